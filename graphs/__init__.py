@@ -1,0 +1,1 @@
+"""The assistant as LangGraph graphs. Knows nothing of Slack."""

@@ -1,0 +1,1 @@
+"""The outside world. Knows nothing of graphs or the bot."""

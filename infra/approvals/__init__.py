@@ -1,0 +1,1 @@
+"""Requests for approval, the ledger of decisions, and the executor of approved actions."""

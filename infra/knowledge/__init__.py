@@ -1,0 +1,1 @@
+"""The team's documents: sources, readers, the index and search."""

@@ -1,0 +1,38 @@
+"""What a search takes and returns. Light to import, and stored in checkpoints."""
+
+from typing import Protocol
+
+from pydantic import BaseModel
+
+
+class Scope(BaseModel, frozen=True):
+    """Which documents a conversation may see."""
+
+    members: bool = True
+    """False for guests, outsiders and externally shared channels, who see none."""
+    channel: str | None = None
+    """Adds the sources that are restricted to this channel."""
+
+
+class Passage(BaseModel, frozen=True):
+    id: str
+    source: str
+    """The document's path inside its source, or its URL."""
+    title: str
+    place: str
+    """The heading path, page, slide or sheet. May be empty."""
+    link: str | None
+    text: str
+    """Markdown, of at most `limits.PASSAGE_LENGTH` characters."""
+    score: float
+
+
+class Findings(BaseModel, frozen=True):
+    passages: list[Passage]
+    """Best first."""
+    answerable: bool
+    """The local grader's verdict."""
+
+
+class Searcher(Protocol):
+    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings: ...

@@ -1,0 +1,1 @@
+"""Postgres: the pool, migrations, stores, the job queue and the embedded server."""

@@ -1,0 +1,171 @@
+"""The one way to Postgres: a checked pool, transactions, and rows as dataclasses."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from typing import Any, LiteralString, TypeVar
+
+import psycopg
+from psycopg import AsyncConnection
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import DictRow, RowFactory, class_row, dict_row, scalar_row
+from psycopg_pool import AsyncConnectionPool
+
+from infra.errors import VouchError
+
+Row = TypeVar("Row")
+Params = Sequence[Any] | Mapping[str, Any]
+Connection = AsyncConnection[DictRow]
+
+CONNECT_SECONDS = 10
+# The checkpointer needs autocommit and dict rows. Keepalives let the server drop the locks of a
+# machine that vanished within half a minute, instead of after two hours.
+CONNECTION_OPTIONS: dict[str, Any] = {
+    "autocommit": True,
+    "row_factory": dict_row,
+    "connect_timeout": CONNECT_SECONDS,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+}
+_SERVER_KEEPALIVES = (
+    "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
+)
+
+
+class DatabaseUnavailable(VouchError):
+    """Postgres cannot be reached, or the connection broke. Trying again later may work."""
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.OperationalError as error:
+        reason = str(error).partition("\n")[0]
+        raise DatabaseUnavailable(
+            f"Postgres cannot be reached ({reason}). Check that it runs, and check DATABASE_URL."
+        ) from error
+
+
+class Queries(ABC):
+    """What a store needs. Stores take this, so that the caller chooses the transaction."""
+
+    @abstractmethod
+    def _connection(self) -> AbstractAsyncContextManager[Connection]: ...
+
+    @asynccontextmanager
+    async def session(self) -> AsyncIterator["Session"]:
+        """Hold one connection, as advisory locks need."""
+        with translated_errors():
+            async with self._connection() as connection:
+                yield Session(connection)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator["Session"]:
+        async with self.session() as session, session.connection.transaction():
+            yield session
+
+    async def execute(self, query: LiteralString, params: Params | None = None) -> int:
+        """Run a statement and count the rows that it touched."""
+        async with self.session() as session:
+            return (await session.connection.execute(query, params)).rowcount
+
+    async def all(self, row: type[Row], query: LiteralString, params: Params = ()) -> list[Row]:
+        return await self._fetch(class_row(row), query, params)
+
+    async def one(self, row: type[Row], query: LiteralString, params: Params = ()) -> Row | None:
+        return next(iter(await self.all(row, query, params)), None)
+
+    async def values(self, query: LiteralString, params: Params = ()) -> list[Any]:
+        """The first column of every row."""
+        return await self._fetch(scalar_row, query, params)
+
+    async def value(self, query: LiteralString, params: Params = ()) -> Any:
+        """The first column of the first row, or None."""
+        return next(iter(await self.values(query, params)), None)
+
+    async def _fetch(
+        self, rows: RowFactory[Row], query: LiteralString, params: Params
+    ) -> list[Row]:
+        async with self.session() as session, session.connection.cursor(row_factory=rows) as cursor:
+            await cursor.execute(query, params)
+            return await cursor.fetchall()
+
+
+class Session(Queries):
+    """Queries on one connection."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def _connection(self) -> AbstractAsyncContextManager[Connection]:
+        return nullcontext(self.connection)
+
+    @asynccontextmanager
+    async def try_lock(self, name: str) -> AsyncIterator[bool]:
+        """Take a lock that all processes share, if it is free. It dies with the connection."""
+        locked = await self.value("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [name])
+        try:
+            yield locked
+        finally:
+            if locked:
+                await self._unlock(name)
+
+    async def _unlock(self, name: str) -> None:
+        try:
+            await self.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
+        except BaseException:
+            # The pool must never lend a connection that still holds a lock.
+            await self.connection.close()
+            raise
+
+
+class Database(Queries):
+    """Queries on a pool. Each statement commits by itself unless it runs in `transaction`."""
+
+    def __init__(self, url: str, pool: AsyncConnectionPool[Connection]) -> None:
+        self.url = url
+        self.pool = pool
+
+    def _connection(self) -> AbstractAsyncContextManager[Connection]:
+        return self.pool.connection()
+
+
+@asynccontextmanager
+async def open_database(url: str, size: int = 8) -> AsyncIterator[Database]:
+    try:
+        conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        # The driver's message would repeat the password.
+        raise VouchError(
+            "DATABASE_URL is not a Postgres address. Write it as postgresql://user:password@host/name."
+        ) from None
+    # A pool would hide the reason for a refused connection behind a timeout.
+    with translated_errors():
+        await (await AsyncConnection.connect(url, connect_timeout=CONNECT_SECONDS)).close()
+
+    async def configure(connection: Connection) -> None:
+        await connection.execute(_SERVER_KEEPALIVES)
+
+    async def check(connection: Connection) -> None:
+        try:
+            await pool.check_connection(connection)
+        except psycopg.OperationalError:
+            # After a restart they are all dead, and the pool backs off between each that it finds.
+            await pool.drain()
+            raise
+
+    pool: AsyncConnectionPool[Connection] = AsyncConnectionPool(
+        url,
+        kwargs=CONNECTION_OPTIONS,
+        min_size=1,
+        max_size=size,
+        configure=configure,
+        check=check,
+        timeout=CONNECT_SECONDS,
+        reconnect_timeout=2,
+        open=False,
+    )
+    async with pool:
+        yield Database(url, pool)

@@ -1,0 +1,211 @@
+"""Every setting, with its meaning and default. .env.example and the reference follow this file."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+
+ASKER = "asker"
+_PERSON = r"[UWS][A-Z0-9_]+"
+_CHANNEL = r"[CGD][A-Z0-9_]+"
+
+
+def _split(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return tuple(part.strip() for part in value.split(",") if part.strip())
+
+
+def _ids(pattern: str, advice: str) -> AfterValidator:
+    def check(ids: tuple[str, ...]) -> tuple[str, ...]:
+        for id in ids:
+            if not re.fullmatch(pattern, id):
+                raise ValueError(f"{id!r} is not a Slack id. {advice}")
+        return ids
+
+    return AfterValidator(check)
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("Write a whole address that starts with http:// or https://.")
+    return url.rstrip("/")
+
+
+_PEOPLE_ADVICE = "List user ids (U012ABCDE) or group ids (S012ABCDE), separated by commas."
+Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+People = Annotated[Words, _ids(_PERSON, _PEOPLE_ADVICE)]
+Approvers = Annotated[Words, _ids(f"{_PERSON}|{ASKER}", _PEOPLE_ADVICE)]
+Channels = Annotated[Words, _ids(_CHANNEL, "List channel ids (C012ABCDE), separated by commas.")]
+PeopleOrChannels = Annotated[
+    Words, _ids(f"{_PERSON}|{_CHANNEL}", "List user, group or channel ids.")
+]
+Url = Annotated[str, AfterValidator(_web_address)]
+Positive = Annotated[int, Field(gt=0)]
+ZeroOrMore = Annotated[int, Field(ge=0)]
+
+
+class ApproverRule(BaseModel, frozen=True):
+    """Who approves one action, in one channel, or both."""
+
+    action: str | None
+    channel: str | None
+    approvers: Approvers
+
+    @classmethod
+    def parse(cls, rule: str) -> Self:
+        match = re.fullmatch(rf"([a-z_]+)?\s*@?\s*({_CHANNEL})?\s*=(.*)", rule.strip())
+        if not match or not (match[1] or match[2]):
+            raise ValueError(
+                f"{rule.strip()!r} is not a rule. Write code=U1,U2; code@C1=S1; C2=asker."
+            )
+        return cls(action=match[1], channel=match[2], approvers=_split(match[3]))
+
+
+def _rules(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return tuple(ApproverRule.parse(rule) for rule in value.split(";") if rule.strip())
+
+
+def variable_of(field: str) -> str:
+    """Names that other tools know keep their spelling; ours start with VOUCH_."""
+    foreign = field.startswith(("slack_", "openai_", "tavily_", "database_", "chroma_"))
+    return field.upper() if foreign else f"VOUCH_{field.upper()}"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        alias_generator=variable_of,
+        validate_by_name=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+    )
+
+    slack_bot_token: SecretStr | None = None
+    """The bot token (xoxb-…), from the app's OAuth & Permissions page."""
+    slack_app_token: SecretStr | None = None
+    """An app-level token (xapp-…) with connections:write. Turns Socket Mode on."""
+    slack_signing_secret: SecretStr | None = None
+    """Verifies Slack's requests over HTTP. Needed when there is no app token."""
+    slack_api_url: Url = "https://slack.com/api"
+    """Where Slack's Web API is."""
+
+    approvers: Approvers = ()
+    """Who approves actions: user ids, group ids, or the word asker. Empty means nobody."""
+    approver_rules: Annotated[tuple[ApproverRule, ...], BeforeValidator(_rules)] = ()
+    """Other approvers by action, channel or both: code=U1,U2; search@C1=S1; C2=asker."""
+    admins: People = ()
+    """Who manages sources and sees usage: user or group ids."""
+    experts: People = ()
+    """Who is asked when Vouch does not know: user or group ids."""
+    self_approval: bool = True
+    """With false, nobody decides their own request."""
+    approval_ttl: Positive = 86_400
+    """Seconds until an open card expires."""
+    channels: Channels = ()
+    """The only channels in which Vouch answers. Empty means all. Direct messages always work."""
+    allowed_outsiders: PeopleOrChannels = ()
+    """Guests, outside users and externally shared channels to treat as members."""
+    sensitive_topics: Words = ()
+    """Topics that go straight to a person, such as legal,refunds."""
+
+    openai_api_key: SecretStr | None = None
+    """Lets a model write the answers. With no key and no base URL, Vouch quotes."""
+    openai_base_url: Url | None = None
+    """An OpenAI-compatible server, with its /v1."""
+    model: str = "gpt-5.4-mini"
+    """The model that writes."""
+    fast_model: str | None = None
+    """A cheaper model for routing and checking. Defaults to VOUCH_MODEL."""
+    models: Words = ()
+    """Other models that members may choose in /vouch settings."""
+    model_timeout: Positive = 60
+    """Seconds that one model call may take."""
+    embeddings: str | None = None
+    """local, multilingual, or an OpenAI embedding model. Defaults to text-embedding-3-small with OpenAI itself, else local."""
+    reranker: str | None = None
+    """A cross-encoder on Hugging Face, or a folder, that reorders a wider list of passages."""
+
+    tavily_api_key: SecretStr | None = None
+    """Turns web search on."""
+    tavily_api_url: Url = "https://api.tavily.com"
+    """Where Tavily's API is."""
+    web_allow: Words = ()
+    """Domains that you trust. Their pages rank first."""
+    web_deny: Words = ()
+    """Domains whose pages are never used."""
+    web_max_age_days: Positive = 730
+    """For a question about the present, pages dated before this are dropped."""
+
+    sources: Words = ()
+    """Folders, files and URLs to add and sync at start."""
+    source_allow: Words = ()
+    """Folders and private URL prefixes under which admins may add sources from Slack."""
+    reindex_interval: ZeroOrMore = 0
+    """Seconds between scheduled reindexes. 0 means never."""
+    crawl_depth: ZeroOrMore = 5
+    """How many links deep a site is crawled."""
+    crawl_pages: Positive = 2_000
+    """The most pages fetched from one site."""
+    crawl_seconds: Positive = 1_800
+    """The longest that one site is crawled."""
+
+    sandbox: Literal["auto", "bubblewrap", "landlock", "monty", "off"] = "auto"
+    """auto, bubblewrap, landlock, monty or off. A named back end never falls back."""
+    sandbox_python: Path | None = None
+    """The interpreter that runs approved code. Defaults to Vouch's own."""
+    sandbox_seconds: Positive = 30
+    """How long a program may run."""
+    sandbox_memory_mb: Positive = 1_024
+    """Memory for each process of a program."""
+    sandbox_processes: Positive = 16
+    """Processes and threads that a program may have."""
+    sandbox_output_kb: Positive = 64
+    """How much a program may print."""
+    sandbox_disk_mb: Positive = 64
+    """How much a program may write."""
+    sandbox_concurrency: Positive = 2
+    """Programs that one Vouch process runs at once."""
+
+    questions_per_hour: Positive = 2_000
+    """Questions that one person may ask in an hour."""
+    open_cards_per_user: Positive = 1_000
+    """Requests that one person may have open."""
+    daily_tokens: Positive = 100_000_000
+    """Model tokens that the whole workspace may use in a UTC day."""
+
+    database_url: SecretStr | None = None
+    """Postgres 14 or later. Unset, Vouch runs its own in the data folder."""
+    chroma_url: Url | None = None
+    """A Chroma server. Unset, Vouch runs its own in the data folder."""
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=lambda: user_data_path("vouch")
+    )
+    """Where the embedded servers keep their data. Defaults to vouch in your user data folder."""
+    retention_days: ZeroOrMore = 90
+    """Idle threads are erased after this many days. 0 keeps them."""
+    rewind_turns: Positive = 20
+    """How many turns back a rewind reaches. Older checkpoints are pruned."""
+
+    host: str = "127.0.0.1"
+    """The address of the HTTP listener."""
+    port: Annotated[int, Field(ge=0, le=65_535)] = 3000
+    """The port of the HTTP listener."""
+    workers: Positive = 16
+    """Turns that one process runs at once. Each holds a Postgres connection."""
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
+    ] = "info"
+    """debug, info, warning or error."""
+    log_text: bool = False
+    """With true, logs hold questions and the messages of exceptions."""
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.openai_api_key or self.openai_base_url)

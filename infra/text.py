@@ -1,0 +1,31 @@
+"""Text as it crosses the border: decoded, storable, and in a known language."""
+
+import re
+import unicodedata
+from typing import Literal
+
+Language = Literal["en", "ko"]
+
+_HANGUL = re.compile("[가-힣ㄱ-ㆎ]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Drop what Postgres and JSON cannot hold, and change nothing else."""
+    return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+
+
+def clean(text: str) -> str:
+    """Storable prose: composed Hangul and Unix line ends. Code keeps to `storable`."""
+    return unicodedata.normalize("NFC", re.sub("\r\n?", "\n", storable(text)))
+
+
+def language_of(text: str) -> Language:
+    """Korean often borrows English terms, so a tenth of Hangul letters is enough."""
+    letters = sum(character.isalpha() for character in text)
+    return "ko" if len(_HANGUL.findall(text)) * 10 > letters else "en"
+
+
+def shorten(text: str, length: int) -> str:
+    """Cut a preview, visibly."""
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"

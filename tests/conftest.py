@@ -1,0 +1,32 @@
+"""Fixtures that every area shares: real Postgres and Chroma, and a clean environment."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+pytest_plugins = ["tests.support.servers"]
+
+settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("quick")
+
+_SETTING_PREFIXES = (
+    "VOUCH_",
+    "SLACK_",
+    "OPENAI_",
+    "TAVILY_",
+    "LANGSMITH_",
+    "LANGCHAIN_",
+    "DATABASE_URL",
+    "CHROMA_URL",
+)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_real_services():
+    """A developer's own keys must never reach a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ.copy():
+            if name.startswith(_SETTING_PREFIXES):
+                patch.delenv(name)
+        yield
