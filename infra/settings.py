@@ -128,7 +128,8 @@ class Settings(BaseModel):
     model_timeout: Positive = 60
     """Seconds that one model call may take."""
     embeddings: str | None = None
-    """local, multilingual, or an OpenAI embedding model. Defaults to text-embedding-3-small with OpenAI itself, else local."""
+    """local, multilingual, or an OpenAI embedding model. Defaults to text-embedding-3-small with
+    OpenAI itself, else to local."""
     reranker: str | None = None
     """A cross-encoder on Hugging Face, or a folder, that reorders a wider list of passages."""
 

@@ -86,8 +86,8 @@ class ToolSpec(BaseModel, frozen=True):
     def problem_with(self, text: str) -> str | None:
         if not text.strip():
             return f"The {self.argument} is empty."
-        if len(text) > self.max_length:
-            return f"The {self.argument} has {len(text):,} characters; the limit is {self.max_length:,}."
+        if (length := len(text)) > self.max_length:
+            return f"The {self.argument} has {length:,} characters, of {self.max_length:,} allowed."
         return None
 
 
