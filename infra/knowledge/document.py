@@ -1,6 +1,9 @@
 """What every reader returns, whatever the format."""
 
 from dataclasses import dataclass
+from typing import Self
+
+from infra import limits
 
 
 @dataclass(frozen=True)
@@ -21,3 +24,11 @@ class Document:
 
 class Unreadable(Exception):
     """A file that cannot be indexed. The message is the reason, as the report gives it."""
+
+    @classmethod
+    def too_long(cls) -> Self:
+        return cls(f"holds more than {limits.DOCUMENT_TEXT_LENGTH:,} characters; split it")
+
+    @classmethod
+    def too_heavy(cls) -> Self:
+        return cls("needs too much memory to read; split it")

@@ -1,0 +1,53 @@
+"""The process behind `Reader`: a header line and a file come in, a line of JSON goes out."""
+
+import json
+import os
+import resource
+import select
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from infra.knowledge.document import Unreadable
+from infra.knowledge.readers.formats import read
+
+# Pages with unclosed tags nest far deeper than Python's default allows for.
+_RECURSION_LIMIT = 10_000
+
+
+def serve(memory_bytes: int) -> None:
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    requests, replies = sys.stdin.buffer, sys.stdout
+    # A parser's stray print must not pass for a reply.
+    sys.stdout = sys.stderr
+    print("ready", file=replies, flush=True)
+    for header in requests:
+        name, size = json.loads(header)
+        print(json.dumps(_reply(name, requests.read(size))), file=replies, flush=True)
+
+
+def _reply(name: str, data: bytes) -> dict[str, Any]:
+    try:
+        document = read(name, data)
+    except Unreadable as error:
+        return {"reason": str(error)}
+    except MemoryError:
+        return {"reason": str(Unreadable.too_heavy())}
+    sections = [(section.path, section.text, section.anchor) for section in document.sections]
+    return {"title": document.title, "sections": sections}
+
+
+def _exit_with_parent() -> None:
+    """The pipe hangs up when the parent ends, however it ends, even in the middle of a file."""
+    pipe = select.poll()
+    pipe.register(sys.stdin, select.POLLHUP)
+    pipe.poll()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]))

@@ -1,0 +1,112 @@
+"""Parsing in a child process, so that no file can hang, exhaust or crash the one that indexes."""
+
+import asyncio
+import json
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from infra import limits
+from infra.errors import VouchError
+from infra.knowledge.document import Document, Section, Unreadable
+
+_MEMORY_BYTES = 1_536 * limits.MEGABYTE
+# JSON may take twelve bytes for a character, and each section repeats its headings.
+_REPLY_BYTES = 40 * limits.DOCUMENT_TEXT_LENGTH
+_WATCH_SECONDS = 0.1
+_PROJECT_ROOT = Path(__file__).parents[3]
+
+
+class Reader:
+    """Reads one file at a time. The child starts on first use, and again after it was ended."""
+
+    def __init__(
+        self, seconds: float = limits.DOCUMENT_READ_SECONDS, memory_bytes: int = _MEMORY_BYTES
+    ) -> None:
+        self._seconds = seconds
+        self._memory_bytes = memory_bytes
+        self._child: Process | None = None
+        self._turn = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop()
+
+    async def read(self, name: str, data: bytes) -> Document:
+        async with self._turn:
+            try:
+                line = await self._supervised(await self._running(), name, data)
+            except BaseException:
+                await self._stop()
+                raise
+        return await asyncio.to_thread(_document_of, line)
+
+    async def _running(self) -> Process:
+        if self._child is None or self._child.returncode is not None:
+            self._child = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-m", f"{__package__}.child", str(self._memory_bytes)),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=DEVNULL,
+                limit=_REPLY_BYTES,
+                cwd=_PROJECT_ROOT,
+                # A parser has no use for the bot's tokens.
+                env={"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": ":".join(filter(None, sys.path))},
+                # Ctrl-C is for the parent, which then ends the child.
+                start_new_session=True,
+            )
+            assert self._child.stdout
+            if not await self._child.stdout.readline():
+                raise VouchError("The process that reads documents cannot start. Reinstall Vouch.")
+        return self._child
+
+    async def _supervised(self, child: Process, name: str, data: bytes) -> bytes:
+        exchange = asyncio.create_task(_exchange(child, name, data))
+        try:
+            async with asyncio.timeout(self._seconds):
+                while not (await asyncio.wait([exchange], timeout=_WATCH_SECONDS))[0]:
+                    # macOS ignores the limit that the child sets for itself.
+                    with suppress(psutil.Error):
+                        if psutil.Process(child.pid).memory_info().rss > self._memory_bytes:
+                            raise Unreadable.too_heavy()
+            return exchange.result()
+        except TimeoutError:
+            raise Unreadable(f"took more than {self._seconds:g} seconds to read") from None
+        except (ConnectionError, asyncio.IncompleteReadError):
+            raise Unreadable("damaged: it crashed the reader") from None
+        except asyncio.LimitOverrunError:
+            raise Unreadable.too_long() from None
+        finally:
+            exchange.cancel()
+
+    async def _stop(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            with suppress(ProcessLookupError):
+                child.kill()
+            assert child.stdin and child.stdout
+            child.stdin.close()
+            await child.stdout.read()
+            await child.wait()
+
+
+async def _exchange(child: Process, name: str, data: bytes) -> bytes:
+    assert child.stdin and child.stdout
+    child.stdin.write(json.dumps([name, len(data)]).encode() + b"\n")
+    child.stdin.write(data)
+    await child.stdin.drain()
+    return await child.stdout.readuntil()
+
+
+def _document_of(line: bytes) -> Document:
+    reply = json.loads(line)
+    if "reason" in reply:
+        raise Unreadable(reply["reason"])
+    sections = [Section(tuple(path), text, anchor) for path, text, anchor in reply["sections"]]
+    return Document(reply["title"], sections)

@@ -1,0 +1,234 @@
+"""Pages of a site, breadth first, under one prefix."""
+
+import asyncio
+import hashlib
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import suppress
+from typing import TypeVar
+
+from protego import Protego
+from yarl import URL
+
+from infra.decoding import decode
+from infra.errors import VouchError
+from infra.knowledge.sources.fetch import (
+    MAX_REDIRECTS,
+    USER_AGENT,
+    Download,
+    Fetcher,
+    FetchFailed,
+)
+from infra.knowledge.sources.location import web_address
+from infra.knowledge.sources.site import Page, Prefix, Sitemap, is_sign_in, is_site, page_key
+from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUnavailable
+
+Result = TypeVar("Result")
+
+_MAX_SITEMAPS = 50
+# RFC 9309 lets a crawler stop reading here.
+_ROBOTS_BYTES = 512_000
+
+
+class Crawl:
+    def __init__(self, start: URL, fetcher: Fetcher, limits: CrawlLimits) -> None:
+        self._start = start
+        self._fetcher = fetcher
+        self._limits = limits
+        self._prefix = Prefix.of(start)
+        self._seconds_left = limits.seconds
+        self._robots: dict[URL, Protego] = {}
+        self._queue: deque[tuple[URL, int]] = deque()
+        self._seen: set[str] = set()
+        self._contents: set[bytes] = set()
+        self._too_deep: set[str] = set()
+        # Why there may be pages that this crawl has not seen.
+        self._gap: str | None = None
+
+    async def pages(self) -> AsyncIterator[Entry | Skipped]:
+        if not is_site(self._start):
+            yield await self._document()
+            return
+        first = await self._first_page()
+        reason = "it has no pages that may be indexed"
+        async for result in self._site(first):
+            if isinstance(result, Entry):
+                reason = ""
+            elif reason:
+                reason = result.reason
+            yield result
+        if reason:
+            raise self._unavailable(reason)
+
+    def _unavailable(self, reason: object) -> SourceUnavailable:
+        return SourceUnavailable(f"{self._start} cannot be read: {reason}.")
+
+    async def _document(self) -> Entry:
+        try:
+            download = await self._timed(self._land(self._start, obey_robots=False))
+        except (FetchFailed, TimeoutError) as error:
+            raise self._unavailable(str(error) or "no answer in time") from error
+        return await asyncio.to_thread(_entry, self._start, download)
+
+    async def _first_page(self) -> Download | Skipped:
+        try:
+            download = await self._timed(self._land(self._start, obey_robots=True))
+        except TimeoutError as error:
+            raise self._unavailable("no answer in time") from error
+        except FetchFailed as error:
+            if error.status != 404:
+                raise self._unavailable(error) from error
+            # A prefix need not have a page of its own, if the sitemap lists what lies under it.
+            return Skipped(str(self._start), str(error))
+        self._prefix = self._prefix.moved_to(download.url)
+        return download
+
+    async def _land(self, url: URL, *, obey_robots: bool) -> Download:
+        for _ in range(MAX_REDIRECTS):
+            if obey_robots:
+                await self._require_permission(url)
+            self._seen.add(page_key(url))
+            result = await self._fetcher.get(url)
+            if isinstance(result, Download):
+                return result
+            _refuse_sign_in(url, result.target)
+            url = result.target
+        raise FetchFailed("too many redirects", passing=True)
+
+    async def _site(self, first: Download | Skipped) -> AsyncIterator[Entry | Skipped]:
+        if result := first if isinstance(first, Skipped) else await self._take(first, depth=0):
+            yield result
+        try:
+            if self._limits.depth:
+                await self._timed(self._read_sitemaps())
+            for _ in range(self._limits.pages - 1):
+                if self._queue and (result := await self._timed(self._visit_next())):
+                    yield result
+            if self._queue:
+                self._gap = f"stopped at {self._limits.pages:,} pages (VOUCH_CRAWL_PAGES)"
+        except TimeoutError:
+            self._gap = f"stopped after {self._limits.seconds:g} seconds (VOUCH_CRAWL_SECONDS)"
+        prefix = str(self._prefix.url)
+        if too_deep := len(self._too_deep - self._seen):
+            reason = f"more than {self._limits.depth} links deep (VOUCH_CRAWL_DEPTH)"
+            yield Skipped(f"{prefix}…", f"{too_deep:,} or more pages are {reason}")
+        if self._gap:
+            yield Skipped(prefix, f"not crawled whole: {self._gap}", keep=True)
+
+    async def _timed(self, work: Awaitable[Result]) -> Result:
+        """Only crawling counts against the limit, not what the caller does between pages."""
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(self._seconds_left):
+                return await work
+        finally:
+            self._seconds_left -= time.monotonic() - began
+
+    async def _visit_next(self) -> Entry | Skipped | None:
+        url, depth = self._queue.popleft()
+        try:
+            download = await self._fetch_inside(url)
+        except FetchFailed as error:
+            if error.is_outage:
+                self._gap = "a page that failed may link to others"
+            return Skipped(str(url), str(error), keep=error.passing)
+        return await self._take(download, depth) if download else None
+
+    async def _fetch_inside(self, url: URL) -> Download | None:
+        """None if the page redirects to one that is crawled under its own name."""
+        hops = {page_key(url)}
+        for _ in range(MAX_REDIRECTS):
+            await self._require_permission(url)
+            result = await self._fetcher.get(url)
+            if isinstance(result, Download):
+                return result
+            _refuse_sign_in(url, result.target)
+            url = result.target
+            if not self._prefix.holds(url):
+                raise FetchFailed(f"redirects out of {self._prefix.url}")
+            if page_key(url) in self._seen and page_key(url) not in hops:
+                return None
+            hops.add(page_key(url))
+            self._seen.add(page_key(url))
+        raise FetchFailed("too many redirects")
+
+    async def _take(self, download: Download, depth: int) -> Entry | Skipped | None:
+        entry = await asyncio.to_thread(_entry, download.url, download)
+        if entry.filename.lower().endswith((".html", ".htm", ".xhtml")):
+            page = await asyncio.to_thread(Page.parse, download.url, entry.data)
+            self._enqueue(page.links, depth + 1)
+            if not page.may_index:
+                return Skipped(entry.name, "the page asks not to be indexed")
+        digest = hashlib.sha256(entry.data).digest()
+        if digest in self._contents:
+            return None
+        self._contents.add(digest)
+        return entry
+
+    def _enqueue(self, urls: list[URL], depth: int) -> None:
+        for url in filter(self._prefix.wants, urls):
+            key = page_key(url)
+            if depth > self._limits.depth:
+                if len(self._too_deep) < self._limits.pages:
+                    self._too_deep.add(key)
+            elif key not in self._seen and len(self._queue) <= self._limits.pages:
+                self._seen.add(key)
+                self._queue.append((url, depth))
+
+    async def _require_permission(self, url: URL) -> None:
+        robots = await self._robots_of(url.origin())
+        self._fetcher.crawl_delay = robots.crawl_delay(USER_AGENT) or 0
+        if not robots.can_fetch(str(url), USER_AGENT):
+            raise FetchFailed("robots.txt forbids it")
+
+    async def _robots_of(self, origin: URL) -> Protego:
+        if origin not in self._robots:
+            try:
+                data = (await self._fetcher.follow(origin / "robots.txt")).data
+            except FetchFailed as error:
+                # RFC 9309: no file allows everything, and a failing server allows nothing.
+                if error.status is None:
+                    raise
+                if error.is_outage:
+                    raise FetchFailed(f"robots.txt gives {error}", passing=True) from error
+                data = b""
+            self._robots[origin] = Protego.parse(decode(data[:_ROBOTS_BYTES]))
+        return self._robots[origin]
+
+    async def _read_sitemaps(self) -> None:
+        origin = self._prefix.url.origin()
+        places = [self._prefix.url / "sitemap.xml", origin / "sitemap.xml"]
+        for named in (await self._robots_of(origin)).sitemaps:
+            with suppress(VouchError):
+                places.append(web_address(named))
+        read: set[URL] = set()
+        while places and len(read) < _MAX_SITEMAPS:
+            if (place := places.pop(0)) in read:
+                continue
+            read.add(place)
+            try:
+                download = await self._fetcher.follow(place)
+            except FetchFailed as error:
+                if error.is_outage:
+                    self._gap = f"{place} failed ({error})"
+                continue
+            sitemap = await asyncio.to_thread(Sitemap.parse, place, download.data)
+            self._enqueue(sitemap.pages, depth=1)
+            places += sitemap.sitemaps
+
+
+def _entry(url: URL, download: Download) -> Entry:
+    data = download.data
+    is_text = download.filename.lower().endswith((".html", ".htm", ".md", ".txt", ".csv", ".tsv"))
+    # The header's charset would not reach the reader otherwise. Servers say these two by default,
+    # whatever the file holds.
+    if is_text and download.charset not in (None, "utf-8", "iso-8859-1"):
+        data = decode(data, download.charset).encode()
+    return Entry(str(url), download.filename, str(url), data)
+
+
+def _refuse_sign_in(url: URL, target: URL) -> None:
+    """A sign-in page must not take the place of the documents behind it."""
+    if is_sign_in(target) and not is_sign_in(url):
+        raise FetchFailed("it asks for a sign-in", passing=True, status=401)

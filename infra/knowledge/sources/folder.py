@@ -1,0 +1,117 @@
+"""The files of a folder, one at a time."""
+
+import os
+import stat
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from infra import limits
+from infra.decoding import decode
+from infra.knowledge.readers.formats import TOO_LARGE, is_supported, why_unsupported
+from infra.knowledge.sources.types import Entry, Skipped, SourceUnavailable
+
+_LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules", "lost+found"}
+
+
+def files(location: Path, base_url: str | None) -> Iterator[Entry | Skipped]:
+    try:
+        root = location.resolve(strict=True)
+        children = _children(root) if root.is_dir() else None
+    except (OSError, RuntimeError) as error:
+        raise SourceUnavailable(f"{location} cannot be opened ({_cause(error)}).") from error
+    if children is None:
+        yield _file(root, _name_of(location.name), base_url)
+        return
+    if not children:
+        # An unmounted share looks just like this, and must not wipe the index.
+        raise SourceUnavailable(
+            f"{location} is empty. Check that it is mounted, or remove the source."
+        )
+    yield from _walk(root, children, base_url)
+
+
+def _walk(root: Path, children: list[Path], base_url: str | None) -> Iterator[Entry | Skipped]:
+    names: set[str] = set()
+    pending = children[::-1]
+    while pending:
+        path = pending.pop()
+        name = _name_of(path.relative_to(root).as_posix())
+        if _is_litter(path.name):
+            continue
+        try:
+            if reason := _link_trouble(path, root):
+                yield Skipped(name, reason)
+            elif path.is_dir():
+                pending += _children(path)[::-1]
+            elif name in names:
+                yield Skipped(name, "another file has the same name in another Unicode form")
+            else:
+                names.add(name)
+                yield _file(path.resolve(), name, base_url)
+        except OSError as error:
+            below = "/" if os.path.isdir(path) else ""  # noqa: PTH112 - never raises
+            yield Skipped(name + below, f"cannot be opened ({_cause(error)})", keep=True)
+
+
+def _children(folder: Path) -> list[Path]:
+    children = sorted(folder.iterdir())
+    if children:
+        # A folder may let us list its names, yet not reach any of them.
+        children[0].is_symlink()
+    return children
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _LITTER
+
+
+def _link_trouble(path: Path, root: Path) -> str | None:
+    if not path.is_symlink():
+        return None
+    target = Path(os.path.realpath(path))
+    if not target.is_relative_to(root):
+        return "a link that leaves the folder"
+    if any(map(_is_litter, target.relative_to(root).parts)):
+        return "a link to a hidden file"
+    if not target.exists():
+        return "a link that leads nowhere"
+    return "a link to a folder that is indexed under its own name" if target.is_dir() else None
+
+
+def _file(path: Path, name: str, base_url: str | None) -> Entry | Skipped:
+    if not is_supported(name):
+        return Skipped(name, why_unsupported(name))
+    try:
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            return Skipped(name, "not a regular file")
+        if status.st_size > limits.DOCUMENT_BYTES:
+            return Skipped(name, TOO_LARGE)
+        with open(path, "rb", opener=_open_as_checked) as file:  # noqa: PTH123 - takes an opener
+            data = file.read(limits.DOCUMENT_BYTES + 1)
+    except OSError as error:
+        return Skipped(name, f"cannot be opened ({_cause(error)})", keep=True)
+    link = f"{base_url.rstrip('/')}/{quote(name)}" if base_url else None
+    return Entry(name, name.rpartition("/")[2], link, data)
+
+
+def _open_as_checked(path: str, flags: int) -> int:
+    """The file may have become a link or a pipe since it was checked."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def _name_of(path: str) -> str:
+    return unicodedata.normalize("NFC", "/".join(map(_decoded, os.fsencode(path).split(b"/"))))
+
+
+def _decoded(name: bytes) -> str:
+    """Archives made on Windows unpack to names in its code page."""
+    try:
+        return name.decode()
+    except UnicodeDecodeError:
+        return decode(name)
+
+
+def _cause(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or "a loop of links").lower()

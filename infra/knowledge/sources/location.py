@@ -1,0 +1,55 @@
+"""One spelling for each source, so that adding it twice adds it once."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+from yarl import URL
+
+from infra.errors import VouchError
+from infra.text import storable
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+
+
+def is_url(location: str) -> bool:
+    return bool(_SCHEME.match(location.strip()))
+
+
+def normalise(location: str) -> str:
+    """An absolute path that exists, or a canonical URL."""
+    if is_url(location):
+        return str(web_address(location))
+    path = absolute_path(location)
+    for form in ("NFC", "NFD"):
+        if not os.path.exists(path):  # noqa: PTH110 - never raises
+            path = Path(unicodedata.normalize(form, str(path)))
+    if not os.path.exists(path):  # noqa: PTH110
+        raise VouchError(
+            f"{location} does not exist or cannot be opened. "
+            "Give a folder, a file, or an address that starts with https://."
+        )
+    return str(path)
+
+
+def absolute_path(location: str) -> Path:
+    if not location.strip() or storable(location) != location:
+        raise VouchError("Give a folder, a file, or an address that starts with https://.")
+    return Path(os.path.realpath(os.path.expanduser(location.strip())))  # noqa: PTH111
+
+
+def web_address(location: str) -> URL:
+    try:
+        url = URL(location.strip())
+    except ValueError:
+        url = URL()
+    if url.user or url.password:
+        raise VouchError("An address may not hold a password: it would show in every citation.")
+    host = url.raw_host or ""
+    if url.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:-]+", host):
+        raise VouchError(
+            f"{storable(location)} is not a web address. Write it as https://example.com/docs/."
+        )
+    port = None if url.is_default_port() else url.port
+    return url.with_port(port).with_path(url.raw_path, encoded=True, keep_query=True)
