@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-import structlog
 from filelock import FileLock
 
 from infra.errors import VouchError
@@ -27,8 +26,6 @@ _POLL_SECONDS = 0.05
 # The server records its own pid, so that killing its starter at any moment loses nothing.
 _RECORD_PID = ("/bin/sh", "-c", 'echo $$ >&0 && exec "$@"', "sh")
 _INHERITED = ("PATH", "HOME", "TZ", "LD_LIBRARY_PATH")
-
-log = structlog.get_logger()
 
 
 def server_environment() -> dict[str, str]:
@@ -57,8 +54,6 @@ class Daemon:
                     start()
                     started = True
                 time.sleep(_POLL_SECONDS)
-            if started:
-                log.debug("embedded_server_started", server=self.name)
 
     def spawn(
         self, command: Sequence[str | Path], env: Mapping[str, str] | None = None, **options: Any

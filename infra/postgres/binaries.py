@@ -5,11 +5,14 @@ import re
 import shutil
 import stat
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import site_cache_path, user_cache_path
+
+from infra.errors import VouchError
+from infra.postgres import download
 
 OLDEST_MAJOR = 14
 DOWNLOADED_MAJOR = 17
@@ -58,17 +61,23 @@ def _server_can_reach(path: Path) -> bool:
 
 
 def _downloaded(major: int) -> Path:
-    # Only a download pays for importing rattler.
-    from infra.postgres.download import install_postgres
-
     cache = user_cache_path("vouch")
     programs = cache if _server_can_reach(cache) else site_cache_path("vouch")
     prefix = programs / f"postgresql-{major}"
-    complete = prefix / ".complete"
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / "postgresql.lock"):
-        if not complete.exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-            install_postgres(major, prefix, cache / "conda")
-            complete.touch()
+    if not (prefix / download.COMPLETE).exists():
+        installer = subprocess.run(
+            [sys.executable, "-P", download.__file__, str(major), prefix, cache / "conda"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            # Under root another account has to read what is installed.
+            umask=0o022,
+        )
+        if not (prefix / download.COMPLETE).exists():
+            reason = installer.stdout.decode(errors="replace").strip() or "interrupted"
+            raise VouchError(
+                f"PostgreSQL {major} is not installed, and downloading it failed ({reason}). "
+                "Check the network, or set CONDA_CHANNEL_ALIAS to your conda mirror. Or install "
+                f"it yourself (apt install postgresql-{major}, brew install postgresql@{major}), "
+                "or set DATABASE_URL."
+            )
     return prefix / "bin"
