@@ -46,9 +46,9 @@ def _encoding_of(data: bytes, declared: str | None) -> str:
     if is_utf8 and not _CONTROL_BYTE.search(data):
         return "iso2022_jp" if b"\x1b$B" in data and _fits(data, "iso2022_jp") else "utf-8"
     if declared and not is_utf8 and b"\0" not in data:
-        encoding = _as_browsers_read(declared)
-        if encoding and _fits(data, encoding):
-            return encoding
+        claimed = _as_browsers_read(declared)
+        if claimed and _fits(data, claimed):
+            return claimed
     return _likeliest(data)
 
 

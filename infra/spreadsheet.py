@@ -1,6 +1,15 @@
-"""Cells for files that people open in a spreadsheet, where text must stay text."""
+"""CSV as spreadsheets save it, and cells that stay text when a spreadsheet opens them."""
 
+import csv
 import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from io import StringIO
+from itertools import islice
+
+from infra import limits
+from infra.errors import VouchError
 
 # What a spreadsheet would run as a formula, and text that already opens with our own mark.
 _FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r\n']"
@@ -8,6 +17,16 @@ _FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r\n']"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _VALUE = rf"(?:[$(.]?\d[\d.,/:%) -]*(?:e[+-]?\d+)?|true|false|{_MONTH}[ -]?\d+)\Z"
 _NEEDS_MARK = re.compile(f"{_FORMULA}|{_VALUE}", re.IGNORECASE)
+
+_DELIMITERS = "\t;,|"
+_SAMPLE_ROWS = 200
+
+
+class MalformedTable(VouchError):
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"Line {line}: {problem}.")
+        self.line = line
+        self.problem = problem
 
 
 def safe_cell(text: str) -> str:
@@ -18,3 +37,39 @@ def safe_cell(text: str) -> str:
 def original_cell(cell: str) -> str:
     """Undo `safe_cell`."""
     return cell[1:] if cell.startswith("'") and _NEEDS_MARK.match(cell[1:]) else cell
+
+
+def numbered_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it starts, whatever the delimiter."""
+    csv.field_size_limit(limits.DOCUMENT_TEXT_LENGTH)
+    if declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\t]*\n', text):
+        return _rows("\n" + text[declared.end() :], declared[1])
+    return _rows(text, max(_DELIMITERS, key=lambda delimiter: _evenness(text, delimiter)))
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    # Strict mode refuses harmless quotes inside a cell. An open quote, which silently swallows
+    # the rows below it, is found by whether it also swallows this last line.
+    lines = StringIO(f"{text}\n\0")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if row == ["\0"]:
+                return
+            if row and row[-1].endswith("\0"):
+                raise MalformedTable(line, "a quotation mark is never closed")
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise MalformedTable(line, "a cell is too long") from error
+
+
+def _evenness(text: str, delimiter: str) -> tuple[int, int]:
+    """The right delimiter gives the most rows the same width, and leaves no quotes in them."""
+    widths: Counter[int] = Counter()
+    with suppress(MalformedTable):
+        for _, row in islice(_rows(text, delimiter), _SAMPLE_ROWS):
+            if len(row) > 1 and not any(re.search('[,;\t]"', cell) for cell in row):
+                widths[len(row)] += 1
+    return max(((count, width) for width, count in widths.items()), default=(0, delimiter == ","))

@@ -20,6 +20,8 @@ class Section:
 class Document:
     title: str
     sections: list[Section]
+    warning: str | None = None
+    """What could not be read of a file that is indexed all the same, for the report."""
 
 
 class Unreadable(Exception):
@@ -32,3 +34,7 @@ class Unreadable(Exception):
     @classmethod
     def too_heavy(cls) -> Self:
         return cls("needs too much memory to read; split it")
+
+    @classmethod
+    def encrypted(cls) -> Self:
+        return cls("encrypted; save a copy without a password")

@@ -38,7 +38,7 @@ def _reply(name: str, data: bytes) -> dict[str, Any]:
     except MemoryError:
         return {"reason": str(Unreadable.too_heavy())}
     sections = [(section.path, section.text, section.anchor) for section in document.sections]
-    return {"title": document.title, "sections": sections}
+    return {"title": document.title, "sections": sections, "warning": document.warning}
 
 
 def _exit_with_parent() -> None:

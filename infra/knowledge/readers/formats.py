@@ -78,6 +78,7 @@ def read(name: str, data: bytes) -> Document:
             )
             for section in document.sections
         ],
+        document.warning,
     )
 
 

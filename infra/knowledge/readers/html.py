@@ -12,11 +12,11 @@ from infra.knowledge.readers.plain import text_of
 
 _CHARSET = re.compile(rb"""(?i)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""")
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar"}
-_FURNITURE_NAMES = frozenset(
-    "breadcrumb breadcrumbs catlinks cookie-banner hash-link headerlink linenos menu "
-    "mw-editsection mw-jump-link nav navbar navbox navigation noprint sidebar skip-link "
-    "sphinxsidebar sr-only table-of-contents toc".split()
-)
+_FURNITURE_NAMES = {
+    *("breadcrumb", "breadcrumbs", "menu", "nav", "navbar", "navigation", "sidebar", "toc"),
+    *("hash-link", "headerlink", "noprint", "skip-link", "sphinxsidebar", "sr-only"),
+    *("catlinks", "mw-editsection", "mw-jump-link", "mw-portlet", "navbox", "printfooter"),
+}
 
 
 def read(data: bytes) -> Document:
@@ -59,12 +59,13 @@ def _is_furniture(element: HtmlElement, page_length: int) -> bool:
         )
     if element.tag == "aside" and _is_mostly_links(element):
         return True
+    if "linenos" in element.classes or (element.tag == "sup" and "reference" in element.classes):
+        return True
     is_named = not _FURNITURE_NAMES.isdisjoint([*element.classes, element.get("id")])
     # A name alone proves little: a canteen has a menu, and a wrapper may be called sidebar.
     return is_named and (
         _is_mostly_links(element)
         or (len(element.text_content()) < min(40, page_length / 2) and element.tag in ("a", "span"))
-        or "linenos" in element.classes
     )
 
 

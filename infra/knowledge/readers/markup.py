@@ -13,11 +13,14 @@ from infra.knowledge.readers.outline import Outline, fenced, one_line, pipe_tabl
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_TEXT = ("script", "style", "template", "svg", "iframe", "select", "noscript", "annotation")
-_BLOCKS = frozenset(
-    "address article aside blockquote body caption center dd details dialog div dl dt fieldset "
-    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr html legend li main nav ol p pre "
-    "section summary table tbody td tfoot th thead tr ul".split()
-)
+_BLOCKS = {
+    *HEADINGS,
+    *("address", "blockquote", "center", "div", "figcaption", "figure", "hr", "p", "pre"),
+    *("article", "aside", "body", "footer", "header", "html", "main", "nav", "section"),
+    *("details", "dialog", "fieldset", "form", "legend", "summary"),
+    *("dd", "dl", "dt", "li", "ol", "ul"),
+    *("caption", "table", "tbody", "td", "tfoot", "th", "thead", "tr"),
+}
 _LINE_BREAK = "\u2028"
 _MAX_SPAN = 100
 
@@ -72,7 +75,7 @@ def _block(element: HtmlElement) -> Iterator[str | _Heading]:
     elif element.tag == "pre":
         yield _code(element)
     elif element.tag in ("ul", "ol") and next(element.iter(*HEADINGS), None) is None:
-        yield _list(element)
+        yield "" if _is_contents(element) else _list(element)
     elif element.tag == "table" and not _is_layout(element):
         yield from map(_text, element.findall("caption"))
         yield pipe_table(_rows(element))
@@ -142,6 +145,14 @@ def _list(element: HtmlElement) -> str:
             lines.append(indent(_list(child) if child.tag in ("ul", "ol") else _text(child), "  "))
         lines.append(one_line(child.tail or ""))
     return "\n".join(filter(None, lines))
+
+
+def _is_contents(element: HtmlElement) -> bool:
+    """A table of contents names every topic and answers nothing."""
+    links = [link for link in element.iter("a") if link.get("href", "#")[1:].strip()]
+    inner = [link.text_content() for link in links if link.get("href", "").startswith("#")]
+    linked = len(one_line(" ".join(inner)))
+    return len(inner) > 2 and linked > 0.9 * len(one_line(element.text_content()))
 
 
 def _number(attribute: str | None) -> int:

@@ -1,6 +1,7 @@
 """Plain text: underlined headings are kept, and hard-wrapped paragraphs are joined."""
 
 import re
+from itertools import pairwise
 
 from infra import limits
 from infra.decoding import decode, looks_binary
@@ -41,7 +42,7 @@ def read(data: bytes) -> Document:
 
 def _unwrapped(lines: list[str]) -> str:
     parts = lines[:1]
-    for previous, line in zip(lines, lines[1:], strict=False):
+    for previous, line in pairwise(lines):
         parts.append(f" {line.lstrip()}" if _continues(previous, line) else f"\n{line}")
     return "".join(parts)
 

@@ -90,14 +90,12 @@ class Reader:
         if child is not None:
             with suppress(ProcessLookupError):
                 child.kill()
-            assert child.stdin and child.stdout
-            child.stdin.close()
-            await child.stdout.read()
-            await child.wait()
+            await child.communicate(b"")
 
 
 async def _exchange(child: Process, name: str, data: bytes) -> bytes:
-    assert child.stdin and child.stdout
+    assert child.stdin
+    assert child.stdout
     child.stdin.write(json.dumps([name, len(data)]).encode() + b"\n")
     child.stdin.write(data)
     await child.stdin.drain()
@@ -109,4 +107,4 @@ def _document_of(line: bytes) -> Document:
     if "reason" in reply:
         raise Unreadable(reply["reason"])
     sections = [Section(tuple(path), text, anchor) for path, text, anchor in reply["sections"]]
-    return Document(reply["title"], sections)
+    return Document(reply["title"], sections, reply["warning"])

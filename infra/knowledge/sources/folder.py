@@ -88,7 +88,7 @@ def _file(path: Path, name: str, base_url: str | None) -> Entry | Skipped:
             return Skipped(name, "not a regular file")
         if status.st_size > limits.DOCUMENT_BYTES:
             return Skipped(name, TOO_LARGE)
-        with open(path, "rb", opener=_open_as_checked) as file:  # noqa: PTH123 - takes an opener
+        with open(path, "rb", opener=_open_as_checked) as file:
             data = file.read(limits.DOCUMENT_BYTES + 1)
     except OSError as error:
         return Skipped(name, f"cannot be opened ({_cause(error)})", keep=True)
