@@ -14,6 +14,16 @@ class Scope(BaseModel, frozen=True):
     """Adds the sources that are restricted to this channel."""
 
 
+class Audience(BaseModel, frozen=True):
+    """Who may see a source."""
+
+    channels: tuple[str, ...] | None = None
+    """None means all members."""
+
+
+EVERYONE = Audience()
+
+
 class Passage(BaseModel, frozen=True):
     id: str
     source: str

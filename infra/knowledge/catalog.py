@@ -1,0 +1,148 @@
+"""One version of the index, as a process holds it: BM25, and who may see which passage."""
+
+import asyncio
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infra.knowledge.embedders import Embedder, Vectors
+from infra.knowledge.keywords import Keywords
+from infra.knowledge.passages import heading_of, prose_of
+from infra.knowledge.ranking import Candidate
+from infra.knowledge.types import Passage, Scope
+from infra.knowledge.vector_index import CollectionLost, PassageKey, VectorIndex
+from infra.knowledge.vector_store import decode
+from infra.postgres.database import Queries
+
+_NEAREST_VECTORS = 40
+_KEYWORD_MATCHES = 12
+_WIDEST = 20_000
+
+
+class Stale(Exception):
+    """The index has moved on since this catalog was loaded."""
+
+
+@dataclass(frozen=True)
+class _Listed:
+    id: int
+    source_id: int
+    channels: list[str] | None
+    digest: str
+    title: str
+    place: str
+    text: str
+    count: int | None
+    bytes: int | None
+
+
+class Catalog:
+    def __init__(
+        self, version: int, embedder: Embedder, index: VectorIndex, rows: list[_Listed]
+    ) -> None:
+        self.version = version
+        self.embedder = embedder
+        self.index = index
+        self.vector_counts = {PassageKey(r.source_id, r.digest): r.count or 0 for r in rows}
+        self.dimensions = {r.bytes // r.count // 2 for r in rows if r.bytes and r.count}
+        self._ids = np.array([row.id for row in rows], np.int64)
+        self._sources = np.array([row.source_id for row in rows], np.int64)
+        self._counts = np.array([row.count or 0 for row in rows], np.int64)
+        self._positions = {PassageKey(r.source_id, r.digest): i for i, r in enumerate(rows)}
+        self._restricted = {r.source_id: r.channels for r in rows if r.channels is not None}
+        self.keywords = Keywords(
+            [f"{heading_of(row.title, row.place)}\n{prose_of(row.text)}" for row in rows]
+        )
+
+    @classmethod
+    async def load(
+        cls, db: Queries, version: int, embedder: Embedder, index: VectorIndex
+    ) -> "Catalog":
+        """Read `version` first: passages that are newer than it only cause another load."""
+        rows = await db.all(
+            _Listed,
+            """SELECT DISTINCT ON (d.source_id, p.digest)
+                      p.id, d.source_id, s.channels, p.digest, d.title, p.place, p.text,
+                      v.count, length(v.vectors) AS bytes
+               FROM knowledge_passages p
+               JOIN knowledge_documents d ON d.id = p.document_id AND d.live
+               JOIN knowledge_sources s ON s.id = d.source_id
+               LEFT JOIN knowledge_vectors v ON v.digest = p.digest AND v.embedder = %s
+               ORDER BY d.source_id, p.digest, d.name""",
+            [embedder.name],
+        )
+        return await asyncio.to_thread(cls, version, embedder, index, rows)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    async def candidates(
+        self, db: Queries, query: str, vector: Vectors, scope: Scope, limit: int
+    ) -> list[Candidate]:
+        """The best of each index among the passages that the scope may see."""
+        hidden = [id for id, channels in self._restricted.items() if scope.channel not in channels]
+        visible = ~np.isin(self._sources, hidden)
+        matches = self.keywords.scores(query) * visible
+        chosen = await self._nearest(vector, max(_NEAREST_VECTORS, 6 * limit), hidden, visible)
+        chosen.update(_best(matches, max(_KEYWORD_MATCHES, limit)))
+        scores = {int(self._ids[position]): float(matches[position]) for position in chosen}
+        return await self._fetch(db, scores)
+
+    async def _nearest(
+        self, vector: Vectors, wanted: int, hidden: list[int], visible: NDArray[np.bool_]
+    ) -> set[int]:
+        wanted = count = min(wanted, int(self._counts[visible].sum()))
+        while wanted:
+            keys = await self.index.nearest(vector, count, hidden)
+            found = [self._positions[key] for key in keys if key in self._positions]
+            if 2 * len(found) > wanted or count >= _WIDEST:
+                return {position for position in found[:wanted] if visible[position]}
+            if len(keys) < count:
+                raise CollectionLost("Chroma has lost part of the index. Try again.")
+            # Vectors of another version, not yet live or not yet swept, have taken the places.
+            count *= 4
+        return set()
+
+    async def _fetch(self, db: Queries, keyword_scores: dict[int, float]) -> list[Candidate]:
+        """One round trip gets the passages and proves that this version is still current."""
+        async with db.session() as session:
+            cursor = await session.connection.execute(
+                """SELECT i.version, p.id, d.name, d.title, p.place, p.link, p.text,
+                          v.count, v.vectors
+                   FROM knowledge_index i
+                   LEFT JOIN (knowledge_passages p
+                              JOIN knowledge_documents d ON d.id = p.document_id
+                              JOIN knowledge_vectors v ON v.digest = p.digest AND v.embedder = %s)
+                       ON p.id = ANY(%b::bigint[])
+                   ORDER BY p.id""",
+                [self.embedder.name, list(keyword_scores)],
+                binary=True,
+            )
+            rows = await cursor.fetchall()
+        found = [row for row in rows if row["id"]]
+        if rows[0]["version"] != self.version or len(found) < len(keyword_scores):
+            raise Stale
+        return [
+            Candidate(
+                Passage(
+                    id=str(row["id"]),
+                    source=row["name"],
+                    title=row["title"],
+                    place=row["place"],
+                    link=row["link"],
+                    text=row["text"],
+                    score=0,
+                ),
+                decode(row["vectors"], row["count"]),
+                keyword_scores[row["id"]],
+            )
+            for row in found
+        ]
+
+
+def _best(scores: NDArray[np.float32], count: int) -> list[int]:
+    matching = np.flatnonzero(scores)
+    if len(matching) > count:
+        matching = matching[np.argpartition(-scores[matching], count)[:count]]
+    return [int(position) for position in matching]

@@ -1,0 +1,167 @@
+"""Texts to unit vectors, on this machine or through OpenAI's API."""
+
+import asyncio
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infra.errors import VouchError
+from infra.knowledge.models.download import model_folder
+from infra.knowledge.models.transformer import Transformer
+from infra.settings import Settings
+from infra.text import Language
+
+if TYPE_CHECKING:
+    from langchain_openai import OpenAIEmbeddings
+
+Vectors = NDArray[np.float32]
+
+OPENAI_DEFAULT = "text-embedding-3-small"
+_THREADS = min(os.cpu_count() or 1, 4)
+_MAX_TOKENS = 256
+# A token is at least a byte, so these keep within 8,192 tokens a text and 300,000 a request.
+_OPENAI_TEXT_BYTES = 8_000
+_OPENAI_BATCH = 36
+
+
+class EmbedderUnavailable(VouchError):
+    """The embedding server failed."""
+
+
+class Embedder(ABC):
+    name: str
+    """Vectors are compared only with others of the same name."""
+    languages: tuple[Language, ...]
+
+    @abstractmethod
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """For texts that somebody waits for."""
+
+    async def embed_bulk(self, texts: Sequence[str]) -> Vectors:
+        """For indexing. A call to `embed` never queues behind this."""
+        return await self.embed(texts)
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    name: str
+    languages: tuple[Language, ...]
+
+
+LOCAL_MODELS = {
+    "local": LocalModel("sentence-transformers/all-MiniLM-L6-v2", ("en",)),
+    "multilingual": LocalModel(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", ("en", "ko")
+    ),
+}
+
+
+class LocalEmbedder(Embedder):
+    def __init__(self, model: LocalModel) -> None:
+        self.name = model.name
+        self.languages = model.languages
+        self._transformer = Transformer(model.name, _MAX_TOKENS)
+        self._bulk_threads = ThreadPoolExecutor(_THREADS, "embed")
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        return unit(await asyncio.to_thread(lambda: [self._vector(text) for text in texts]))
+
+    async def embed_bulk(self, texts: Sequence[str]) -> Vectors:
+        await asyncio.to_thread(self._transformer.load)
+        loop = asyncio.get_running_loop()
+        jobs = (loop.run_in_executor(self._bulk_threads, self._vector, text) for text in texts)
+        return unit(await asyncio.gather(*jobs))
+
+    def _vector(self, text: str) -> Vectors:
+        vector: Vectors = self._transformer.run(text).mean(axis=0)
+        return vector
+
+
+class OpenAIEmbedder(Embedder):
+    languages = ("en", "ko")
+
+    def __init__(self, model: str, settings: Settings) -> None:
+        server = urlsplit(settings.openai_base_url or "").hostname
+        self.name = f"{model} at {server}" if server else model
+        self._model = model
+        self._settings = settings
+        self._client: OpenAIEmbeddings | None = None
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        self._client = self._client or await asyncio.to_thread(self._connect)
+        import openai
+
+        fitting = [
+            text.encode()[:_OPENAI_TEXT_BYTES].decode(errors="ignore") or " " for text in texts
+        ]
+        try:
+            vectors = unit(await self._client.aembed_documents(fitting))
+        except (openai.OpenAIError, AttributeError, KeyError, TypeError, ValueError) as error:
+            raise self._failure(type(error).__name__) from error
+        if len(vectors) != len(texts) or not np.isfinite(vectors).all():
+            raise self._failure("its reply lacks some vectors")
+        return vectors
+
+    def _connect(self) -> "OpenAIEmbeddings":
+        from langchain_openai import OpenAIEmbeddings
+        from pydantic import SecretStr
+
+        return OpenAIEmbeddings(
+            model=self._model,
+            api_key=self._settings.openai_api_key or SecretStr("unused"),
+            base_url=self._settings.openai_base_url,
+            timeout=self._settings.model_timeout,
+            chunk_size=_OPENAI_BATCH,
+            # The check would download tiktoken's vocabulary and send tokens instead of text.
+            check_embedding_ctx_length=False,
+        )
+
+    def _failure(self, reason: str) -> EmbedderUnavailable:
+        return EmbedderUnavailable(
+            f"The embedding model {self.name} failed ({reason}). Check OPENAI_API_KEY, "
+            "OPENAI_BASE_URL and VOUCH_EMBEDDINGS, or set VOUCH_EMBEDDINGS=local."
+        )
+
+
+def unit(rows: Sequence[Vectors] | Sequence[Sequence[float]]) -> Vectors:
+    if not rows:
+        return np.zeros((0, 0), np.float32)
+    vectors = np.asarray(rows, np.float32)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return vectors
+
+
+def _choice(settings: Settings) -> str:
+    uses_openai = settings.openai_api_key and not settings.openai_base_url
+    return settings.embeddings or (OPENAI_DEFAULT if uses_openai else "local")
+
+
+def create_embedder(settings: Settings) -> Embedder:
+    choice = _choice(settings)
+    if model := LOCAL_MODELS.get(choice.lower()):
+        return LocalEmbedder(model)
+    if not settings.has_model:
+        raise VouchError(
+            f"VOUCH_EMBEDDINGS={choice} needs OPENAI_API_KEY or OPENAI_BASE_URL. "
+            f"Set one, or choose {' or '.join(LOCAL_MODELS)}."
+        )
+    return OpenAIEmbedder(choice, settings)
+
+
+def local_embedder_named(name: str | None) -> Embedder | None:
+    return next((LocalEmbedder(m) for m in LOCAL_MODELS.values() if m.name == name), None)
+
+
+def download_models(settings: Settings) -> None:
+    """Fetch the local models that these settings use, so that they work offline. This blocks."""
+    if model := LOCAL_MODELS.get(_choice(settings).lower()):
+        model_folder(model.name)
+    if settings.reranker:
+        model_folder(settings.reranker)

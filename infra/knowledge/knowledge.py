@@ -1,0 +1,190 @@
+"""The team's documents, as the rest of Vouch uses them."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+import structlog
+from pydantic import BaseModel
+
+from infra.errors import VouchError
+from infra.knowledge import index_store, vector_store
+from infra.knowledge.catalog import Catalog, Stale
+from infra.knowledge.embedders import (
+    Embedder,
+    LocalEmbedder,
+    Vectors,
+    create_embedder,
+    local_embedder_named,
+)
+from infra.knowledge.index_store import IndexState
+from infra.knowledge.ranking import rank
+from infra.knowledge.reindex import reindex
+from infra.knowledge.report import OnProgress, Report, unwatched
+from infra.knowledge.source_store import find_source, list_sources
+from infra.knowledge.types import Findings, Scope
+from infra.knowledge.vector_index import ChromaServer, CollectionLost, VectorIndex
+from infra.postgres.database import Database
+from infra.settings import Settings
+from infra.text import clean, language_of
+
+log = structlog.get_logger()
+
+_NOTHING = Findings(passages=[], answerable=False)
+_SEARCH_TRIES = 8
+# How long a partial loss in Chroma can go unnoticed.
+_RECOUNT_SECONDS = 5
+
+
+class Status(BaseModel, frozen=True):
+    version: int
+    documents: int
+    passages: int
+    embedder: str | None
+    indexed_at: datetime | None
+    reindexing: bool
+
+
+class Knowledge:
+    def __init__(self, settings: Settings, db: Database, chroma: ChromaServer) -> None:
+        self._settings = settings
+        self._db = db
+        self._chroma = chroma
+        self._embedder = create_embedder(settings)
+        self._catalog: Catalog | None = None
+        self._loading: asyncio.Task[Catalog] | None = None
+        self._counted_at = 0.0
+
+    @property
+    def embeds_locally(self) -> bool:
+        return isinstance(self._embedder, LocalEmbedder)
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        return await self._embedder.embed([clean(text) for text in texts])
+
+    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
+        query = clean(query).strip()
+        if not (scope.members and query and limit > 0):
+            return _NOTHING
+        for _ in range(_SEARCH_TRIES):
+            catalog = await self._current_catalog()
+            try:
+                return await self._search(catalog, query, scope, limit)
+            except (Stale, CollectionLost):
+                if self._catalog is catalog:
+                    self._catalog = None
+        raise VouchError("The index keeps changing during the search. Try again in a moment.")
+
+    async def prepare(self) -> None:
+        """Do now what the first search would wait for, a rebuild for a new embedder included."""
+        await self._rebuild_if_needed()
+        catalog = await self._current_catalog()
+        if catalog and self.embeds_locally:
+            await self.search("ready", Scope())
+
+    async def reindex(self, only: str | None = None, progress: OnProgress | None = None) -> Report:
+        """Sync one source or all of them. A second caller, in any process, waits its turn."""
+        progress = progress or unwatched
+        chosen = await find_source(self._db, only) if only else None
+        async with index_store.reindex_turn(self._db, progress) as session:
+            sources = [s for s in await list_sources(session) if not chosen or s.id == chosen.id]
+            index = self._index(await index_store.index_state(session), self._embedder)
+            return await reindex(session, sources, self._settings, self._embedder, index, progress)
+
+    async def status(self) -> Status:
+        state = await index_store.index_state(self._db)
+        documents, passages = await index_store.count_live(self._db)
+        return Status(
+            version=state.version,
+            documents=documents,
+            passages=passages,
+            embedder=state.embedder,
+            indexed_at=state.indexed_at,
+            reindexing=await index_store.is_reindexing(self._db),
+        )
+
+    async def check(self) -> None:
+        await self._chroma.check()
+        if await vector_store.lacks_vectors(self._db, self._embedder.name):
+            state = await index_store.index_state(self._db)
+            raise VouchError(
+                f"The index was built with {state.embedder}, but the settings ask for "
+                f"{self._embedder.name}. Run `vouch index`, or change VOUCH_EMBEDDINGS back."
+            )
+
+    async def close(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.wait([self._loading])
+
+    async def _search(self, catalog: Catalog, query: str, scope: Scope, limit: int) -> Findings:
+        if not catalog:
+            if (await index_store.index_state(self._db)).version != catalog.version:
+                raise Stale
+            return _NOTHING
+        vector = (await catalog.embedder.embed([query]))[0]
+        if catalog.dimensions - {len(vector)}:
+            # A server has put another model behind the same name.
+            log.warning("embedder_replaced", embedder=catalog.embedder.name)
+            await vector_store.forget(self._db, catalog.index, catalog.embedder.name)
+            raise Stale
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            self._counted_at = time.monotonic()
+            if await catalog.index.count() < sum(catalog.vector_counts.values()):
+                raise Stale
+        candidates = await catalog.candidates(self._db, query, vector, scope, limit)
+        readable = language_of(query) in catalog.embedder.languages
+        return rank(query, vector, candidates, readable, limit)
+
+    async def _current_catalog(self) -> Catalog:
+        if self._catalog is not None:
+            return self._catalog
+        if self._loading is None or self._loading.done():
+            self._loading = asyncio.create_task(self._load())
+        # Searches share one load, which goes on if one of them gives up.
+        return await asyncio.shield(self._loading)
+
+    async def _load(self) -> Catalog:
+        embedder = await self._usable_embedder()
+        state = await index_store.index_state(self._db)
+        index = self._index(state, embedder)
+        await vector_store.embed_missing(self._db, embedder, staged=False)
+        catalog = await Catalog.load(self._db, state.version, embedder, index)
+        if catalog:
+            await vector_store.copy_to_chroma(self._db, index, embedder.name, catalog.vector_counts)
+        self._catalog, self._counted_at = catalog, time.monotonic()
+        log.info("index_loaded", version=state.version, passages=len(catalog))
+        return catalog
+
+    async def _usable_embedder(self) -> Embedder:
+        """Ours, unless the index is being rebuilt for it and the old one can answer meanwhile."""
+        if await index_store.is_reindexing(self._db):
+            state = await index_store.index_state(self._db)
+            old = local_embedder_named(state.embedder)
+            if old and await vector_store.lacks_vectors(self._db, self._embedder.name):
+                return old
+        await self._rebuild_if_needed()
+        return self._embedder
+
+    async def _rebuild_if_needed(self) -> None:
+        if await vector_store.lacks_vectors(self._db, self._embedder.name):
+            log.warning("index_rebuilding", embedder=self._embedder.name)
+            async with index_store.reindex_turn(self._db, unwatched) as session:
+                index = self._index(await index_store.index_state(session), self._embedder)
+                await reindex(session, [], self._settings, self._embedder, index, unwatched)
+
+    def _index(self, state: IndexState, embedder: Embedder) -> VectorIndex:
+        return VectorIndex(self._chroma, state.id, embedder.name)
+
+
+@asynccontextmanager
+async def open_knowledge(settings: Settings, db: Database) -> AsyncIterator[Knowledge]:
+    chroma = ChromaServer(settings)
+    knowledge = Knowledge(settings, db, chroma)
+    try:
+        yield knowledge
+    finally:
+        await knowledge.close()
+        chroma.close()

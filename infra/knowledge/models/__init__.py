@@ -1,0 +1,1 @@
+"""Small transformer models that run on this machine, through ONNX Runtime."""

@@ -1,0 +1,62 @@
+"""Run a model. It is downloaded and loaded on first use, and every call blocks."""
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infra.knowledge.models.download import GRAPH, TOKENIZER, ModelUnavailable, model_folder
+
+
+class Transformer:
+    def __init__(self, name: str, max_tokens: int) -> None:
+        self.name = name
+        self._max_tokens = max_tokens
+        self._loading = threading.Lock()
+        self._session: Any = None
+
+    def load(self) -> None:
+        with self._loading:
+            if self._session is None:
+                self._load()
+
+    def run(self, text: str | tuple[str, str]) -> NDArray[np.float32]:
+        """An encoder's vector for each token, or a classifier's logits.
+
+        Texts go one at a time: on a CPU a batch is no faster, and 8-bit arithmetic would let
+        the texts of a batch change each other's vectors.
+        """
+        self.load()
+        tokens = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
+        offered = {
+            "input_ids": tokens.ids,
+            "token_type_ids": tokens.type_ids,
+            "attention_mask": tokens.attention_mask,
+        }
+        inputs = {name: np.array([offered[name]], np.int64) for name in self._inputs}
+        output: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
+        return output
+
+    def _load(self) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        folder = model_folder(self.name)
+        options = onnxruntime.SessionOptions()
+        # Callers run texts side by side. The runtime's own threads would spin between calls.
+        options.intra_op_num_threads = 1
+        onnxruntime.disable_telemetry_events()
+        try:
+            self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
+            session = onnxruntime.InferenceSession(
+                folder / GRAPH, options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise ModelUnavailable(
+                f"The model in {folder} cannot be loaded ({type(error).__name__}). It needs a "
+                f"whole {GRAPH} and {TOKENIZER}. If Vouch downloaded it, delete that folder."
+            ) from error
+        self._truncation = Truncation(self._max_tokens)
+        self._inputs = [tensor.name for tensor in session.get_inputs()]
+        self._session = session

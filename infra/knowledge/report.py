@@ -1,0 +1,68 @@
+"""What a reindex tells people, while it runs and when it ends."""
+
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Progress(BaseModel, frozen=True):
+    stage: Literal["waiting", "reading", "embedding", "storing"]
+    source: str | None = None
+    done: int = 0
+    total: int | None = None
+
+
+OnProgress = Callable[[Progress], Awaitable[None]]
+
+
+async def unwatched(progress: Progress) -> None:
+    """For work that nobody follows."""
+
+
+class SkippedFile(BaseModel, frozen=True):
+    name: str
+    reason: str
+
+
+class SourceReport(BaseModel):
+    location: str
+    added: list[str] = []
+    changed: list[str] = []
+    removed: list[str] = []
+    unchanged: int = 0
+    skipped: list[SkippedFile] = []
+    failure: str | None = None
+    """Why the source could not be listed. It then keeps the documents that it had."""
+
+
+class Report(BaseModel, frozen=True):
+    version: int
+    sources: list[SourceReport]
+    embedded: int
+    """Passages whose vectors had to be computed."""
+    seconds: float
+
+    @property
+    def added(self) -> int:
+        return sum(len(source.added) for source in self.sources)
+
+    @property
+    def changed(self) -> int:
+        return sum(len(source.changed) for source in self.sources)
+
+    @property
+    def removed(self) -> int:
+        return sum(len(source.removed) for source in self.sources)
+
+    @property
+    def unchanged(self) -> int:
+        return sum(source.unchanged for source in self.sources)
+
+    @property
+    def skipped(self) -> list[SkippedFile]:
+        return [file for source in self.sources for file in source.skipped]
+
+    @property
+    def failed(self) -> list[SourceReport]:
+        return [source for source in self.sources if source.failure]

@@ -1,0 +1,122 @@
+"""Answers that experts have saved. Each is a source of its own, which no reindex touches.
+
+These functions write only to Postgres. The next search embeds what they wrote.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import LiteralString
+
+from infra import limits
+from infra.errors import VouchError
+from infra.knowledge.document import Document, Section
+from infra.knowledge.index_store import insert_document, raise_version
+from infra.knowledge.passages import passages_of
+from infra.knowledge.source_store import channels_of, set_audience
+from infra.knowledge.types import Audience
+from infra.postgres.database import Queries
+from infra.text import clean, shorten
+
+NAME_PREFIX = "saved-answer-"
+
+_PLACE_LENGTH = 300
+_ANSWERS: LiteralString = """
+    SELECT id, question, answer, author_id, author_name, channels, saved_at
+    FROM saved_answers JOIN knowledge_sources USING (id)"""
+
+
+class UnknownAnswer(VouchError):
+    """No saved answer has that number."""
+
+
+@dataclass(frozen=True)
+class SavedAnswer:
+    id: int
+    question: str
+    answer: str
+    author_id: str
+    author_name: str
+    channels: list[str] | None
+    """None means all members."""
+    saved_at: datetime
+
+
+async def save_answer(
+    db: Queries, *, question: str, answer: str, author_id: str, author_name: str, audience: Audience
+) -> SavedAnswer:
+    async with db.transaction() as transaction:
+        await raise_version(transaction)
+        id = await transaction.value(
+            "INSERT INTO knowledge_sources (channels) VALUES (%s) RETURNING id",
+            [channels_of(audience)],
+        )
+        return await _write(transaction, id, question, answer, author_id, author_name)
+
+
+async def correct_answer(
+    db: Queries,
+    id: int,
+    *,
+    answer: str,
+    author_id: str,
+    author_name: str,
+    question: str | None = None,
+    audience: Audience | None = None,
+) -> SavedAnswer:
+    """Whoever corrects an answer becomes its author, as of today."""
+    async with db.transaction() as transaction:
+        await raise_version(transaction)
+        old = await get_answer(transaction, id)
+        if audience is not None:
+            await set_audience(transaction, id, audience)
+        await transaction.execute("DELETE FROM saved_answers WHERE id = %s", [id])
+        await transaction.execute("DELETE FROM knowledge_documents WHERE source_id = %s", [id])
+        question = question or old.question
+        return await _write(transaction, id, question, answer, author_id, author_name)
+
+
+async def remove_answer(db: Queries, id: int) -> SavedAnswer:
+    async with db.transaction() as transaction:
+        await raise_version(transaction)
+        saved = await get_answer(transaction, id)
+        await transaction.execute("DELETE FROM knowledge_sources WHERE id = %s", [id])
+        return saved
+
+
+async def get_answer(db: Queries, id: int) -> SavedAnswer:
+    saved = await db.one(SavedAnswer, _ANSWERS + " WHERE id = %s", [id])
+    if saved is None:
+        raise UnknownAnswer(f"There is no saved answer {id}. It may have been removed.")
+    return saved
+
+
+async def list_answers(db: Queries) -> list[SavedAnswer]:
+    """Newest first, whatever their audience."""
+    return await db.all(SavedAnswer, _ANSWERS + " ORDER BY saved_at DESC, id DESC")
+
+
+async def _write(
+    db: Queries, id: int, question: str, answer: str, author_id: str, author_name: str
+) -> SavedAnswer:
+    await db.execute(
+        """INSERT INTO saved_answers (id, question, answer, author_id, author_name)
+           VALUES (%s, %s, %s, %s, %s)""",
+        [id, _text(question, "question"), _text(answer, "answer"), author_id, clean(author_name)],
+    )
+    saved = await get_answer(db, id)
+    title = f"Saved answer by {saved.author_name}, {saved.saved_at.astimezone(UTC):%Y-%m-%d}"
+    place = shorten(" ".join(saved.question.split()), _PLACE_LENGTH)
+    passages = passages_of(Document(title, [Section((place,), saved.answer)]), link=None)
+    await insert_document(db, id, f"{NAME_PREFIX}{id}", title=title, passages=passages, live=True)
+    return saved
+
+
+def _text(text: str, what: str) -> str:
+    text = clean(text).strip()
+    if not text:
+        raise VouchError(f"The {what} is empty. Write it, then save again.")
+    if len(text) > limits.QUESTION_LENGTH:
+        raise VouchError(
+            f"The {what} is longer than {limits.QUESTION_LENGTH:,} characters. Shorten it."
+        )
+    return text

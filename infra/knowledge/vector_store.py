@@ -1,0 +1,160 @@
+"""The vectors in Postgres: computed once for each passage, and copied from there to Chroma."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from infra.knowledge.embedders import Embedder, Vectors
+from infra.knowledge.passages import views_of
+from infra.knowledge.report import OnProgress, Progress, unwatched
+from infra.knowledge.vector_index import PassageKey, VectorIndex
+from infra.postgres.database import Queries
+
+_EMBED_BATCH = 32
+_COPY_BATCH = 100
+_STORED_TYPE = "<f2"
+
+
+@dataclass(frozen=True)
+class _Unembedded:
+    digest: str
+    title: str
+    place: str
+    text: str
+
+
+@dataclass(frozen=True)
+class _Counted:
+    source_id: int
+    digest: str
+    count: int
+
+
+@dataclass(frozen=True)
+class _Stored:
+    digest: str
+    count: int
+    vectors: bytes
+
+
+def decode(vectors: bytes, count: int) -> Vectors:
+    return np.frombuffer(vectors, _STORED_TYPE).reshape(count, -1).astype(np.float32)
+
+
+async def embed_missing(
+    db: Queries, embedder: Embedder, *, staged: bool, progress: OnProgress = unwatched
+) -> int:
+    """Embed the live passages that lack vectors, the staged ones too if asked, and count them."""
+    ids = await db.values(
+        """SELECT min(p.id) AS id
+           FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id
+           WHERE (d.live OR %s) AND NOT EXISTS (
+               SELECT FROM knowledge_vectors v WHERE v.digest = p.digest AND v.embedder = %s)
+           GROUP BY p.digest ORDER BY id""",
+        [staged, embedder.name],
+    )
+    embed = embedder.embed_bulk if staged else embedder.embed
+    for start in range(0, len(ids), _EMBED_BATCH):
+        await progress(Progress(stage="embedding", done=start, total=len(ids)))
+        passages = await db.all(
+            _Unembedded,
+            """SELECT p.digest, title, place, text
+               FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id
+               WHERE p.id = ANY(%s::bigint[]) ORDER BY p.digest""",
+            [ids[start : start + _EMBED_BATCH]],
+        )
+        views = await asyncio.to_thread(_views, passages)
+        vectors = (await embed([view for group in views for view in group])).astype(_STORED_TYPE)
+        counts = [len(group) for group in views]
+        await db.execute(
+            """INSERT INTO knowledge_vectors (embedder, digest, count, vectors)
+               SELECT %s, * FROM unnest(%b::text[], %b::integer[], %b::bytea[])
+               ON CONFLICT DO NOTHING""",
+            [
+                embedder.name,
+                [passage.digest for passage in passages],
+                counts,
+                [vectors[a:b].tobytes() for a, b in pairwise(np.cumsum([0, *counts]))],
+            ],
+        )
+    return len(ids)
+
+
+def _views(passages: Sequence[_Unembedded]) -> list[list[str]]:
+    return [views_of(passage.title, passage.place, passage.text) for passage in passages]
+
+
+async def lacks_vectors(db: Queries, embedder: str) -> bool:
+    """Whether the documents were indexed by another embedder and not yet by this one."""
+    return bool(
+        await db.value(
+            """SELECT EXISTS (
+                   SELECT FROM knowledge_passages p
+                   JOIN knowledge_documents d ON d.id = p.document_id AND d.live
+                   JOIN knowledge_sources s ON s.id = d.source_id AND s.location IS NOT NULL
+                   WHERE NOT EXISTS (SELECT FROM knowledge_vectors v
+                                     WHERE v.digest = p.digest AND v.embedder = %(embedder)s))
+               FROM knowledge_index WHERE embedder IS DISTINCT FROM %(embedder)s""",
+            {"embedder": embedder},
+        )
+    )
+
+
+async def vector_counts(db: Queries, embedder: str) -> dict[PassageKey, int]:
+    """How many vectors Chroma should hold for each passage, live or staged."""
+    rows = await db.all(
+        _Counted,
+        """SELECT DISTINCT d.source_id, p.digest, v.count
+           FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id
+           JOIN knowledge_vectors v ON v.digest = p.digest AND v.embedder = %s""",
+        [embedder],
+    )
+    return {PassageKey(row.source_id, row.digest): row.count for row in rows}
+
+
+async def copy_to_chroma(
+    db: Queries,
+    index: VectorIndex,
+    embedder: str,
+    wanted: dict[PassageKey, int],
+    progress: OnProgress = unwatched,
+) -> None:
+    """Add whatever Chroma lacks. Any number of processes may do this at once."""
+    held = await index.ids()
+    keys = await asyncio.to_thread(
+        lambda: [key for key, count in wanted.items() if not held.issuperset(key.ids(count))]
+    )
+    for start in range(0, len(keys), _COPY_BATCH):
+        await progress(Progress(stage="storing", done=start, total=len(keys)))
+        batch = keys[start : start + _COPY_BATCH]
+        rows = await db.all(
+            _Stored,
+            """SELECT digest, count, vectors FROM knowledge_vectors
+               WHERE embedder = %s AND digest = ANY(%s)""",
+            [embedder, [key.digest for key in batch]],
+        )
+        vectors = {row.digest: decode(row.vectors, row.count) for row in rows}
+        await index.add([(key, vectors[key.digest]) for key in batch if key.digest in vectors])
+
+
+async def sweep(db: Queries, index: VectorIndex, embedder: str) -> None:
+    """Delete the vectors of passages that are gone. Only the holder of the reindex lock may."""
+    await db.execute(
+        """DELETE FROM knowledge_vectors v
+           WHERE NOT EXISTS (SELECT FROM knowledge_passages p WHERE p.digest = v.digest)"""
+    )
+    # Chroma is listed first: an answer saved in between is then not taken for a leftover.
+    held = await index.ids()
+    wanted = await vector_counts(db, embedder)
+    await index.delete(
+        await asyncio.to_thread(lambda: [id for id in held if PassageKey.of(id) not in wanted])
+    )
+    await index.drop_others()
+
+
+async def forget(db: Queries, index: VectorIndex, embedder: str) -> None:
+    await db.execute("DELETE FROM knowledge_vectors WHERE embedder = %s", [embedder])
+    await index.drop()
