@@ -18,10 +18,9 @@ Params = Sequence[Any] | Mapping[str, Any]
 Connection = AsyncConnection[DictRow]
 
 CONNECT_SECONDS = 10
-# The checkpointer needs autocommit and dict rows. Keepalives let the server drop the locks of a
-# machine that vanished within half a minute, instead of after two hours.
+# Keepalives let the server drop the locks of a machine that vanished within half a minute,
+# instead of after two hours.
 CONNECTION_OPTIONS: dict[str, Any] = {
-    "autocommit": True,
     "row_factory": dict_row,
     "connect_timeout": CONNECT_SECONDS,
     "keepalives_idle": 15,
@@ -146,6 +145,7 @@ async def open_database(url: str, size: int = 8) -> AsyncIterator[Database]:
         await (await AsyncConnection.connect(url, connect_timeout=CONNECT_SECONDS)).close()
 
     async def configure(connection: Connection) -> None:
+        await connection.set_autocommit(True)
         await connection.execute(_SERVER_KEEPALIVES)
 
     async def check(connection: Connection) -> None:

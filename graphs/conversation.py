@@ -1,0 +1,116 @@
+"""One thread's graph and its checkpoints: start a turn, resume it, and see where it stopped."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command, StateSnapshot
+
+from graphs.memory import Memory
+from graphs.serde import serializer
+from graphs.turn import Draft, Progress, Reply, RunContext, Turn
+from infra.approvals.types import Request
+from infra.postgres.database import Session
+
+Assistant = CompiledStateGraph[Any, RunContext, Any, Any]
+# LangGraph's default is 10,007.
+STEP_LIMIT = 100
+
+
+@dataclass(frozen=True)
+class Paused:
+    interrupt_id: str
+    request: Request
+
+
+@dataclass(frozen=True)
+class Finished:
+    reply: Reply
+    checkpoint_id: str
+
+
+@dataclass(frozen=True)
+class CutOff:
+    """The run was stopped midway."""
+
+
+Position = Paused | Finished | CutOff
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one run takes besides its input."""
+
+    context: RunContext
+    on_event: Callable[[Progress | Draft], None] = lambda event: None
+    callbacks: Sequence[BaseCallbackHandler] = ()
+
+
+class Conversation:
+    """The caller holds the thread's lock on `session`, so a lost lock also stops these writes."""
+
+    def __init__(self, assistant: Assistant, session: Session, thread_id: str) -> None:
+        # A saver serialises its writes, so sharing one would make every thread wait for the rest.
+        saver = AsyncPostgresSaver(session.connection, serde=serializer())
+        self._graph = assistant.copy({"checkpointer": saver})
+        self._thread_id = thread_id
+
+    async def position(self, turn_id: str) -> Position | None:
+        """Where that turn stands. None if it has left no checkpoint."""
+        state = await self.state()
+        turn = state.values.get("turn")
+        return _position(state) if turn and turn.id == turn_id else None
+
+    async def begin(self, turn: Turn, run: Run) -> Position:
+        return await self._run({"turn": turn}, run)
+
+    async def rewind(self, turn: Turn, checkpoint_id: str | None, run: Run) -> Position:
+        """Begin from an earlier checkpoint's memory. None of its tasks, or approvals, come along."""
+        earlier = (await self.state(checkpoint_id)).values if checkpoint_id else {}
+        return await self._run({"turn": turn, "memory": earlier.get("memory", Memory())}, run)
+
+    async def resume(self, paused: Paused, approval_id: str, run: Run) -> Position:
+        # A bare value would answer whichever interrupt is pending.
+        return await self._run(Command(resume={paused.interrupt_id: approval_id}), run)
+
+    async def carry_on(self, run: Run) -> Position:
+        return await self._run(None, run)
+
+    async def state(self, checkpoint_id: str | None = None) -> StateSnapshot:
+        return await self._graph.aget_state(self._config(checkpoint_id))
+
+    async def history(self) -> list[StateSnapshot]:
+        """Newest first."""
+        return [state async for state in self._graph.aget_state_history(self._config())]
+
+    def _config(self, checkpoint_id: str | None = None) -> RunnableConfig:
+        earlier = {"checkpoint_id": checkpoint_id} if checkpoint_id else {}
+        return {"configurable": {"thread_id": self._thread_id, **earlier}}
+
+    async def _run(self, input: Any, run: Run) -> Position:
+        # One checkpoint at the end is enough. Decisions and results are in the ledger, so what a
+        # crash loses can be done again without asking or acting twice.
+        async for _, event in self._graph.astream(
+            input,
+            {**self._config(), "recursion_limit": STEP_LIMIT, "callbacks": [*run.callbacks]},
+            context=run.context,
+            stream_mode="custom",
+            subgraphs=True,
+            durability="exit",
+        ):
+            if isinstance(event, Progress | Draft):
+                run.on_event(event)
+        return _position(await self.state())
+
+
+def _position(state: StateSnapshot) -> Position:
+    if state.interrupts:
+        [interrupt] = state.interrupts
+        return Paused(interrupt.id, Request.model_validate(interrupt.value["request"]))
+    if state.tasks:
+        return CutOff()
+    return Finished(state.values["reply"], state.config["configurable"]["checkpoint_id"])

@@ -1,0 +1,175 @@
+"""The inbox: one row for each turn, from its arrival to its outcome."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal, TypedDict
+from uuid import NAMESPACE_URL, uuid5
+
+from psycopg.types.json import Jsonb
+
+from infra.postgres import queue, threads
+from infra.postgres.database import Queries, Session
+
+# Slack's last retry of an event comes about six minutes after the first try.
+OVERHEARD_MINUTES = 10
+
+
+class Attachment(TypedDict):
+    id: str
+    name: str
+    size: int
+    url: str
+
+
+def turn_id(*identity: str) -> str:
+    """The same message, click or hand-off always makes the same turn, so it is stored once."""
+    return uuid5(NAMESPACE_URL, "/".join(identity)).hex
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrival:
+    id: str
+    thread_id: str
+    author: str
+    text: str
+    attachments: list[Attachment] = field(default_factory=list)
+    kind: Literal["question", "rewind", "expert"] = "question"
+    shared: bool = False
+    """Slack said that the channel is shared with another company."""
+    sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    base_checkpoint: str | None = None
+    """The checkpoint that the turn continues from. None for the start of the thread."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InboxRow(Arrival):
+    state: Literal["overheard", "waiting", "running", "done"]
+    attempts: int
+    received_at: datetime
+    checkpoint: str | None
+    outcome: str | None
+    question: str | None
+    finished_at: datetime | None
+    calls: int
+    tokens: int
+    seconds: float
+
+
+async def accept(tx: Session, arrival: Arrival) -> bool:
+    """Store a turn and queue its job. False if it was stored before."""
+    await threads.touch(tx, arrival.thread_id)
+    if not await _insert(tx, arrival, "waiting"):
+        return False
+    # Later messages of theirs may have overtaken this one. The rest of the query counts the
+    # channel's backlog, so that its newest turns yield to those of quieter channels.
+    backlog = await tx.value(
+        """WITH adopted AS (
+               UPDATE inbox SET state = 'waiting'
+               WHERE thread_id = %(thread_id)s AND author = %(author)s AND state = 'overheard'
+                 AND sent_at > %(sent_at)s AND %(kind)s = 'question')
+           SELECT count(*) FROM inbox WHERE state IN ('waiting', 'running')
+             AND split_part(thread_id, ':', 1) = split_part(%(thread_id)s, ':', 1)""",
+        {name: getattr(arrival, name) for name in ("thread_id", "author", "sent_at", "kind")},
+    )
+    await queue.wake(tx, arrival.thread_id, priority=-backlog)
+    return True
+
+
+async def accept_follow_up(tx: Session, arrival: Arrival, *, started_thread: bool) -> bool:
+    """Accept a reply without a mention, if its author is already talking to the bot here."""
+    if started_thread:
+        # Wait for their mention, should another transaction be storing it right now.
+        await threads.touch(tx, arrival.thread_id)
+    if await tx.value(
+        """SELECT 1 FROM inbox WHERE thread_id = %s AND author = %s AND kind = 'question'
+             AND state <> 'overheard' AND outcome IS DISTINCT FROM 'refused' AND sent_at < %s
+           LIMIT 1""",
+        [arrival.thread_id, arrival.author, arrival.sent_at],
+    ):
+        return await accept(tx, arrival)
+    if started_thread:
+        # Their mention may still be on its way: Slack does not keep events in order.
+        await _insert(tx, arrival, "overheard")
+    return False
+
+
+async def _insert(tx: Session, arrival: Arrival, state: str) -> bool:
+    return bool(
+        await tx.execute(
+            """INSERT INTO inbox (id, thread_id, author, text, attachments, kind, shared, sent_at,
+                                  base_checkpoint, state)
+               VALUES (%(id)s, %(thread_id)s, %(author)s, %(text)s, %(attachments)s, %(kind)s,
+                       %(shared)s, %(sent_at)s, %(base_checkpoint)s, %(state)s)
+               ON CONFLICT (id) DO UPDATE SET state = excluded.state, text = excluded.text
+                   WHERE inbox.state = 'overheard'""",
+            {**vars(arrival), "attachments": Jsonb(arrival.attachments), "state": state},
+        )
+    )
+
+
+async def forget_overheard(db: Queries) -> None:
+    await db.execute(
+        """WITH forgotten AS (
+               DELETE FROM inbox WHERE state = 'overheard'
+                 AND received_at < now() - make_interval(mins => %(minutes)s)
+               RETURNING thread_id)
+           DELETE FROM threads WHERE id IN (SELECT thread_id FROM forgotten)
+             AND active_at < now() - make_interval(mins => %(minutes)s)
+             AND NOT EXISTS (SELECT FROM inbox WHERE thread_id = threads.id AND state <> 'overheard')""",
+        {"minutes": OVERHEARD_MINUTES},
+    )
+
+
+async def get(db: Queries, id: str) -> InboxRow | None:
+    return await db.one(InboxRow, "SELECT * FROM inbox WHERE id = %s", [id])
+
+
+async def of_thread(db: Queries, thread_id: str) -> list[InboxRow]:
+    return await db.all(
+        InboxRow,
+        """SELECT * FROM inbox WHERE thread_id = %s AND state <> 'overheard'
+           ORDER BY finished_at, sent_at""",
+        [thread_id],
+    )
+
+
+async def next_turn(db: Queries, thread_id: str) -> InboxRow | None:
+    """The turn in progress, else the earliest that waits."""
+    return await db.one(
+        InboxRow,
+        """SELECT * FROM inbox
+           WHERE thread_id = %s AND finished_at IS NULL AND state IN ('running', 'waiting')
+           ORDER BY state = 'waiting', sent_at LIMIT 1""",
+        [thread_id],
+    )
+
+
+async def has_waiting_question(db: Queries, thread_id: str) -> bool:
+    query = "SELECT 1 FROM inbox WHERE thread_id = %s AND state = 'waiting' AND kind <> 'expert'"
+    return bool(await db.value(query, [thread_id]))
+
+
+async def start_attempt(db: Queries, id: str) -> None:
+    """Count the attempt before it is made: one that kills the process must count too."""
+    await db.execute(
+        """UPDATE inbox SET state = 'running', attempts = attempts + 1,
+               base_checkpoint = CASE WHEN kind = 'rewind' THEN base_checkpoint ELSE (
+                   SELECT checkpoint FROM inbox AS earlier
+                   WHERE earlier.thread_id = inbox.thread_id AND checkpoint IS NOT NULL
+                   ORDER BY finished_at DESC LIMIT 1) END
+           WHERE id = %s""",
+        [id],
+    )
+
+
+async def forgive_attempts(db: Queries, id: str) -> None:
+    await db.execute("UPDATE inbox SET attempts = 0 WHERE id = %s", [id])
+
+
+async def finish(db: Queries, id: str, outcome: str, question: str, checkpoint: str | None) -> None:
+    await db.execute(
+        """UPDATE inbox SET state = 'done', outcome = %s, question = nullif(%s, ''),
+               checkpoint = %s, finished_at = clock_timestamp()
+           WHERE id = %s""",
+        [outcome, question, checkpoint, id],
+    )

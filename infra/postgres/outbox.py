@@ -1,0 +1,148 @@
+"""The outbox: what each of a thread's Slack messages should be, and whether it is yet.
+
+Rows are keyed by the turn or request that they show, so writing them again changes nothing.
+Only the holder of the thread's lock writes them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from psycopg.types.json import Jsonb
+
+from infra.postgres.database import Queries
+
+
+@dataclass(frozen=True)
+class Post:
+    id: int
+    key: str
+    thread_id: str
+    recipient: str | None
+    """A person who gets it as a direct message. None puts it in the thread."""
+    message: dict[str, Any] | None
+    file_id: str | None
+    state: Literal["draft", "pending", "sent", "refused"]
+    was_draft: bool
+    attempted_at: datetime | None
+    """Set while Slack may have taken a post without our learning its `slack_id`."""
+    failures: int
+    channel: str | None
+    slack_id: str | None
+    """The message's ts, or the file's id."""
+
+
+async def put(
+    db: Queries,
+    thread_id: str,
+    name: str,
+    pages: Sequence[Mapping[str, Any]],
+    recipient: str | None = None,
+) -> None:
+    """Have `name` show as these messages: posted if new, updated if changed, removed if surplus."""
+    await db.execute(
+        """WITH surplus AS (
+               UPDATE outbox SET message = NULL, state = 'pending'
+               WHERE thread_id = %(thread_id)s AND starts_with(key, %(name)s || '#')
+                 AND key <> ALL(%(keys)s) AND message IS NOT NULL)
+           INSERT INTO outbox (key, thread_id, recipient, message)
+           SELECT key, %(thread_id)s, %(recipient)s, message
+           FROM unnest(%(keys)s::text[], %(pages)s::jsonb[]) AS page (key, message)
+           ON CONFLICT (key) DO UPDATE SET message = excluded.message, state = 'pending'
+               WHERE outbox.message IS DISTINCT FROM excluded.message""",
+        {
+            "thread_id": thread_id,
+            "name": name,
+            "recipient": recipient,
+            "keys": [f"{name}#{number}" for number in range(len(pages))],
+            "pages": [Jsonb(page) for page in pages],
+        },
+    )
+
+
+async def put_file(db: Queries, thread_id: str, key: str, file_id: str) -> None:
+    await db.execute(
+        "INSERT INTO outbox (key, thread_id, file_id) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
+        [key, thread_id, file_id],
+    )
+
+
+async def open_draft(db: Queries, thread_id: str) -> Post | None:
+    """Reserve a draft, unless a crashed run left one or it would overtake an undelivered post."""
+    return await db.one(
+        Post,
+        """INSERT INTO outbox (key, thread_id, state, was_draft, attempted_at)
+           SELECT gen_random_uuid()::text, %(thread_id)s, 'draft', true, now()
+           WHERE NOT EXISTS (
+               SELECT FROM outbox WHERE thread_id = %(thread_id)s AND state IN ('draft', 'pending'))
+           RETURNING *""",
+        {"thread_id": thread_id},
+    )
+
+
+async def close_draft(db: Queries, thread_id: str, becomes: str | None = None) -> None:
+    """Remove the thread's draft, or make it the first page of what is `put` under `becomes`."""
+    await db.execute(
+        """UPDATE outbox SET state = 'pending', key = coalesce(%s || '#0', key)
+           WHERE thread_id = %s AND state = 'draft'""",
+        [becomes, thread_id],
+    )
+
+
+async def has_stale_cards(db: Queries, thread_id: str) -> bool:
+    """Whether a request or a hand-off has changed since it was last `put` here."""
+    return bool(
+        await db.value(
+            """SELECT EXISTS (SELECT FROM approvals WHERE thread_id = %(id)s AND stale)
+                   OR EXISTS (SELECT FROM handoffs WHERE thread_id = %(id)s AND stale)""",
+            {"id": thread_id},
+        )
+    )
+
+
+async def pending(db: Queries, thread_id: str) -> list[Post]:
+    query = "SELECT * FROM outbox WHERE thread_id = %s AND state = 'pending' ORDER BY id"
+    return await db.all(Post, query, [thread_id])
+
+
+async def count_pending(db: Queries) -> int:
+    return int(await db.value("SELECT count(*) FROM outbox WHERE state = 'pending'"))
+
+
+async def mark_attempted(db: Queries, id: int, slack_id: str | None = None) -> None:
+    query = "UPDATE outbox SET attempted_at = now(), slack_id = %s WHERE id = %s"
+    await db.execute(query, [slack_id, id])
+
+
+async def locate(db: Queries, id: int, channel: str | None, slack_id: str | None) -> None:
+    """Record where the post is in Slack, or that it certainly is nowhere."""
+    query = "UPDATE outbox SET attempted_at = NULL, channel = %s, slack_id = %s WHERE id = %s"
+    await db.execute(query, [channel, slack_id, id])
+
+
+async def mark_sent(db: Queries, id: int, channel: str | None, slack_id: str | None) -> None:
+    await db.execute(
+        """UPDATE outbox SET state = 'sent', attempted_at = NULL, failures = 0,
+               channel = %s, slack_id = %s
+           WHERE id = %s""",
+        [channel, slack_id, id],
+    )
+
+
+async def count_failure(db: Queries, id: int) -> None:
+    await db.execute("UPDATE outbox SET failures = failures + 1 WHERE id = %s", [id])
+
+
+async def mark_refused(db: Queries, id: int) -> None:
+    await db.execute("UPDATE outbox SET state = 'refused' WHERE id = %s", [id])
+
+
+async def resend_refused(db: Queries, thread_id: str) -> bool:
+    return bool(
+        await db.execute(
+            """UPDATE outbox SET state = 'pending', failures = 0
+               WHERE thread_id = %s AND state = 'refused'""",
+            [thread_id],
+        )
+    )
