@@ -1,0 +1,74 @@
+"""Reading conversations, people and groups."""
+
+from infra.localslack.api.arguments import Arguments
+from infra.localslack.directory import BOT, Json, Person, dm_of
+from infra.localslack.errors import ApiError
+from infra.localslack.workspace import Workspace
+
+_TYPES = {"channel": "public_channel", "group": "private_channel", "im": "im"}
+
+
+def replies(workspace: Workspace, args: Arguments) -> Json:
+    """The parent comes first, whatever the time range."""
+    root, *rest = workspace.thread_at(args.joined_channel(workspace).id, args["ts"])
+    rest = [message for message in rest if not message.deleted]
+    if root.deleted and not rest:
+        raise ApiError("thread_not_found")
+    oldest, latest = float(args.get("oldest") or 0), float(args.get("latest") or "inf")
+    edges = (oldest, latest) if args.flag("inclusive") else ()
+    wanted = [m for m in rest if oldest < float(m.ts) < latest or float(m.ts) in edges]
+    page, paging = args.page([root, *wanted], default=1_000)
+    messages = [m.wire(all_metadata=args.flag("include_all_metadata")) for m in page]
+    if page and page[0] is root and rest:
+        if root.deleted:
+            messages[0] = {"type": "message", "subtype": "tombstone", "ts": root.ts, "text": ""}
+        messages[0] |= {"thread_ts": root.ts, "reply_count": len(rest)}
+    return {"messages": messages, **paging}
+
+
+def conversation_info(workspace: Workspace, args: Arguments) -> Json:
+    return {"channel": args.channel(workspace).wire()}
+
+
+def members(workspace: Workspace, args: Arguments) -> Json:
+    page, paging = args.page(sorted(args.channel(workspace).members), default=100)
+    return {"members": page, **paging}
+
+
+def open_conversation(workspace: Workspace, args: Arguments) -> Json:
+    users = args["users"]
+    person = _person(workspace, users if isinstance(users, str) else ",".join(users))
+    if person.bot_id:
+        raise ApiError("cannot_dm_bot")
+    return {"channel": {"id": dm_of(person.id)}}
+
+
+def user_conversations(workspace: Workspace, args: Arguments) -> Json:
+    """Private conversations are listed only where the bot is a member too."""
+    person = _person(workspace, args.get("user", BOT))
+    types = args.get("types", "public_channel").split(",")
+    channels = [
+        channel
+        for channel in workspace.channels.values()
+        if person.id in channel.members
+        and _TYPES[channel.type] in types
+        and (channel.type == "channel" or BOT in channel.members)
+    ]
+    page, paging = args.page(channels, default=100)
+    return {"channels": [channel.wire() for channel in page], **paging}
+
+
+def user_info(workspace: Workspace, args: Arguments) -> Json:
+    return {"user": _person(workspace, args["user"]).wire()}
+
+
+def group_members(workspace: Workspace, args: Arguments) -> Json:
+    if args["usergroup"] not in workspace.groups:
+        raise ApiError("no_such_subteam")
+    return {"users": sorted(workspace.groups[args["usergroup"]].members)}
+
+
+def _person(workspace: Workspace, id: str) -> Person:
+    if id not in workspace.people:
+        raise ApiError("user_not_found")
+    return workspace.people[id]
