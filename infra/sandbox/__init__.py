@@ -1,0 +1,1 @@
+"""Confined Python: the tool that runs approved code, and its back ends."""
