@@ -1,0 +1,60 @@
+"""Where a message goes, when no rule has settled it."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pydantic import BaseModel, Field
+
+from graphs.ask import Ask
+from graphs.research.followup import standalone
+from graphs.rules import wants_code
+from infra.models import BadReply, Models
+
+ROUTE = """\
+You route a team member's message to one part of an assistant.
+
+- research: any question of fact about the team, its company, people, products, rules or \
+documents, and any question that its documents might answer. When in doubt, choose this.
+- chat: small talk, rewording or translating the conversation, and live public questions such as \
+the weather or the news.
+- code: they want a program written or changed, or a calculation or chart made.
+- run: they want the code in their message, or the last program, run as it is.
+- person: they ask for a human, or the message concerns one of `sensitive_topics`.
+- clarify: even with the conversation, you cannot tell what they ask. Never twice in a row.
+
+Also give the message as a question that stands alone, in its own language, with names in place \
+of pronouns. If it already stands alone, repeat it."""
+
+
+class Route(BaseModel):
+    to: Literal["research", "chat", "code", "run", "person", "clarify"]
+    question: str = Field(description="The message as it stands alone.")
+    ask_back: str = Field(description="For clarify, one short question. Else empty.")
+
+
+class Router(Protocol):
+    async def route(self, ask: Ask) -> Route: ...
+
+
+@dataclass(frozen=True)
+class ModelRouter:
+    models: Models
+
+    async def route(self, ask: Ask) -> Route:
+        def vet(route: Route) -> None:
+            if route.to == "clarify" and not route.ask_back.strip():
+                raise BadReply("It chose clarify, but asked no question.")
+
+        prompt = ask.prompt(
+            ROUTE,
+            sensitive_topics=ask.context.sensitive_topics,
+            attachments=[file.name for file in ask.turn.files],
+        )
+        return await self.models.fast.decide(Route, prompt, vet=vet)
+
+
+class WordRouter:
+    async def route(self, ask: Ask) -> Route:
+        if wants_code(ask.prose) or not ask.prose:
+            return Route(to="code", question=ask.turn.text, ask_back="")
+        return Route(to="research", question=standalone(ask.turn.text, ask.memory), ask_back="")

@@ -1,0 +1,1 @@
+"""Conversation and live questions, through a model with tools."""

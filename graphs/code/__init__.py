@@ -1,0 +1,1 @@
+"""Write a program, check it, run it if approved, and repair it."""

@@ -1,0 +1,67 @@
+"""Writing and repairing programs, which only a model can do."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from graphs.approval import obstacle
+from graphs.ask import Ask
+from graphs.citations import numbered, require_supplied
+from graphs.code.pasted import syntax_error
+from graphs.code.state import Coding, Solution
+from infra.approvals.results import CODE
+from infra.approvals.types import Action
+from infra.models import BadReply, Models
+
+WRITE = """\
+Write one whole Python program that does what the member asks. A person reads it and approves it \
+before it runs, so keep it short and plain.
+
+`sandbox` says what is installed and allowed. The program reads `files` from its working folder, \
+prints its results, and saves any chart there as a PNG. If the request builds on `last_program`, \
+start from that.
+
+Follow `documentation` where it applies, and cite what you used in the explanation, as [1]. Never \
+say what the output will be.
+
+If `failed` is given, reflect on its error, then repair that program. Where a person wrote or \
+edited it, keep their changes. If it stopped at its imports, do without the missing package."""
+
+
+class Failed(BaseModel):
+    program: str
+    error: str
+    edited_by: str = ""
+
+
+class Author(Protocol):
+    async def write(self, ask: Ask, state: Coding, failed: Failed | None) -> Solution: ...
+
+
+@dataclass(frozen=True)
+class ModelAuthor:
+    models: Models
+
+    async def write(self, ask: Ask, state: Coding, failed: Failed | None) -> Solution:
+        sandbox = ask.tools.get(CODE)
+
+        def vet(solution: Solution) -> None:
+            require_supplied(solution.explanation, state.documentation)
+            if not solution.code.strip():
+                raise BadReply("It held no code.")
+            if error := syntax_error(solution.program):
+                raise BadReply(f"This is not valid Python:\n{solution.program}\n\n{error}\n")
+            action = Action(tool=CODE, text=solution.program)
+            if sandbox and (problem := obstacle(action, state.cards, ask)):
+                raise BadReply(problem)
+
+        prompt = ask.prompt(
+            WRITE,
+            documentation=numbered(state.documentation),
+            sandbox=sandbox and sandbox.description,
+            files=[{"name": file.name, "starts": file.preview} for file in state.files],
+            last_program=ask.memory.program,
+            failed=failed and failed.model_dump(exclude_defaults=True),
+        )
+        return await self.models.writer(ask.context.model).decide(Solution, prompt, vet=vet)

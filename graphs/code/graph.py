@@ -1,0 +1,130 @@
+"""The code graph. Each try is a new action with a card of its own, and there are three at most."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+
+from langgraph.graph import END, START, StateGraph
+
+from graphs.approval import approval, obstacle
+from graphs.ask import Ask
+from graphs.citations import Evidence, without_citations
+from graphs.code.author import Author, Failed
+from graphs.code.pasted import syntax_error
+from graphs.code.report import error_of, report
+from graphs.code.state import Coding
+from graphs.markdown import literal
+from graphs.phrases import Phrase
+from graphs.turn import RunContext
+from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
+from infra import limits
+from infra.approvals.results import CODE
+from infra.approvals.types import Action, Request
+from infra.knowledge.types import Searcher
+from infra.models import ModelFailure
+from infra.text import shorten
+
+# A small manual fits whole; of a larger one, the model gets the closest passages.
+DOCUMENTATION_PASSAGES = 40
+DOCUMENTATION_LENGTH = 24_000
+REASON_LENGTH = 500
+
+
+async def entry(state: Coding) -> str:
+    return "propose_run" if state.pasted else "read_documentation"
+
+
+@dataclass(frozen=True)
+class Steps:
+    author: Author | None
+    searcher: Searcher
+
+    async def read_documentation(self, state: Coding, ask: Ask) -> Next:
+        if not self.author:
+            return end(ask.reply("chat", ask.say(Phrase.CANNOT_WRITE_CODE)))
+        ask.progress("reading")
+        found = await self.searcher.search(ask.question, ask.turn.scope, DOCUMENTATION_PASSAGES)
+        lengths = accumulate(len(passage.text) for passage in found.passages)
+        documentation = [
+            Evidence.from_passage(passage)
+            for passage, length in zip(found.passages, lengths, strict=True)
+            if length <= DOCUMENTATION_LENGTH
+        ]
+        return go("write", documentation=documentation)
+
+    async def write(self, state: Coding, ask: Ask) -> Next:
+        assert self.author
+        ask.progress("writing")
+        failed = _failed(state, ask)
+        try:
+            solution = await self.author.write(ask, state, failed)
+        except ModelFailure as problem:
+            if not failed:
+                raise
+            return _conclude(
+                state, ask, ask.say(Phrase.REPAIR_FAILED, problem=literal(str(problem)))
+            )
+        return go("propose_run", solutions=[*state.solutions, solution])
+
+    async def propose_run(self, state: Coding, ask: Ask) -> Next:
+        # An earlier attachment goes along only if the program names it.
+        files = [
+            each for each in state.files if each in ask.turn.files or each.name in state.program
+        ]
+        action = Action(tool=CODE, text=state.program, files=files)
+        if obstacle(action, state.cards, ask):
+            return _conclude(state, ask)
+        if syntax_error(state.program):
+            return go("write") if self.author else _conclude(state, ask)
+        failed = _failed(state, ask)
+        request = Request(
+            action=action,
+            reason=shorten(_reason(state, ask), REASON_LENGTH),
+            attempt=len(state.cards) + 1,
+            failed_text=failed.program if failed else None,
+            failed_with=failed.error if failed else None,
+        )
+        return go("approval", request=request)
+
+    async def review_run(self, state: Coding, ask: Ask) -> Next:
+        ran_and_failed = state.cards[-1].outcome.run == "finished" and not state.runs[-1][1].ok
+        if ran_and_failed and self.author and len(state.cards) < limits.TRIES_PER_TURN:
+            return go("write")
+        return _conclude(state, ask)
+
+
+def _failed(state: Coding, ask: Ask) -> Failed | None:
+    """What there is to repair: the last run, or pasted code that does not compile."""
+    if state.runs:
+        card, run = state.runs[-1]
+        editor = card.outcome.decided_by if card.outcome.decision == "edit" else ""
+        return Failed(program=card.outcome.action.text, error=error_of(run, ask), edited_by=editor)
+    if error := syntax_error(state.pasted):
+        return Failed(program=state.pasted, error=error)
+    return None
+
+
+def _reason(state: Coding, ask: Ask) -> str:
+    if not state.solutions:
+        return ask.say(Phrase.PASTED)
+    solution = state.solutions[-1]
+    return without_citations(f"{solution.reflection} {solution.explanation}").strip()
+
+
+def _conclude(state: Coding, ask: Ask, *notes: str) -> Next:
+    program = state.runs[-1][0].outcome.action.text if state.runs else state.program
+    remembered = program if len(program) <= limits.CODE_LENGTH else ""
+    return end(report(state, ask, *notes), program=remembered)
+
+
+def build_code(author: Author | None, searcher: Searcher) -> Graph:
+    """Without an author, pasted code is still run, and nothing is written or repaired."""
+    steps = Steps(author, searcher)
+    graph: Builder = StateGraph(Coding, RunContext, output_schema=Ending)
+    graph.add_conditional_edges(START, entry, ["propose_run", "read_documentation"])
+    add_step(graph, steps.read_documentation, "write")
+    add_step(graph, steps.write, "propose_run")
+    add_step(graph, steps.propose_run, "approval", "write", END)
+    graph.add_node(approval)
+    graph.add_edge("approval", "review_run")
+    add_step(graph, steps.review_run, "write", END)
+    return graph.compile(name="code")

@@ -1,0 +1,56 @@
+"""Markdown that keeps other people's text from becoming markup."""
+
+import re
+from collections.abc import Callable
+from itertools import groupby
+
+from markdown_it import MarkdownIt
+
+_BLOCKS = MarkdownIt("commonmark").disable("inline")
+_MAY_HOLD_BLOCK = re.compile(r"```|~~~| {4}|\t")
+_INLINE_CODE = re.compile(r"(?<![`\\])(`++)(?:[^\n]|\n(?!\n))+?(?<!`)\1(?!`)")
+
+
+def literal(text: str) -> str:
+    """Text for the middle of a sentence."""
+    return re.sub(r"[\\`*_\[\]<>~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    body = text.removesuffix("\n")
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def block_quote(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def outside_code(text: str, change: Callable[[str], str]) -> str:
+    """Apply `change` to each stretch of prose, and leave code as it is."""
+    if not _MAY_HOLD_BLOCK.search(text):
+        return _outside_inline_code(text, change)
+    code_lines = {
+        line
+        for token in _BLOCKS.parse(text)
+        if token.type in ("fence", "code_block") and token.map
+        for line in range(*token.map)
+    }
+    lines = enumerate(re.split(r"\r\n?|\n", text))
+    stretches = []
+    for is_code, group in groupby(lines, lambda line: line[0] in code_lines):
+        stretch = "\n".join(line for _, line in group)
+        stretches.append(stretch if is_code else _outside_inline_code(stretch, change))
+    return "\n".join(stretches)
+
+
+def _outside_inline_code(text: str, change: Callable[[str], str]) -> str:
+    parts, start = [], 0
+    for code in _INLINE_CODE.finditer(text):
+        parts += [change(text[start : code.start()]), code[0]]
+        start = code.end()
+    return "".join([*parts, change(text[start:])])

@@ -1,0 +1,1 @@
+"""Corrective RAG: retrieve, grade, search the web if approved, write and check."""

@@ -1,0 +1,70 @@
+"""How a research turn ends: answered, answered in part, or not known."""
+
+from graphs.approval import refusal, testimony
+from graphs.ask import Ask
+from graphs.markdown import literal
+from graphs.phrases import Phrase
+from graphs.research.state import Research
+from graphs.turn import Reply
+from infra import limits
+from infra.approvals.results import SEARCH
+
+
+def answered(state: Research, ask: Ask) -> Reply:
+    assert state.attempt
+    answer, missing = state.attempt.answer, state.attempt.missing
+    if state.attempt.coverage == "enough":
+        return ask.reply("answer", answer, evidence=state.evidence)
+    return ask.reply(
+        "handoff" if _hands_off(state, ask) else "answer",
+        answer,
+        ask.say(Phrase.MISSING, missing=literal(missing or ask.question)),
+        _why_not_searched(state, ask),
+        evidence=state.evidence,
+        tried=_tried(state, ask),
+    )
+
+
+def unanswered(state: Research, ask: Ask) -> Reply:
+    # Someone took the trouble to answer, so their words are shown even if no draft could use them.
+    if state.cards and (outcome := state.cards[-1].outcome).decision == "respond":
+        said = testimony(outcome)
+        return ask.reply("answer", ask.quote(said, 1), evidence=[said])
+    out_of_tries = state.failed_checks >= limits.TRIES_PER_TURN
+    return ask.reply(
+        "handoff" if _hands_off(state, ask) else "unknown",
+        ask.say(Phrase.UNVERIFIED if out_of_tries else Phrase.UNKNOWN),
+        _why_not_searched(state, ask),
+        tried=_tried(state, ask),
+    )
+
+
+def _hands_off(state: Research, ask: Ask) -> bool:
+    """An asker who withdraws a request has lost interest, and experts are left in peace."""
+    withdrawn = any(card.outcome.decision == "withdrawn" for card in state.cards)
+    return ask.context.has_experts and not withdrawn
+
+
+def _why_not_searched(state: Research, ask: Ask) -> str:
+    if state.cards:
+        return refusal(state.cards[-1].outcome, ask)
+    spec = ask.tools.get(SEARCH)
+    if spec and len(state.query) > spec.max_length:
+        return ask.say(Phrase.QUERY_TOO_LONG, limit=spec.max_length)
+    return ""
+
+
+def _tried(state: Research, ask: Ask) -> list[str]:
+    tried = [ask.say(Phrase.TRIED_DOCUMENTS)]
+    if state.looked_again:
+        tried.append(ask.say(Phrase.TRIED_REWORDING))
+    if not state.cards and SEARCH not in ask.tools:
+        tried.append(ask.say(Phrase.SEARCH_OFF))
+    for card in state.cards:
+        if card.outcome.run == "finished":
+            tried.append(ask.say(Phrase.TRIED_WEB, query=card.outcome.action.text))
+        elif sentence := refusal(card.outcome, ask, markdown=False):
+            tried.append(sentence)
+    if state.failed_checks >= limits.TRIES_PER_TURN:
+        tried.append(ask.say(Phrase.TRIED_WRITING, count=state.failed_checks))
+    return tried
