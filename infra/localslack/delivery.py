@@ -103,7 +103,7 @@ class Delivery:
         if kind == "events_api":
             envelope |= {"retry_attempt": retry, "retry_reason": "timeout" if retry else ""}
         self.sockets.rotate()
-        answer = self._awaited[id] = asyncio.get_running_loop().create_future()
+        answer = self._awaited[id] = asyncio.Future[Json]()
         try:
             if self.sockets[0] not in self._stalled:
                 await self.sockets[0].send_json(envelope)

@@ -105,7 +105,7 @@ class Directory:
         }
         self.add_channel(GENERAL, "general", [])
         self.add_channel(ENGINEERING, "engineering", [*staff, OTHER_BOT])
-        self.add_channel(PRIVATE, "private", [MEMBER, COLLEAGUE], private=True)
+        self.add_channel(PRIVATE, "planning", [MEMBER, COLLEAGUE], private=True)
         self.add_channel(SHARED, "partners", [*staff, OUTSIDER], shared=True)
         for id, name in staff.items():
             self.add_person(id, name)

@@ -11,6 +11,7 @@ from infra.errors import VouchError
 from infra.localslack import directory
 from infra.localslack.api.endpoint import WebApi
 from infra.localslack.faults import Call, Faults
+from infra.localslack.page import Page
 from infra.localslack.sampleweb import SampleWeb
 from infra.localslack.user import User
 from infra.localslack.workspace import Workspace
@@ -25,7 +26,6 @@ class LocalSlack(Workspace):
     ) -> None:
         """The page offers the suggestions as questions to ask."""
         super().__init__()
-        self.suggestions = suggestions
         self.faults = Faults()
         self.api = WebApi(self, self.faults)
         self.web = SampleWeb(self, self.faults)
@@ -49,7 +49,7 @@ class LocalSlack(Workspace):
 
         self._host, self._port = host, port
         app = web.Application(client_max_size=REQUEST_BYTES)
-        app.add_routes([*self.api.routes(), *self.web.routes()])
+        app.add_routes([*self.api.routes(), *self.web.routes(), *Page(self, suggestions).routes()])
         app.add_routes([web.get("/socket", self.delivery.accept)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
 

@@ -1,5 +1,6 @@
 """Accepting blocks and views as Slack does: check them, then fill in the ids left out."""
 
+import copy
 import json
 import secrets
 from collections import Counter
@@ -65,7 +66,7 @@ def _expanded_count(markdown: str) -> int:
 
 
 def _identified(blocks: list[Json], code: str) -> list[Json]:
-    blocks = json.loads(json.dumps(blocks))
+    blocks = copy.deepcopy(blocks)
     for block in blocks:
         if block["type"] == "markdown" or "block_id" not in block:
             block["block_id"] = secrets.token_urlsafe(6)

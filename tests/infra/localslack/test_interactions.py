@@ -112,7 +112,7 @@ async def test_a_removed_button_can_be_clicked_only_as_stale(slack, app, client,
 async def test_nobody_clicks_in_a_channel_that_they_cannot_see(slack, client):
     await client.chat_postMessage(channel=PRIVATE, text="Card", blocks=CARD)
 
-    with pytest.raises(Impossible, match="Approver is not in #private"):
+    with pytest.raises(Impossible, match="Approver is not in #planning"):
         await slack.approver.click(slack.history(PRIVATE)[0], "Edit")
 
 
