@@ -111,7 +111,8 @@ class Bubblewrap(_Linux):
         self._bwrap = [bwrap, "--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1"]
         self._bwrap += ["--cap-drop", "ALL", "--uid", "65534", "--gid", "65534"]
         self._bwrap += ["--hostname", "sandbox", "--chdir", "/"]
-        wanted = [*self.interpreter.needed_paths(), Path("/bin"), Path("/usr/bin")]
+        programs = map(Path, ("/bin", "/usr/bin", "/etc/alternatives"))
+        wanted = [*self.interpreter.needed_paths(), *programs]
         visible = visible_paths([*wanted, self.interpreter.executable.resolve()], settings.data_dir)
         for path in visible:
             self._bwrap += ["--ro-bind-try", str(path), str(path)]

@@ -1,6 +1,7 @@
 """The Python that runs approved code: what it has, and which files it needs to see."""
 
 import json
+import mimetypes
 import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ _GUEST = "infra.sandbox.guest"
 _SYSTEM_FILES = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"),
     *("/usr/share/zoneinfo", "/usr/share/fonts", "/usr/share/matplotlib", "/etc/ld.so.cache"),
+    # Libraries that find these must be able to read them: openpyxl fails on import otherwise.
+    *("/etc/matplotlibrc", *mimetypes.knownfiles),
 )
 
 
@@ -35,7 +38,7 @@ class Interpreter:
     def needed_paths(self) -> list[Path]:
         """Never a whole prefix: a virtual environment may be made in the checkout itself."""
         paths = [*map(Path, [*_SYSTEM_FILES, *self.module_path]), self.prefix / "pyvenv.cfg"]
-        for prefix in (self.prefix, self.base_prefix):
+        for prefix in {self.prefix, self.base_prefix, self.base_prefix.resolve()}:
             paths += [prefix / "lib", prefix / "lib64", prefix / "share" / "zoneinfo"]
         return paths
 
@@ -90,5 +93,5 @@ def _around(path: Path, private: set[Path]) -> Iterator[Path]:
         return
     for child in path.iterdir():
         # Listing a link would expose its target, wherever that is.
-        if not child.is_symlink() or child.resolve().parent == real:
-            yield from _around(child, private) if child.exists() and child.resolve() != real else ()
+        if child.exists() and child.resolve().parent == real:
+            yield from _around(child, private)

@@ -36,6 +36,8 @@ _SYMPTOMS: dict[Limit, str] = {
     "disk": r"\[Errno 2[78]\]|disk write limit",
     "processes": r"BlockingIOError: \[Errno 11\] Resource",
 }
+# Every Python that the sandbox may use reads this one.
+_MARSHAL_VERSION = 4
 _RECORD_HEAD = re.compile(rb"([a-z]+)\0([^\0]*)\0(\d{1,12})\0")
 
 
@@ -62,8 +64,11 @@ async def run_program(
     }
     command = backend.command(given_bytes=sum(len(content) + BLOCK for content in files.values()))
     records = await _supervise(backend, command, _environment(backend, scratch), job)
+    result = _result(backend, records, scratch, time.monotonic() - started)
+    if result.limit == "disk":
+        return result, {}  # What was being written is cut short.
     saved = {name: data for name, data in records["file"].items() if attachments.get(name) != data}
-    return _result(backend, records, scratch, time.monotonic() - started), safely_named(saved)
+    return result, safely_named(saved)
 
 
 def _environment(backend: Backend, scratch: str) -> dict[str, str]:
@@ -71,6 +76,7 @@ def _environment(backend: Backend, scratch: str) -> dict[str, str]:
         "PATH": f"{backend.interpreter.executable.parent}:/usr/bin:/bin",
         "LANG": "C.UTF-8",
         "TZ": "UTC",
+        "USER": "sandbox",
         "HOME": f"{scratch}/tmp",
         "TMPDIR": f"{scratch}/tmp",
         "MPLCONFIGDIR": f"{scratch}/{CHART_SETTINGS}",
@@ -97,7 +103,7 @@ async def _supervise(
     assert process.stdout
     assert process.stderr
     # Standard input then stays open: its closing tells the supervisor that the bot has left.
-    parts = (backend.interpreter.supervisor, marshal.dumps(job))
+    parts = (backend.interpreter.supervisor, marshal.dumps(job, _MARSHAL_VERSION))
     process.stdin.write(b"".join(b"%d\n%b" % (len(part), part) for part in parts))
     answer = asyncio.gather(process.stdout.read(), process.stderr.read(), process.wait())
     try:
