@@ -7,8 +7,8 @@ import warnings
 FENCE = "```"
 
 _PYTHON = r"(?:python3?|py3?)"
-_PYTHON_LINE = re.compile(rf"{_PYTHON}[ \t]*\r?\n", re.IGNORECASE)
-_PYTHON_WORD = re.compile(rf"{_PYTHON}[ \t]+", re.IGNORECASE)
+_OPENING_LINE = re.compile(rf"{_PYTHON}?[ \t]*\r?\n", re.IGNORECASE)
+_OPENING_WORD = re.compile(rf"\A{_PYTHON}?[ \t]+", re.IGNORECASE)
 _OTHER_LANGUAGE = re.compile(
     r"(?:bash|sh|shell|zsh|console|js|javascript|ts|typescript|java|c|cpp|go|rust|ruby|sql|json"
     r"|yaml|csv|text|txt|html)[ \t]*\r?\n",
@@ -70,11 +70,9 @@ def _split(text: str) -> tuple[str, list[str]]:
 
 def _program(block: str) -> str:
     """Take off the language and the line breaks that belong to the fence, and nothing else."""
-    if (label := _PYTHON_LINE.match(block)) or (
-        (label := _PYTHON_WORD.match(block)) and syntax_error(block)
-    ):
-        block = block[label.end() :]
-    else:
-        # Python would take the space in "``` print(1) ```" for an indent.
-        block = re.sub(r"\A[ \t]*\r?\n|\A[ \t]+(?=[^\n]*\Z)", "", block)
+    if opening := _OPENING_LINE.match(block):
+        block = block[opening.end() :]
+    elif syntax_error(block):
+        # In "```python print(1)```" and "``` print(1)```", the start is not part of the program.
+        block = _OPENING_WORD.sub("", block)
     return block.removesuffix("\n").removesuffix("\r")

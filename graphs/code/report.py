@@ -6,7 +6,7 @@ from graphs.code.pasted import syntax_error
 from graphs.code.state import Coding
 from graphs.markdown import fenced, literal
 from graphs.phrases import Phrase
-from graphs.turn import Reply
+from graphs.turn import Reply, ReplyKind
 from infra import limits
 from infra.approvals.results import CODE, RunResult
 from infra.approvals.types import Outcome
@@ -35,7 +35,7 @@ def report(state: Coding, ask: Ask, *notes: str) -> Reply:
         parts.append(ask.quote(evidence[-1], len(evidence)))
     elif last:
         parts.append(refusal(last, ask))
-    kind = "failure" if broke else "code"
+    kind: ReplyKind = "failure" if broke else "code"
     return ask.reply(kind, broke, *parts, *notes, evidence=evidence, files=files)
 
 

@@ -1,0 +1,245 @@
+import asyncio
+import logging
+
+import pytest
+from langchain_core.callbacks import UsageMetadataCallbackHandler
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+
+from graphs.memory import MEMORY_BYTES, Memory
+from graphs.serde import serializer
+from graphs.turn import Progress, Reply, Turn
+from infra.errors import VouchError
+from infra.postgres.database import DatabaseUnavailable
+from tests.support.assistant import JAVA, REGATTA, Thread, page, pages, ran
+from tests.support.model_server import Fault, Status
+
+
+async def test_a_checked_answer_takes_two_model_calls_in_a_row(thread, model):
+    model.hold()
+    turn = asyncio.create_task(thread.say(JAVA))
+    await model.wait_for(count=2)
+    assert {call.kind for call in model.calls} == {"Route", "Attempt"}
+
+    model.release()
+    reply = await turn
+
+    assert [call.kind for call in model.calls[2:]] == ["Check"]
+    assert reply.text == "Java code has a column limit of 100 characters. [1]"
+    assert [source.name for source in reply.sources] == ["Java style.md"]
+
+
+async def test_progress_and_the_draft_are_streamed(thread):
+    await thread.say(JAVA)
+
+    stages = [event.stage for event in thread.events if isinstance(event, Progress)]
+    assert stages == ["reading", "writing", "checking"]
+    assert thread.drafts[-1] == "Java code has a column limit of 100 characters."
+
+
+async def test_the_speculative_draft_is_never_shown_on_another_route(thread, model):
+    async def route_after_the_draft():
+        await model.wait_for("Attempt")
+        await asyncio.sleep(0.1)
+        model.release()
+
+    model.hold("Route")
+    model.script("Route", {"to": "chat"})
+    reply, _ = await asyncio.gather(thread.say(JAVA), route_after_the_draft())
+
+    assert reply.kind == "chat"
+    assert not any("100" in draft for draft in thread.drafts)
+
+
+async def test_another_route_does_not_wait_for_the_speculative_draft(thread, model):
+    model.hold("Attempt")
+    assert (await thread.say("Tell me a joke")).kind == "chat"
+
+
+@pytest.mark.parametrize("text", ["Hello there!", "ok, thanks :pray:", "감사합니다!"])
+async def test_small_talk_costs_no_retrieval(either, model, text):
+    reply = await either.say(text)
+
+    assert reply.kind == "chat"
+    assert either.index.queries == []
+    assert len(model.calls) <= 1
+
+
+@pytest.mark.parametrize("text", ["", " \n", "?"])
+async def test_an_empty_message_gets_a_question_back(either, model, text):
+    assert (await either.say(text)).kind == "question"
+    assert model.calls == []
+
+
+async def test_an_ambiguous_message_gets_one_question_back_and_no_second(thread, model):
+    model.always("Route", {"to": "clarify", "ask_back": "Which language?"})
+
+    assert (await thread.say("What is the limit?")).text == "Which language?"
+    assert (await thread.say("Java")).kind == "answer"
+
+
+@pytest.mark.parametrize(("has_experts", "kind"), [(True, "handoff"), (False, "unknown")])
+@pytest.mark.parametrize("text", ["Can I get a refund?", "I want a person", "담당자 연결해 주세요"])
+async def test_some_messages_go_straight_to_a_person(either, model, text, has_experts, kind):
+    either.configure(has_experts=has_experts, sensitive_topics=("refunds",))
+
+    reply = await either.say(text)
+
+    assert (reply.kind, reply.question) == (kind, text)
+    assert either.index.queries == model.calls == []
+
+
+async def test_a_bare_request_for_a_person_carries_the_last_question(either):
+    either.configure(has_experts=True)
+    await either.say(JAVA)
+    assert (await either.say("I want a person")).question == JAVA
+
+
+async def test_a_follow_up_to_a_sensitive_question_goes_to_a_person_too(either):
+    either.configure(has_experts=True, sensitive_topics=("refunds",))
+    await either.say("Can I get a refund?")
+    assert (await either.say("And after a month?")).kind == "handoff"
+
+
+async def test_the_router_can_recognise_a_sensitive_topic(thread, model):
+    thread.configure(has_experts=True, sensitive_topics=("legal",))
+    model.script("Route", {"to": "person"})
+
+    assert (await thread.say("Can we be sued?")).kind == "handoff"
+    assert model.of("Route")[0].material["sensitive_topics"] == ["legal"]
+
+
+async def test_an_experts_answer_is_remembered_and_credited(either):
+    either.configure(has_experts=True, executor=None)
+    await either.say(REGATTA)
+
+    noted = await either.say("Busan harbour hosts the regatta.", author="Ada", from_expert=True)
+    reply = await either.say(REGATTA)
+
+    assert noted.kind == "noted"
+    assert [(source.kind, source.title) for source in reply.sources] == [("person", "Ada")]
+
+
+async def test_the_run_context_chooses_model_language_and_length(model):
+    thread = Thread(model.url, model="big", fast_model="small", models=("other",))
+    thread.configure(model="other", language="ko", length="short")
+
+    await thread.say(JAVA)
+
+    used = {call.kind: call.body["model"] for call in model.calls}
+    assert used == {"Route": "small", "Attempt": "other", "Check": "small"}
+    assert "in Korean" in model.of("Attempt")[0].text
+    assert "one or two sentences" in model.of("Attempt")[0].text
+
+
+async def test_every_calls_tokens_reach_the_runs_callbacks_once(thread, model):
+    usage = UsageMetadataCallbackHandler()
+    thread.config["callbacks"] = [usage]
+
+    await thread.say(JAVA)
+
+    (total,) = usage.usage_metadata.values()
+    assert total["input_tokens"] == sum(len(call.text) // 4 + 1 for call in model.calls)
+
+
+@pytest.mark.parametrize("kind", ["Route", "Attempt", "Check"])
+@pytest.mark.parametrize("fault", [Status(429), Fault.REFUSAL, Fault.CUT_OFF, "{}"])
+async def test_a_failing_model_ends_plainly_and_leaves_no_trace(thread, model, kind, fault):
+    model.always(kind, fault)
+    reply = await thread.say(JAVA)
+
+    assert reply.kind == "failure"
+    assert len(model.of(kind)) == 3
+    assert (await thread.values())["memory"] == Memory()
+
+    model.always(kind, None)
+    assert (await thread.say(JAVA)).kind == "answer"
+
+
+async def test_a_failing_index_ends_plainly(either):
+    either.index.error = VouchError("Chroma cannot be reached.")
+    reply = await either.say(JAVA)
+    assert (reply.kind, reply.text) == (
+        "failure",
+        "I could not finish this. Chroma cannot be reached.",
+    )
+
+
+async def test_a_lost_database_is_left_to_the_caller_and_shows_no_old_reply(either):
+    await either.say("Hello")
+    either.index.error = DatabaseUnavailable("Postgres cannot be reached.")
+
+    with pytest.raises(DatabaseUnavailable):
+        await either.say(JAVA)
+
+    values = await either.values()
+    assert (values["turn"].text, values.get("reply")) == (JAVA, None)
+
+
+async def test_a_cancelled_turn_leaves_nothing_running(thread, model):
+    model.hold()
+    turn = asyncio.create_task(thread.say(JAVA))
+    await model.wait_for(count=2)
+
+    turn.cancel()
+
+    with pytest.raises(asyncio.CancelledError):
+        await turn
+    assert not any("first_try" in repr(task) for task in asyncio.all_tasks())
+
+
+async def test_a_turn_after_an_abandoned_card_starts_clean(either):
+    await either.say("run this ```print(1)```")
+
+    assert (await either.say(JAVA)).kind == "answer"
+    values = await either.values()
+    assert set(values) == {"turn", "reply", "memory", "question"}
+    assert [each.message for each in values["memory"].exchanges] == [JAVA]
+
+
+async def test_a_given_memory_rewinds_the_thread(either):
+    await either.say(JAVA)
+    earlier = (await either.values())["memory"]
+    await either.say("Where does Kim work?")
+
+    reply = await either.say("And for Python?", memory=earlier)
+
+    assert "80" in reply.text
+    assert len((await either.values())["memory"].exchanges) == 2
+
+
+async def test_a_very_long_message_is_answered_and_barely_remembered(either):
+    reply = await either.say(f"{JAVA} " * 1000)
+
+    assert reply.kind == "answer"
+    assert len((await either.values())["memory"].model_dump_json()) < 3_000
+
+
+def test_memory_stays_bounded_and_keeps_the_latest_and_the_whole_program():
+    memory, program = Memory(), "print(1)\n" * 500
+    for number in range(30):
+        turn = Turn(id="1", text=f"{number} " + "가" * 300, author="Mina")
+        reply = Reply(kind="chat", text="나" * 300)
+        memory = memory.after(turn, reply, program if number == 0 else None)
+
+    assert len(memory.model_dump_json().encode()) < MEMORY_BYTES * 1.1
+    assert memory.exchanges[-1].message.startswith("29 ")
+    assert memory.program == program
+
+
+async def test_every_kind_of_pause_survives_postgres(model, database_url, caplog):
+    model.script("Attempt", {"missing": "No\0thing."})
+    async with AsyncPostgresSaver.from_conn_string(database_url, serde=serializer()) as saver:
+        await saver.setup()
+        thread = Thread(model.url, saver)
+        for text, result in [
+            (REGATTA, pages(page())),
+            ("What is the weather in Busan?", pages(page(text="Busan is\0 sunny."))),
+            ("Write a program", ran("42\0")),
+        ]:
+            await thread.say(text)
+            thread.restart(model.url)
+            reply = await thread.decide("approve", result)
+            assert reply.kind in ("answer", "code")
+            assert "\0" not in reply.text
+
+    assert [each for each in caplog.records if each.levelno >= logging.WARNING] == []

@@ -1,0 +1,28 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphs.citations import Evidence, cited_in, disarmed, with_sources
+from graphs.markdown import block_quote, fenced, literal, paragraphs
+
+EVIDENCE = [Evidence(kind="document", title=title, text="") for title in "ABC"]
+MARKUP = st.lists(
+    st.sampled_from(["[1]", "[", "]", "`", "```", "~~~", "\n", "\r", "    ", "\\", "> ", "- ", "a"])
+).map("".join)
+
+
+def test_citations_are_renumbered_and_only_cited_sources_are_listed():
+    text, sources = with_sources("One [3]. 둘입니다[1, 3].", EVIDENCE)
+
+    assert text == "One [1]. 둘입니다[2][1]."
+    assert [(source.number, source.title) for source in sources] == [(1, "C"), (2, "A")]
+
+
+def test_indexes_in_code_are_not_citations():
+    code = "Use `a[9]` [{}].\n\n```\nb[8]\n```\n\n    c[7]\n\nIn [2031]."
+    assert with_sources(code.format(2), EVIDENCE)[0] == code.format(1)
+
+
+@given(MARKUP)
+def test_other_peoples_text_neither_cites_nor_hides_a_citation(text):
+    for embedded in (fenced(text), f"Said: {literal(text)}", disarmed(block_quote(text))):
+        assert cited_in(paragraphs("Before [2]:", embedded, "After [3].")) == [2, 3]
