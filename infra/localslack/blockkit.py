@@ -2,7 +2,7 @@
 
 from typing import Annotated, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from infra.localslack.directory import Json
 
@@ -21,7 +21,12 @@ Limited = TypeVar("Limited", bound=str)
 
 
 class Strict(BaseModel, extra="forbid", strict=True, defer_build=True):
-    pass
+    @field_validator("*")
+    @classmethod
+    def _is_not_null(cls, value: object) -> object:
+        if value is None:
+            raise ValueError("leave an optional field out, as it cannot be null")
+        return value
 
 
 class Plain(Strict, Generic[Limited]):

@@ -65,6 +65,7 @@ def to_wire(typed: str, directory: Directory) -> str:
     return "".join(parts)
 
 
+@lru_cache(maxsize=1024)
 def from_mrkdwn(text: str, *, verbatim: bool = True) -> Tree:
     if not verbatim:
         text = _BARE_BROADCAST.sub(r"<!\1>", text)

@@ -10,7 +10,8 @@ RECENT_MESSAGES = 100
 
 
 def screen(workspace: Workspace, user: User, channel_id: str, thread_ts: str) -> Json:
-    """Someone who is not in the channel asked for is shown their first one."""
+    """Someone who is not in the channel asked for is shown their own DM or first channel."""
+    channel_id = user.dm if channel_id.startswith("D") else channel_id
     channels = [c for c in workspace.channels.values() if user.id in c.members]
     channel = next((c for c in channels if c.id == channel_id), channels[0])
 

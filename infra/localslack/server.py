@@ -99,7 +99,7 @@ class LocalSlack(Workspace):
         return User(self, id)
 
     def calls_to(self, method: str) -> list[Call]:
-        return [call for call in self.calls if call.method == method]
+        return list(self.api.calls_by_method[method])
 
     async def until(self, look: Callable[[], Found | None], within: float = 15) -> Found:
         """Returns the first true value of `look`, which runs again on every change."""

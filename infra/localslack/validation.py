@@ -1,6 +1,5 @@
 """Accepting blocks and views as Slack does: check them, then fill in the ids left out."""
 
-import copy
 import json
 import secrets
 from collections import Counter
@@ -66,7 +65,7 @@ def _expanded_count(markdown: str) -> int:
 
 
 def _identified(blocks: list[Json], code: str) -> list[Json]:
-    blocks = copy.deepcopy(blocks)
+    blocks = list(json.loads(json.dumps(blocks)))
     for block in blocks:
         if block["type"] == "markdown" or "block_id" not in block:
             block["block_id"] = secrets.token_urlsafe(6)

@@ -1,6 +1,7 @@
 """The HTTP side of the Web API: tokens, the log of calls, faults, and file transfer."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Callable
 
 from aiohttp import web
@@ -71,6 +72,7 @@ class WebApi:
         self.app_token = f"xapp-local-{secrets.token_hex(12)}"
         self.scopes = list(SCOPES)
         self.calls: list[Call] = []
+        self.calls_by_method: defaultdict[str, list[Call]] = defaultdict(list)
         self._workspace = workspace
         self._faults = faults
 
@@ -113,6 +115,7 @@ class WebApi:
         except ApiError as error:
             return web.json_response(_refusal(error), status=refusal_status)
         self.calls.append(call := Call(method, args))
+        self.calls_by_method[method].append(call)
         self._workspace.changed()
 
         def answer() -> web.Response:
@@ -120,6 +123,8 @@ class WebApi:
                 call.response = {"ok": True, **carry_out(args)}
             except ApiError as error:
                 call.response = _refusal(error)
+            except (TypeError, ValueError) as error:
+                call.response = _refusal(ApiError("invalid_arguments", str(error)))
             self._workspace.changed()
             return web.json_response(call.response, status=refusal_status if call.error else 200)
 

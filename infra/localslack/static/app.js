@@ -12,6 +12,7 @@ if (permalink) Object.assign(place, { channel: permalink[1], thread: `${permalin
 
 let watching;
 let awaitedQuestion;
+let homeVisitor;
 let problemTimer;
 
 function complain(text) {
@@ -76,6 +77,8 @@ function show(screen) {
   const atHome = isApp && place.tab === "home";
   Object.assign(place, { user: screen.user, channel: channel.id, thread: screen.thread?.ts ?? "" });
   remember();
+  if (atHome && homeVisitor !== place.user) act("home");
+  homeVisitor = atHome ? place.user : null;
 
   showSidebar(screen);
   $("#title").textContent = isApp ? channel.name : `# ${channel.name}`;
@@ -86,7 +89,7 @@ function show(screen) {
   $("#channel").hidden = atHome;
   $("#thread").hidden = !screen.thread;
   $("#status").textContent = screen.thread?.status ? `Vouch ${screen.thread.status}` : "";
-  messageBox.placeholder = isApp ? "Message Vouch" : `Message #${channel.name}, mention @Vouch, or try /vouch help`;
+  messageBox.placeholder = isApp ? "Message Vouch" : "Mention @Vouch, or try /vouch help";
 
   const asked = (question) => screen.messages.some(({ tree }) => JSON.stringify(tree).includes(question));
   const suggestions = screen.suggestions.filter((question) => !asked(question));
@@ -151,11 +154,8 @@ const showModal = modalIn($("#modal"), {
   close: () => act("close"),
 });
 
-$("#person").onchange = ({ target }) => go({ user: target.value, tab: "" });
+$("#person").onchange = ({ target }) => go({ user: target.value });
 $("#close-thread").onclick = () => go({ thread: "" });
 $("#messages-tab").onclick = () => go({ tab: "" });
-$("#home-tab").onclick = () => {
-  go({ tab: "home", thread: "" });
-  act("home");
-};
+$("#home-tab").onclick = () => go({ tab: "home", thread: "" });
 go({});
