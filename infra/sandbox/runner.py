@@ -34,7 +34,7 @@ _SYMPTOMS: dict[Limit, str] = {
     "memory": r"MemoryError|\[Errno 12\]|failed to map segment|bad_alloc|[Mm]emory allocation"
     r"|can't start new thread",
     "disk": r"\[Errno 2[78]\]|disk write limit",
-    "processes": r"BlockingIOError: \[Errno 11\] Resource",
+    "processes": r"BlockingIOError: \[Errno 11\] Resource|SemLock\([\s\S]*PermissionError",
 }
 # Every Python that the sandbox may use reads this one.
 _MARSHAL_VERSION = 4
@@ -142,8 +142,8 @@ def _result(backend: Backend, records: Records, scratch: str, seconds: float) ->
         error = error.replace(f"{folder}/", "")
     limit = next((each for each in get_args(Limit) if each == facts["limit"]), None)
     if status and not limit:
-        last_line = error.strip().rpartition("\n")[2]
-        limit = next((each for each in _SYMPTOMS if re.search(_SYMPTOMS[each], last_line)), None)
+        last_frame = error.rpartition('  File "')[2]
+        limit = next((each for each in _SYMPTOMS if re.search(_SYMPTOMS[each], last_frame)), None)
     if not limit and status < 0:
         error += f"The program was ended by a signal: {signal.strsignal(-status)}.\n"
     elif not limit and status and not error.strip():

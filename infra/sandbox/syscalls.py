@@ -27,7 +27,9 @@ _OWN_PROCESS = """
     set_tid_address sigaltstack sysinfo uname"""
 # asyncio and multiprocessing talk to themselves over a connected pair, which reaches nothing else.
 _SOCKET_PAIRS = "getpeername getsockname getsockopt recvfrom recvmsg sendmsg sendto shutdown"
-_OWN_NAMESPACE = "execve getpgid getsid kill setpgid setsid tgkill"
+_OWN_NAMESPACE = """
+    accept accept4 bind connect execve getpgid getsid kill listen setpgid setsid setsockopt
+    tgkill"""
 
 # F_SETOWN, which would aim signals at another process, is not among these.
 _FCNTLS = ("F_DUPFD", "F_DUPFD_CLOEXEC", "F_GETFD", "F_SETFD", "F_GETFL", "F_SETFL")
@@ -41,7 +43,7 @@ _SOCKET_TYPE = 0xF
 def compile_filter(own_namespace: bool) -> tuple[bytes, dict[str, int]]:
     """The seccomp program, and the numbers of the calls that the supervisor must know.
 
-    A program with a process namespace to itself may start and signal processes. This blocks.
+    A program with namespaces to itself may start, signal and talk to processes. This blocks.
     """
     try:
         import pyseccomp as seccomp
@@ -70,7 +72,6 @@ def compile_filter(own_namespace: bool) -> tuple[bytes, dict[str, int]]:
     rule(seccomp.ALLOW, "prlimit64", equal(0, 0))
     stream = equal(1, socket.SOCK_STREAM, _SOCKET_TYPE)
     rule(seccomp.ALLOW, "socketpair", equal(0, socket.AF_UNIX), stream)
-    rule(seccomp.ERRNO(errno.EPERM), "socket")
 
     # Landlock does not govern a file's mode or times. Changing them is skipped rather than
     # refused, so that shutil.copy works. Path.touch needs the refusal, to go on and create.
@@ -80,9 +81,13 @@ def compile_filter(own_namespace: bool) -> tuple[bytes, dict[str, int]]:
 
     if own_namespace:
         rule(seccomp.ALLOW, _OWN_NAMESPACE)
+        # From Python 3.14, multiprocessing listens on a socket in the temporary folder.
+        rule(seccomp.ALLOW, "socket", equal(0, socket.AF_UNIX))
+        rule(seccomp.ERRNO(errno.EPERM), "socket", seccomp.Arg(0, seccomp.NE, socket.AF_UNIX))
         rule(seccomp.NOTIFY, "fork vfork")
         rule(seccomp.NOTIFY, "clone", equal(0, 0, _CLONE_NAMESPACES))
     else:
+        rule(seccomp.ERRNO(errno.EPERM), "socket")
         rule(seccomp.NOTIFY, "kill tgkill")
         rule(seccomp.NOTIFY, "clone", equal(0, _CLONE_THREAD, _CLONE_THREAD | _CLONE_NAMESPACES))
         rule(seccomp.ERRNO(errno.EAGAIN), "fork vfork")

@@ -139,7 +139,7 @@ async def test_another_process_cannot_be_limited_or_inspected(linux, bystander):
         assert not (await linux.run(attempt.format(bystander.pid))).ok
 
 
-async def test_the_bots_own_code_cannot_be_imported_from_the_checkout(linux):
+async def test_the_checkout_cannot_be_read(linux):
     result = await linux.run(f"print(open({__file__!r}).read())")
     assert (result.ok, result.output) == (False, "")
 

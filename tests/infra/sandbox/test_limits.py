@@ -93,6 +93,13 @@ async def test_too_many_processes_end(small_linux):
     assert result.output == {"bubblewrap": "1\n2\n3\n", "landlock": ""}[small_linux.name]
 
 
+async def test_a_large_pool_ends(small_linux):
+    result = await small_linux.run(
+        "import multiprocessing\nif __name__ == '__main__': multiprocessing.Pool(8)"
+    )
+    assert result.limit == "processes"
+
+
 async def test_too_many_threads_end(small_linux):
     result = await small_linux.run(THREADS)
     assert (result.limit, result.output) == ("processes", "1\n2\n3\n")
