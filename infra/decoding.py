@@ -102,7 +102,8 @@ def _oddities() -> dict[str, re.Pattern[str]]:
         "utf-8": re.compile(_BROKEN),
         "cp949": re.compile(rf"{unfamiliar}|(?<=[A-Za-z])[가-힣](?=[A-Za-z])"),
         "cp1252": re.compile(
-            rf"{_BROKEN}|[À-ÿ](?=[À-ÿ]{{2}})|[À-ÿ](?={symbol})|{symbol}(?={high})(?!\xa0)"
+            rf"{_BROKEN}|[À-ÿ](?=[À-ÿ]{{2}})|[à-ÿ](?=[À-Þ])|[À-ÿ](?={symbol})"
+            rf"|{symbol}(?={high})(?!\xa0)"
         ),
         "utf-16-le": re.compile(unfamiliar),
         "utf-16-be": re.compile(unfamiliar),

@@ -42,6 +42,8 @@ def original_cell(cell: str) -> str:
 def numbered_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line on which it starts, whatever the delimiter."""
     csv.field_size_limit(limits.DOCUMENT_TEXT_LENGTH)
+    if pasted := re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.DOTALL):
+        text = pasted[1]
     if declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\t]*\n', text):
         return _rows("\n" + text[declared.end() :], declared[1])
     return _rows(text, max(_DELIMITERS, key=lambda delimiter: _evenness(text, delimiter)))

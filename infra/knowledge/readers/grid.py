@@ -80,6 +80,7 @@ def _header_index(rows: list[Row]) -> int:
     width, filled = max(shapes, key=lambda shape: (shapes[shape], shape))
     for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         is_wide = len(row) >= width or len(row) >= max(3, width - 1)
-        if is_wide and (_filled(row) * 2 > filled or _filled(row) > 2) and _filled(row) > 1:
+        is_full = _filled(row) > min(2, max(1, filled // 2))
+        if is_wide and is_full and not row[0].endswith(":"):
             return index
     return 0

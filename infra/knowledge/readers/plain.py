@@ -11,11 +11,12 @@ from infra.knowledge.readers.outline import Outline
 LIST_ITEM = re.compile(r"\s*(?:[-*•◦▪●○■□※–]|\(?\d{1,3}[.)]|\(?[a-z가나다라마][.)]|[①-⑳])\s")
 _UNDERLINED = re.compile(r"(?:[=~^*-]{3,}\n)?(\S.{0,100})\n([=~^*-])\2{2,}(?:\n|\Z)")
 _SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _WRAPPED_WIDTH = 50
 
 
 def text_of(data: bytes, declared: str | None = None) -> str:
-    text = decode(data, declared)
+    text = _COLOUR_CODE.sub("", decode(data, declared))
     if data.startswith(_SIGNATURES) or looks_binary(text):
         raise Unreadable("holds binary data, not text")
     if text.startswith("version https://git-lfs"):

@@ -1,0 +1,103 @@
+from datetime import date, time
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import docx
+import openpyxl
+import pptx
+import pytest
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
+
+from infra.knowledge.document import Section, Unreadable
+from infra.knowledge.readers import office, read
+
+ROWS = [("Name", "Days"), ("Kim", "15")]
+TABLE = "| Name | Days |\n| --- | --- |\n| Kim | 15 |"
+
+
+def saved(file):
+    buffer = BytesIO()
+    file.save(buffer)
+    return buffer.getvalue()
+
+
+def fill(table):
+    for top, row in enumerate(ROWS):
+        for left, text in enumerate(row):
+            table.cell(top, left).text = text
+
+
+def test_word_keeps_headings_lists_and_tables_but_not_comments():
+    file = docx.Document()
+    file.add_heading("Handbook", 0)
+    file.add_heading("연차", 1)
+    file.add_comment(file.add_paragraph("Ask first.").runs, "Is this still true?")
+    file.add_paragraph("Plan", style="List Bullet")
+    fill(file.add_table(2, 2))
+    document = read("a.DOCX", saved(file))
+    assert document.title == "Handbook"
+    assert document.sections[-1] == Section(("연차",), f"Ask first.\n\n- Plan\n\n{TABLE}")
+
+
+def test_excel_reads_visible_sheets_under_their_headers():
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Q1")
+    for row in [("Leave",), (), ("Team", "Name"), ("IT", "Kim"), (None, "Lee")]:
+        sheet.append(row)
+    sheet.merge_cells("A4:A5")
+    hidden = book.create_sheet("Salaries")
+    hidden.append(["secret"])
+    hidden.sheet_state = "hidden"
+    text = "Leave\n\n| Team | Name |\n| --- | --- |\n| IT | Kim |\n| IT | Lee |"
+    assert read("a.xlsx", saved(book)).sections == [Section(("Sheet Q1",), text)]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (0.125, "0.0%", "12.5%"),
+        (0.1 + 0.2, "General", "0.3"),
+        (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (-50000, "[$₩-412]#,##0", "-₩50,000"),
+        (50000, '#,##0"원"', "50,000원"),
+        (501, "00000", "00501"),
+        (date(2024, 3, 1), "d/m/yy", "2024-03-01"),
+        (time(9, 30), "h:mm", "09:30"),
+        (True, "General", "TRUE"),
+    ],
+)
+def test_excel_values_read_as_the_cell_shows_them(value, number_format, shown):
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, value).number_format = number_format
+    assert read("a.xlsx", saved(book)).sections[0].text == shown
+
+
+def test_powerpoint_keeps_tables_charts_and_notes_of_visible_slides():
+    deck = pptx.Presentation()
+    slide, hidden = (deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(2))
+    slide.shapes.title.text = "Plan"
+    data = CategoryChartData()
+    data.categories = ["May"]
+    data.add_series("Hires", [4])
+    slide.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 900, 100, 100, data)
+    fill(slide.shapes.add_table(2, 2, 0, 0, 100, 100).table)
+    slide.notes_slide.notes_text_frame.text = "Say thanks."
+    hidden.shapes.title.text = "Cut"
+    hidden.element.set("show", "0")
+    text = f"{TABLE}\n\n| Category | Hires |\n| --- | --- |\n| May | 4 |\n\nNotes: Say thanks."
+    assert read("a.pptx", saved(deck)).sections == [Section(("Slide 1: Plan",), text)]
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.xlsx", "a.pptx"])
+def test_encrypted_cut_and_inflated_files_are_named(name, monkeypatch):
+    with pytest.raises(Unreadable, match="encrypted; save a copy"):
+        read(name, b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"))
+    with pytest.raises(Unreadable, match="damaged"):
+        read(name, saved(openpyxl.Workbook())[:900])
+    monkeypatch.setattr(office, "_UNPACKED_BYTES", 1_000_000)
+    bomb = BytesIO()
+    with ZipFile(bomb, "w", ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", bytes(2_000_000))
+    with pytest.raises(Unreadable, match="unpacks to more than"):
+        read(name, bomb.getvalue())

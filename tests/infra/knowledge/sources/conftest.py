@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.website import open_website
+
+
+@pytest.fixture
+async def site():
+    async with open_website() as site:
+        yield site
