@@ -69,7 +69,7 @@ class Conversation:
         return await self._run({"turn": turn}, run)
 
     async def rewind(self, turn: Turn, checkpoint_id: str | None, run: Run) -> Position:
-        """Begin from an earlier checkpoint's memory. None of its tasks, or approvals, come along."""
+        """Begin from an earlier checkpoint's memory, with none of its tasks or approvals."""
         earlier = (await self.state(checkpoint_id)).values if checkpoint_id else {}
         return await self._run({"turn": turn, "memory": earlier.get("memory", Memory())}, run)
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 ASKER = "asker"
 _PERSON = r"[UWS][A-Z0-9_]+"
-_CHANNEL = r"[CGD][A-Z0-9_]+"
+CHANNEL_ID = r"[CGD][A-Z0-9_]+"
 
 
 def _split(value: Any) -> Any:
@@ -40,9 +40,9 @@ _PEOPLE_ADVICE = "List user ids (U012ABCDE) or group ids (S012ABCDE), separated 
 Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
 People = Annotated[Words, _ids(_PERSON, _PEOPLE_ADVICE)]
 Approvers = Annotated[Words, _ids(f"{_PERSON}|{ASKER}", _PEOPLE_ADVICE)]
-Channels = Annotated[Words, _ids(_CHANNEL, "List channel ids (C012ABCDE), separated by commas.")]
+Channels = Annotated[Words, _ids(CHANNEL_ID, "List channel ids (C012ABCDE), separated by commas.")]
 PeopleOrChannels = Annotated[
-    Words, _ids(f"{_PERSON}|{_CHANNEL}", "List user, group or channel ids.")
+    Words, _ids(f"{_PERSON}|{CHANNEL_ID}", "List user, group or channel ids.")
 ]
 Url = Annotated[str, AfterValidator(_web_address)]
 Positive = Annotated[int, Field(gt=0)]
@@ -58,7 +58,7 @@ class ApproverRule(BaseModel, frozen=True):
 
     @classmethod
     def parse(cls, rule: str) -> Self:
-        match = re.fullmatch(rf"([a-z_]+)?\s*@?\s*({_CHANNEL})?\s*=(.*)", rule.strip())
+        match = re.fullmatch(rf"([a-z_]+)?\s*@?\s*({CHANNEL_ID})?\s*=(.*)", rule.strip())
         if not match or not (match[1] or match[2]):
             raise ValueError(
                 f"{rule.strip()!r} is not a rule. Write code=U1,U2; code@C1=S1; C2=asker."

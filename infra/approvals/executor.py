@@ -43,16 +43,7 @@ class LedgerExecutor:
         elif approval.decision in ("approve", "edit") and approval.run in ("not run", "started"):
             await self._run(approval)
         else:
-            return Outcome.model_validate(
-                {
-                    "decision": approval.decision,
-                    "action": approval.action,
-                    "decided_by": approval.decider_name,
-                    "note": "" if approval.decision == "edit" else approval.note,
-                    "run": approval.run,
-                    "result": approval.result,
-                }
-            )
+            return _outcome(approval)
         # The first outcome is read back just as a replay is, so the two cannot differ.
         return await self.carry_out(approval_id)
 
@@ -92,6 +83,21 @@ class LedgerExecutor:
                 for name, content in output.files.items()
             ],
         )
+
+
+def _outcome(approval: Approval) -> Outcome:
+    note = "" if approval.decision == "edit" else approval.note
+    failure = approval.result if approval.run == "failed" else None
+    return Outcome.model_validate(
+        {
+            "decision": approval.decision,
+            "action": approval.action,
+            "decided_by": approval.decider_name,
+            "note": failure.text if failure else note,
+            "run": approval.run,
+            "result": None if failure else approval.result,
+        }
+    )
 
 
 def _storable_json(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The ledger: each request, its one decision, and its run. Every change is audited as it is made."""
+"""The ledger: each request, its one decision, and its run. Every change is audited."""
 
 from collections.abc import Sequence
 from datetime import datetime

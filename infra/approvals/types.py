@@ -56,7 +56,7 @@ class Outcome(BaseModel, frozen=True):
     decided_by: str = ""
     """A name to credit. Empty when the request expired."""
     note: str = ""
-    """The reason for a rejection, or the text that stands in for a result."""
+    """Why it was rejected or why the tool failed, or the text that stands in for a result."""
     run: Literal["not run", "finished", "failed", "interrupted"] = "not run"
     """`failed`: the tool itself broke. `interrupted`: a crash cut off what must not run twice."""
     result: Result | None = None

@@ -21,6 +21,7 @@ _PER_MINUTE = {
     "chat.delete": 50,
     "conversations.info": 50,
     "conversations.open": 50,
+    "conversations.history": 50,
     "conversations.replies": 50,
     "users.conversations": 50,
 }

@@ -3,12 +3,17 @@
 from typing import Literal
 
 from infra.postgres.database import Queries
+from infra.settings import Settings
 
 Name = Literal["sensitive_topics", "allowed_outsiders"]
 
 
 async def entries(db: Queries, name: Name) -> list[str]:
     return await db.values("SELECT entry FROM admin_lists WHERE list = %s ORDER BY entry", [name])
+
+
+async def combined(db: Queries, settings: Settings, name: Name) -> tuple[str, ...]:
+    return (*getattr(settings, name), *await entries(db, name))
 
 
 async def add(db: Queries, name: Name, entry: str) -> bool:

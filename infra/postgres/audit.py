@@ -1,4 +1,4 @@
-"""The append-only record. Each entry is written in the transaction of the change that it records."""
+"""The append-only record. An entry is written in the transaction of its change."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass

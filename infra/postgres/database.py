@@ -8,7 +8,7 @@ from typing import Any, LiteralString, TypeVar
 import psycopg
 from psycopg import AsyncConnection
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import DictRow, RowFactory, class_row, dict_row, scalar_row
+from psycopg.rows import AsyncRowFactory, DictRow, class_row, dict_row, scalar_row
 from psycopg_pool import AsyncConnectionPool
 
 from infra.errors import VouchError
@@ -85,7 +85,7 @@ class Queries(ABC):
         return next(iter(await self.values(query, params)), None)
 
     async def _fetch(
-        self, rows: RowFactory[Row], query: LiteralString, params: Params
+        self, rows: AsyncRowFactory[Row], query: LiteralString, params: Params
     ) -> list[Row]:
         async with self.session() as session, session.connection.cursor(row_factory=rows) as cursor:
             await cursor.execute(query, params)

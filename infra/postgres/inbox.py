@@ -115,7 +115,8 @@ async def forget_overheard(db: Queries) -> None:
                RETURNING thread_id)
            DELETE FROM threads WHERE id IN (SELECT thread_id FROM forgotten)
              AND active_at < now() - make_interval(mins => %(minutes)s)
-             AND NOT EXISTS (SELECT FROM inbox WHERE thread_id = threads.id AND state <> 'overheard')""",
+             AND NOT EXISTS (SELECT FROM inbox
+                             WHERE thread_id = threads.id AND state <> 'overheard')""",
         {"minutes": OVERHEARD_MINUTES},
     )
 

@@ -22,7 +22,7 @@ async def of(db: Queries, member: str) -> Preferences:
 async def save(db: Queries, member: str, chosen: Preferences) -> None:
     await db.execute(
         """INSERT INTO preferences (member, language, length, model) VALUES (%s, %s, %s, %s)
-           ON CONFLICT (member) DO UPDATE
-               SET language = excluded.language, length = excluded.length, model = excluded.model""",
+           ON CONFLICT (member) DO UPDATE SET
+               language = excluded.language, length = excluded.length, model = excluded.model""",
         [member, chosen.language, chosen.length, chosen.model],
     )

@@ -69,7 +69,8 @@ async def requeue_abandoned(db: Queries) -> int:
                      AND NOT EXISTS (SELECT FROM procrastinate_events WHERE job_id = job.id
                                        AND at > now() - make_interval(secs => %s)))
                DELETE FROM procrastinate_jobs WHERE id = ANY(ARRAY(
-                   SELECT id FROM running WHERE pg_try_advisory_xact_lock(hashtextextended(lock, 0))))
+                   SELECT id FROM running
+                   WHERE pg_try_advisory_xact_lock(hashtextextended(lock, 0))))
                RETURNING task_name, lock, args""",
             [ABANDONED_SECONDS],
         )
@@ -150,7 +151,8 @@ async def work(
                 delete_jobs="always",
                 install_signal_handlers=False,
             )
-        except procrastinate.exceptions.ConnectorException as error:
+        except Exception as error:
+            # procrastinate's worker ends at its first database error.
             FAILURES.labels("postgres").inc()
             log.warning("worker_stopped", exc_info=error)
         await asyncio.sleep(POLL_SECONDS)

@@ -1,5 +1,6 @@
 """Pruning checkpoints and erasing threads. The audit record is never touched."""
 
+from infra.postgres import audit
 from infra.postgres.database import Queries
 
 _THREADS_AT_ONCE = 500
@@ -34,7 +35,7 @@ async def has_checkpoint(db: Queries, thread_id: str, checkpoint_id: str) -> boo
     return bool(await db.value(query, [thread_id, checkpoint_id]))
 
 
-async def erase_threads(db: Queries, ids: list[str]) -> int:
+async def _delete(db: Queries, ids: list[str]) -> int:
     """The caller holds these threads' locks."""
     return await db.execute(
         """WITH checkpoints AS (DELETE FROM checkpoints WHERE thread_id = ANY(%(ids)s)),
@@ -62,15 +63,32 @@ async def erase_idle_threads(db: Queries, days: int) -> int:
                SELECT id FROM idle WHERE pg_try_advisory_xact_lock(hashtextextended(id, 0))""",
             [days, _THREADS_AT_ONCE],
         )
-        return await erase_threads(tx, idle)
+        return await _delete(tx, idle)
 
 
-async def threads_of(db: Queries, member: str) -> list[str]:
+async def erase(db: Queries, thread_ids: list[str], *, by: str) -> int:
+    """Erase threads whatever their state. A turn that is running ends first."""
+    erased = 0
+    for id in thread_ids:
+        async with db.transaction() as tx:
+            await tx.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [id])
+            if await _delete(tx, [id]):
+                await audit.record(tx, "erased", actor=by, action="thread", thread_id=id)
+                erased += 1
+    return erased
+
+
+async def erase_member(db: Queries, member: str, *, by: str) -> int:
+    """Erase the threads in which they asked, whole, since its memory mixes everyone's words."""
     query = "SELECT DISTINCT thread_id FROM inbox WHERE author = %s AND kind <> 'expert'"
-    return await db.values(query, [member])
+    erased = await erase(db, await db.values(query, [member]), by=by)
+    async with db.transaction() as tx:
+        await tx.execute("DELETE FROM feedback WHERE author = %s", [member])
+        await tx.execute("DELETE FROM preferences WHERE member = %s", [member])
+        await audit.record(tx, "erased", actor=by, action="member", subject=member)
+    return erased
 
 
-async def erase_member(db: Queries, member: str) -> None:
-    """What a member left outside their own threads."""
-    await db.execute("DELETE FROM feedback WHERE author = %s", [member])
-    await db.execute("DELETE FROM preferences WHERE member = %s", [member])
+async def erase_everyone(db: Queries) -> None:
+    """Every thread, for a store on which no bot is running."""
+    await _delete(db, await db.values("SELECT id FROM threads"))

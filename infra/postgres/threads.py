@@ -1,5 +1,6 @@
 """Threads: their ids, and the row that everything else in a conversation hangs off."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +18,16 @@ class Thread:
     def from_id(cls, thread_id: str) -> Self:
         channel, _, ts = thread_id.partition(":")
         return cls(channel, ts)
+
+    @classmethod
+    def named(cls, text: str) -> Self | None:
+        """From what a person gives: a thread's id, or the link to any message in it."""
+        if re.fullmatch(r"\w+:[\w.]+", text):
+            return cls.from_id(text)
+        if link := re.search(r"/archives/(\w+)/p(\d+)(\d{6})", text):
+            parent = re.search(r"thread_ts=([\d.]+)", text)
+            return cls(link[1], parent[1] if parent else f"{link[2]}.{link[3]}")
+        return None
 
     @property
     def id(self) -> str:

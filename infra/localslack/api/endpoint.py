@@ -49,6 +49,7 @@ _METHODS: dict[str, Callable[[Workspace, Arguments], Json]] = {
     "chat.startStream": streams.start,
     "chat.stopStream": streams.stop,
     "chat.update": chat.update,
+    "conversations.history": lookups.history,
     "conversations.info": lookups.conversation_info,
     "conversations.members": lookups.members,
     "conversations.open": lookups.open_conversation,

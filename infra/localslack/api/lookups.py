@@ -26,6 +26,15 @@ def replies(workspace: Workspace, args: Arguments) -> Json:
     return {"messages": messages, **paging}
 
 
+def history(workspace: Workspace, args: Arguments) -> Json:
+    """Newest first."""
+    oldest = float(args.get("oldest") or 0)
+    posted = workspace.history(args.joined_channel(workspace).id)
+    page, paging = args.page([m for m in reversed(posted) if float(m.ts) > oldest], default=100)
+    messages = [m.wire(all_metadata=args.flag("include_all_metadata")) for m in page]
+    return {"messages": messages, **paging}
+
+
 def conversation_info(workspace: Workspace, args: Arguments) -> Json:
     return {"channel": args.channel(workspace).wire()}
 

@@ -101,3 +101,8 @@ CREATE TABLE admin_lists (
     entry text NOT NULL,
     PRIMARY KEY (list, entry)
 );
+
+CREATE TABLE schedule (
+    chore text PRIMARY KEY,
+    last_at timestamptz NOT NULL DEFAULT now()
+);

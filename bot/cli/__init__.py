@@ -1,0 +1,151 @@
+"""The `vouch` command. Each command imports its work when it runs, so that --help is instant."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from bot.cli.running import run
+
+_TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_channel = click.option("--channel", metavar="ID", help="Also use the sources of this channel.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="vouch")
+def main() -> None:
+    """Cited answers from your own documents, in Slack.
+
+    Settings come from the environment and from .env in the current folder.
+    """
+
+
+@main.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+def demo(sources: tuple[str, ...]) -> None:
+    """Try Vouch in a local stand-in for Slack. With no source, it answers from its own manual."""
+    from bot.cli.demo import demo
+
+    run(demo, sources, until_stopped=True)
+
+
+@main.command()
+def serve() -> None:
+    """Run the bot: over Socket Mode with SLACK_APP_TOKEN, else over HTTP."""
+    from bot.cli.serve import serve
+
+    run(serve, until_stopped=True, log_level=None)
+
+
+@main.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@click.option("--channel", "channels", multiple=True, metavar="ID", help="Use them only here.")
+@click.option("--everyone", is_flag=True, help="Open them to all members again.")
+@click.option("--base-url", metavar="URL", help="Where the folder is published, for links.")
+@click.option("--remove", is_flag=True, help="Remove these sources instead.")
+def index(
+    sources: tuple[str, ...],
+    channels: tuple[str, ...],
+    everyone: bool,
+    base_url: str | None,
+    remove: bool,
+) -> None:
+    """Add folders, files or URLs, sync every source, and print the report."""
+    if not sources and (channels or everyone or base_url or remove):
+        raise click.UsageError("These options apply to the sources that you name. Name one.")
+    if channels and everyone:
+        raise click.UsageError("Give --channel or --everyone, not both.")
+    from bot.cli.index import index, remove_sources
+
+    if remove:
+        run(remove_sources, sources)
+    else:
+        run(index, sources, channels, everyone, base_url)
+
+
+@main.command()
+@click.argument("query", nargs=-1, required=True)
+@_json
+@_channel
+def search(query: tuple[str, ...], as_json: bool, channel: str | None) -> None:
+    """Show the passages that a question finds. With -, read one query a line."""
+    from bot.cli.search import search
+
+    run(search, " ".join(query), as_json, channel)
+
+
+@main.command()
+@click.argument("question", nargs=-1)
+@click.option("--file", "files", multiple=True, type=_FILE, help="Attach a file, for code to read.")
+@click.option("--thread", metavar="ID", help="Continue an earlier conversation of this command.")
+@_channel
+def ask(
+    question: tuple[str, ...], files: tuple[Path, ...], thread: str | None, channel: str | None
+) -> None:
+    """Talk to the assistant in this terminal, where you are the approver."""
+    from bot.cli.ask import ask
+
+    run(ask, " ".join(question), files, thread, channel)
+
+
+@main.command(name="eval")
+@click.argument("file", type=_FILE)
+@_json
+@_channel
+@click.option("--retrieval-only", is_flag=True, help="Do not score a model's written answers.")
+def evaluate(file: Path, as_json: bool, channel: str | None, retrieval_only: bool) -> None:
+    """Score Vouch on your own questions. It never searches the web."""
+    from bot.cli.evaluate import evaluate
+
+    run(evaluate, file, as_json, channel, retrieval_only)
+
+
+@main.command()
+@click.argument("name", default="assistant")
+def graph(name: str) -> None:
+    """Print a compiled graph as Mermaid: assistant, chat, research or code."""
+    from bot.cli.diagrams import graph
+
+    run(graph, name)
+
+
+@main.command()
+@click.argument("id")
+def thread(id: str) -> None:
+    """Show a thread's state, next step and checkpoints. ID is CHANNEL:TS or a link."""
+    from bot.cli.thread import thread
+
+    run(thread, id)
+
+
+@main.command()
+@click.option("--since", type=_TIME, metavar="TIME", help="From this date or time (UTC).")
+@click.option("--until", type=_TIME, metavar="TIME", help="Before this date or time (UTC).")
+@click.option("--user", metavar="ID", help="Only what this user did.")
+@click.option("--action", metavar="NAME", help="Only this action or event: search, refused.")
+@_json
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
+def audit(
+    since: datetime | None,
+    until: datetime | None,
+    user: str | None,
+    action: str | None,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """Print the record of requests, decisions, runs and admins' changes."""
+    if as_json and as_csv:
+        raise click.UsageError("Give --json or --csv, not both.")
+    from bot.cli.audit import audit
+
+    run(audit, since, until, user, action, "json" if as_json else "csv" if as_csv else "table")
+
+
+@main.command()
+def stop() -> None:
+    """End the embedded Postgres and Chroma. Their data stays."""
+    from bot.cli.stop import stop
+
+    run(stop)

@@ -1,0 +1,200 @@
+"""vouch ask: the same assistant, ledger and executor, with this terminal as the approver."""
+
+import signal
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import click
+
+from bot.cli.terminal import operator, say
+from bot.exposure import warnings_for
+from bot.turns.meter import Meter
+from bot.views.blocks import visible
+from bot.wiring import Core, open_core, open_tools
+from graphs.conversation import Conversation, Finished, Paused, Run
+from graphs.turn import Draft, Progress, Reply, RunContext, Turn
+from infra import limits
+from infra.approvals import ledger
+from infra.approvals.executor import LedgerExecutor
+from infra.approvals.ledger import Approval
+from infra.approvals.types import Decision, File
+from infra.errors import VouchError
+from infra.knowledge.types import Scope
+from infra.postgres import admin_lists, audit, files, threads, usage
+from infra.postgres.database import Session
+from infra.postgres.threads import TERMINAL, Thread
+from infra.settings import Settings
+from infra.text import storable
+
+
+async def ask(
+    settings: Settings,
+    question: str,
+    paths: Sequence[Path],
+    thread_id: str | None,
+    channel: str | None,
+) -> None:
+    thread_id = thread_id or Thread(TERMINAL, uuid4().hex[:12]).id
+    if Thread.from_id(thread_id).channel != TERMINAL:
+        raise VouchError("Only a conversation of `vouch ask` can be continued here.")
+    # With four eyes required, a terminal has only two.
+    tools = await open_tools(settings) if settings.self_approval else []
+    async with (
+        open_core(settings) as core,
+        core.db.session() as session,
+        session.try_lock(thread_id) as locked,
+    ):
+        if not locked:
+            raise VouchError("That conversation is open in another terminal.")
+        await threads.touch(session, thread_id)
+        executor = LedgerExecutor(session, thread_id, tools)
+        topics = await admin_lists.combined(session, settings, "sensitive_topics")
+        context = RunContext(executor=executor, sensitive_topics=topics)
+        terminal = _Terminal(settings, core, session, thread_id, executor, context)
+        attached = await _attach(session, thread_id, paths)
+        reply = None
+        while (text := question or _read("\nYou: ")) is not None:
+            turn = Turn(
+                id=uuid4().hex,
+                text=storable(text),
+                author=operator(),
+                scope=Scope(channel=channel),
+                files=attached,
+            )
+            reply = await terminal.answer(turn)
+            attached = []
+            if question:
+                break
+    say(f"\nTo continue: vouch ask --thread {thread_id}", err=True, dim=True)
+    if question and reply and reply.kind == "failure":
+        sys.exit(1)
+
+
+@dataclass(frozen=True)
+class _Terminal:
+    settings: Settings
+    core: Core
+    session: Session
+    thread_id: str
+    executor: LedgerExecutor
+    context: RunContext
+
+    async def answer(self, turn: Turn) -> Reply:
+        if len(turn.text) > limits.QUESTION_LENGTH:
+            raise VouchError(f"A question has at most {limits.QUESTION_LENGTH:,} characters.")
+        conversation = Conversation(self.core.assistant, self.session, self.thread_id)
+        with Meter() as meter:
+            run = Run(self.context, _show_progress, [meter])
+            position = await conversation.begin(turn, run)
+            while isinstance(position, Paused):
+                position = await conversation.resume(position, await self._decide(position), run)
+        await usage.record(self.session, turn.id, meter.cost)
+        assert isinstance(position, Finished)
+        await self._print(position.reply)
+        return position.reply
+
+    async def _decide(self, paused: Paused) -> str:
+        spec = self.executor.tools[paused.request.action.tool]
+        approval = await ledger.open_request(
+            self.session,
+            thread_id=self.thread_id,
+            interrupt_id=paused.interrupt_id,
+            asker=operator(),
+            request=paused.request,
+            spec=spec,
+            ttl=self.settings.approval_ttl,
+            warnings=warnings_for(paused.request.action.text) if spec.leaves_company else [],
+        )
+        _print_request(approval)
+        decision, note = _ask_decision(approval)
+        who = operator()
+        if not await ledger.decide(
+            self.session, approval.id, decision, by=who, name=who, note=note
+        ):
+            say("The request expired meanwhile.", err=True)
+            await ledger.decide(self.session, approval.id, "expired", by=audit.SYSTEM)
+        return approval.id
+
+    async def _print(self, reply: Reply) -> None:
+        say(f"\n{reply.text}")
+        for source in reply.sources:
+            details = dict.fromkeys([source.title, source.place, source.name, source.link])
+            say(f"[{source.number}] {' · '.join(filter(None, details))}", dim=True)
+        folder = Path(tempfile.mkdtemp(prefix="vouch-")) if reply.files else Path()
+        for file in reply.files:
+            name, content = await files.load(self.session, self.thread_id, file.id)
+            path = folder / name.replace("/", "_")
+            path.write_bytes(content)
+            say(f"Saved {path}")
+
+
+async def _attach(session: Session, thread_id: str, paths: Sequence[Path]) -> list[File]:
+    if (
+        len({path.name for path in paths}) < len(paths)
+        or len(paths) > limits.ATTACHMENTS_PER_MESSAGE
+    ):
+        raise VouchError(
+            f"Attach at most {limits.ATTACHMENTS_PER_MESSAGE} files, with different names."
+        )
+    for path in paths:
+        if path.stat().st_size > limits.ATTACHMENT_BYTES:
+            raise VouchError(f"{path} is over {limits.ATTACHMENT_BYTES // limits.MEGABYTE} MB.")
+    return [
+        await files.store_attachment(session, thread_id, storable(path.name), path.read_bytes())
+        for path in paths
+    ]
+
+
+def _show_progress(event: Progress | Draft) -> None:
+    if isinstance(event, Progress):
+        say(f"{event.stage}…", err=True, dim=True)
+
+
+def _print_request(approval: Approval) -> None:
+    request = approval.request
+    if request.failed_with:
+        say(f"\nThe last try failed:\n{request.failed_with}")
+    say(f"\n{approval.spec.title}?", bold=True)
+    say(f"\n{visible(request.action.text)}\n")
+    for file in request.action.files:
+        say(f"Reads the file {visible(file.name)}")
+    for warning in approval.warnings:
+        say(f"This seems to hold {warning}.", bold=True)
+    say(f"Why: {request.reason}\n{approval.spec.terms}", dim=True)
+
+
+def _ask_decision(approval: Approval) -> tuple[Decision, str]:
+    """Nothing but a typed yes approves: the end of input withdraws the request."""
+    while (choice := _read("[a]pprove, [e]dit, [r]eject or re[s]pond? ")) is not None:
+        match choice.lower():
+            case "a" | "approve" | "y" | "yes":
+                return "approve", ""
+            case "e" | "edit":
+                spec, asked = approval.spec, approval.action.text
+                edited = click.edit(asked) if spec.multiline else _read(f"New {spec.argument}: ")
+                if problem := spec.problem_with(text := storable(edited or "")):
+                    say(problem, err=True)
+                else:
+                    return "edit", text
+            case "r" | "reject" | "n" | "no":
+                return "reject", _read("Reason (optional): ") or ""
+            case "s" | "respond":
+                if result := _read("The result: "):
+                    return "respond", result
+    return "withdrawn", ""
+
+
+def _read(prompt: str) -> str | None:
+    """None at the end of input, and on Ctrl-C."""
+    # asyncio's own handler would not wake a blocked read.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return storable(input(prompt)).strip()
+    except (EOFError, KeyboardInterrupt):
+        return None
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,122 @@
+"""vouch eval"""
+
+import asyncio
+import json
+import statistics
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from uuid import uuid4
+
+import click
+from pydantic import BaseModel
+
+from bot.cli.terminal import say
+from bot.wiring import Core, open_core
+from graphs.judging import Score, judge
+from graphs.turn import RunContext, Turn
+from infra.errors import VouchError
+from infra.knowledge.evaluation import Evaluation, Question, load_questions
+from infra.knowledge.evaluation import evaluate as evaluate_search
+from infra.knowledge.types import Scope
+from infra.models import ModelFailure, Models
+from infra.settings import Settings
+
+_AT_ONCE = 4
+
+
+class Answers(BaseModel):
+    correct: float | None
+    """Among the answerable questions. A refusal counts as not correct."""
+    well_cited: float | None
+    """Among the answers that were given to answerable questions."""
+    right_refusals: float | None
+    wrong_refusals: float | None
+    model_failures: int
+    misses: list[str]
+
+
+async def evaluate(
+    settings: Settings, file: Path, as_json: bool, channel: str | None, retrieval_only: bool
+) -> None:
+    questions, scope = load_questions(file), Scope(channel=channel)
+    async with open_core(settings) as core:
+        if not (await core.knowledge.status()).passages:
+            raise VouchError("Nothing is indexed yet. Run `vouch index FOLDER`.")
+        found = await evaluate_search(core.searcher, questions, scope)
+        answers = None
+        if core.models and not retrieval_only:
+            answers = await _score_answers(core, core.models, questions, scope)
+    if as_json:
+        result = {**found.model_dump(), "answers": answers and answers.model_dump()}
+        click.echo(json.dumps(result, ensure_ascii=False))
+    else:
+        _print(found, answers)
+
+
+async def _score_answers(
+    core: Core, models: Models, questions: Sequence[Question], scope: Scope
+) -> Answers:
+    slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def score(asked: Question) -> Score | None:
+        turn = Turn(id=uuid4().hex, text=asked.question, author="vouch eval", scope=scope)
+        async with slots:
+            # With no executor, no search can be proposed.
+            reply = (await core.assistant.ainvoke({"turn": turn}, context=RunContext()))["reply"]
+            if reply.kind == "failure":
+                return None
+            evidence = asked.evidence or asked.source
+            try:
+                return await judge(
+                    models, asked.question, reply, evidence=evidence, source=asked.source
+                )
+            except ModelFailure:
+                return None
+
+    results = zip(questions, await asyncio.gather(*map(score, questions)), strict=True)
+    scored = [(asked, score) for asked, score in results if score]
+    answerable = [score for _, score in scored if not score.should_refuse]
+    return Answers(
+        correct=_share(score.correctness == "correct" for score in answerable),
+        well_cited=_share(bool(score.well_cited) for score in answerable if not score.refused),
+        right_refusals=_share(score.refused for _, score in scored if score.should_refuse),
+        wrong_refusals=_share(score.refused for score in answerable),
+        model_failures=len(questions) - len(scored),
+        misses=[asked.question for asked, score in scored if not score.passed],
+    )
+
+
+def _share(outcomes: Iterable[bool]) -> float | None:
+    return statistics.fmean(listed) if (listed := [*outcomes]) else None
+
+
+def _print(found: Evaluation, answers: Answers | None) -> None:
+    figures = {
+        "Recall@4": found.recall,
+        "MRR": found.mrr,
+        "Answerable or not, balanced accuracy": found.balanced_accuracy,
+    }
+    if answers:
+        figures |= {
+            "Answers that are correct": answers.correct,
+            "Answers that are well cited": answers.well_cited,
+            "Unanswerable questions refused": answers.right_refusals,
+            "Answerable questions refused": answers.wrong_refusals,
+        }
+    say(f"{found.questions} questions, {found.answerable} of them answerable", bold=True)
+    for label, figure in figures.items():
+        say(f"{label:38}{'n/a' if figure is None else f'{figure:.3f}'}")
+    say(f"{'Search latency':38}{found.median_ms:.0f} ms median, {found.p95_ms:.0f} ms p95")
+    if found.misses:
+        say("\nMisses", bold=True)
+    for miss in found.misses:
+        say(f"{miss.problem}: {miss.question}")
+        say(
+            f"  expected {miss.expected or 'nothing'}; found {', '.join(miss.found) or 'nothing'}",
+            dim=True,
+        )
+    if answers and answers.misses:
+        say("\nAnswers that fell short", bold=True)
+        say("\n".join(answers.misses))
+    if answers and answers.model_failures:
+        say(f"\nThe model failed on {answers.model_failures} questions, which are left out above.")

@@ -1,0 +1,71 @@
+"""vouch index"""
+
+import re
+from collections.abc import Sequence
+
+from tqdm import tqdm
+
+from bot.cli.terminal import inert, operator, say
+from bot.views import indexing
+from infra.errors import VouchError
+from infra.knowledge import source_store
+from infra.knowledge.configured import add_configured_sources
+from infra.knowledge.knowledge import open_knowledge
+from infra.knowledge.report import Progress, Report
+from infra.knowledge.types import Audience
+from infra.postgres import audit
+from infra.postgres.database import Database
+from infra.postgres.store import open_store
+from infra.settings import CHANNEL_ID, Settings
+
+
+async def index(
+    settings: Settings,
+    locations: Sequence[str],
+    channels: tuple[str, ...],
+    everyone: bool,
+    base_url: str | None,
+) -> None:
+    channels = tuple(id.strip() for listed in channels for id in listed.split(","))
+    if wrong := [id for id in channels if not re.fullmatch(CHANNEL_ID, id)]:
+        raise VouchError(f"{wrong[0]!r} is not a channel id, such as C012ABCDE.")
+    audience = Audience(channels=channels or None) if channels or everyone else None
+    async with open_store(settings) as db:
+        async with db.transaction() as tx:
+            for location in locations:
+                source = await source_store.add_source(
+                    tx, location, audience=audience, base_url=base_url
+                )
+                await audit.record(
+                    tx, "added", actor=operator(), action="source", text=indexing.grant(source)
+                )
+            await add_configured_sources(settings, tx)
+        report = await sync(settings, db)
+    if not report.sources:
+        say("There are no sources yet. Name a folder, a file or a URL, or set VOUCH_SOURCES.")
+    if report.failed:
+        raise VouchError(f"Sources that could not be read: {len(report.failed)}.")
+
+
+async def remove_sources(settings: Settings, names: Sequence[str]) -> None:
+    async with open_store(settings) as db, db.transaction() as tx:
+        removed = [await source_store.remove_source(tx, name) for name in names]
+        for source in removed:
+            await audit.record(
+                tx, "removed", actor=operator(), action="source", text=source.location
+            )
+    say(f"Removed {', '.join(source.location for source in removed)}.")
+
+
+async def sync(settings: Settings, db: Database, names: int | None = None) -> Report:
+    """Reindex with a progress line, and print the report."""
+    async with open_knowledge(settings, db) as knowledge:
+        with tqdm(bar_format="{desc} [{elapsed}]", leave=False, mininterval=1) as line:
+
+            async def show(progress: Progress) -> None:
+                line.set_description_str(inert(indexing.progress(progress)), refresh=False)
+                line.update()
+
+            report = await knowledge.reindex(progress=show)
+    say("\n".join(indexing.report(report, names)))
+    return report

@@ -1,0 +1,56 @@
+"""vouch search"""
+
+import json
+import sys
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from bot.cli.terminal import say
+from infra import limits
+from infra.decoding import decode
+from infra.errors import VouchError
+from infra.knowledge.knowledge import open_knowledge
+from infra.knowledge.types import Findings, Scope
+from infra.postgres.store import open_store
+from infra.settings import Settings
+from infra.text import clean
+
+
+async def search(settings: Settings, query: str, as_json: bool, channel: str | None) -> None:
+    async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
+        if not (await knowledge.status()).passages:
+            say("Nothing is indexed yet. Run `vouch index FOLDER`.", err=True)
+        for each in _standard_input() if query == "-" else [clean(query)]:
+            if len(each) > limits.QUESTION_LENGTH:
+                raise VouchError(f"A query has at most {limits.QUESTION_LENGTH:,} characters.")
+            findings = await knowledge.search(each, Scope(channel=channel))
+            (_print_json if as_json else _print_text)(each, findings)
+
+
+def _standard_input() -> Iterator[str]:
+    """Line by line as it arrives, so that another program can converse with this one."""
+    for line in sys.stdin.buffer:
+        # A newline's byte can be half of a UTF-16 character, so such text is decoded whole.
+        is_wide = b"\0" in line or line.startswith((b"\xff\xfe", b"\xfe\xff"))
+        text = decode(line + sys.stdin.buffer.read() if is_wide else line)
+        yield from filter(None, map(str.strip, text.split("\n")))
+
+
+def _print_json(query: str, findings: Findings) -> None:
+    passages = [passage.model_dump(exclude={"id"}) for passage in findings.passages]
+    line = {"query": query, "answerable": findings.answerable, "passages": passages}
+    click.echo(json.dumps(line, ensure_ascii=False))
+
+
+def _print_text(query: str, findings: Findings) -> None:
+    say(query, bold=True)
+    say(
+        "The documents seem to answer this." if findings.answerable else "The documents fall short."
+    )
+    for rank, passage in enumerate(findings.passages, 1):
+        where = " · ".join(filter(None, [passage.source, passage.place]))
+        say(f"\n{rank}. {where} ({passage.score:.2f})", bold=True)
+        say(textwrap.indent(passage.text, "   "))
+    say()

@@ -1,0 +1,23 @@
+"""/vouch erase: one thread, or one person's conversations."""
+
+from bot.commands.command import Command
+from bot.services import Services
+from bot.slack.markup import as_typed, referenced_id
+from bot.views import blocks
+from bot.views.blocks import Message
+from infra.errors import VouchError
+from infra.postgres import retention
+from infra.postgres.threads import Thread
+
+
+async def erase(services: Services, command: Command) -> list[Message]:
+    db = services.db
+    if thread := Thread.named(as_typed(command.text)):
+        count = await retention.erase(db, [thread.id], by=command.user)
+    elif (member := referenced_id(command.text)) and member[0] in "UW":
+        count = await retention.erase_member(db, member, by=command.user)
+    else:
+        raise VouchError("Name a person, or paste the link to a thread.")
+    return blocks.notice(
+        f"Threads erased from Vouch: {count:,}. The messages in Slack and the audit record stay."
+    )

@@ -1,0 +1,84 @@
+"""/vouch reindex and /vouch sources."""
+
+from bot.commands.command import Command
+from bot.jobs.reindex import request_reindex
+from bot.services import Services
+from bot.slack.markup import as_typed, referenced_id
+from bot.views import blocks, indexing
+from bot.views.blocks import Message
+from infra.errors import VouchError
+from infra.knowledge import source_store
+from infra.knowledge.sources import Guard
+from infra.knowledge.types import Audience
+from infra.postgres import audit
+
+USAGE = "[add LOCATION [#channel… | everyone] [base=URL] | remove SOURCE]"
+
+
+async def reindex(services: Services, command: Command) -> list[Message]:
+    name = as_typed(command.text)
+    source = await source_store.find_source(services.db, name) if name else None
+    only = source.location if source else None
+    async with services.db.transaction() as tx:
+        await audit.record(tx, "requested", actor=command.user, action="reindex", text=only or "")
+        await request_reindex(tx, only, command.user, command.response_url)
+    return blocks.notice(
+        f"Reindexing {source.name if source else 'all sources'}. A report follows."
+    )
+
+
+async def sources(services: Services, command: Command) -> list[Message]:
+    match command.split():
+        case ("" | "list", ""):
+            listed = await source_store.list_sources(services.db)
+            lines = [indexing.source(each) for each in listed] or ["There are no sources yet."]
+            return blocks.messages("Sources", blocks.listing(lines))
+        case ("add", arguments) if arguments:
+            return await _add(services, command, arguments)
+        case ("remove", name) if name:
+            async with services.db.transaction() as tx:
+                source = await source_store.remove_source(tx, as_typed(name))
+                await audit.record(
+                    tx, "removed", actor=command.user, action="source", text=source.location
+                )
+            return blocks.notice(f"Removed {source.name}. Its documents are no longer used.")
+    raise VouchError(f"Write /vouch sources {USAGE}.")
+
+
+async def _add(services: Services, command: Command, arguments: str) -> list[Message]:
+    location, audience, base_url = _parse(arguments)
+    await Guard(services.settings.source_allow).check(location)
+    async with services.db.transaction() as tx:
+        source = await source_store.add_source(
+            tx, location, audience=audience, base_url=base_url, guarded=True
+        )
+        text = indexing.grant(source)
+        await audit.record(tx, "added", actor=command.user, action="source", text=text)
+        await request_reindex(tx, source.location, command.user, command.response_url)
+    added = f"Added {blocks.escape(source.name, 500)} for {indexing.audience(source.channels)}."
+    return blocks.messages(added, [blocks.section(f"{added} A report follows.")])
+
+
+def _parse(arguments: str) -> tuple[str, Audience | None, str | None]:
+    """Options are taken from the end, so that a folder's name may hold spaces."""
+    words = arguments.split(" ")
+    channels: list[str] = []
+    audience = base_url = None
+    while len(words) > 1:
+        word = words[-1].rstrip(",")
+        if word.startswith("base="):
+            base_url = as_typed(word.removeprefix("base="))
+        elif word == "everyone":
+            audience = Audience()
+        elif (id := referenced_id(word)) and id[0] in "CG":
+            channels.insert(0, id)
+        elif word.startswith(("#", "<")):
+            # Passing it over would open the source to everyone.
+            raise VouchError(
+                f"{as_typed(word)} is not a channel. Pick it from Slack's suggestions."
+            )
+        elif word:
+            break
+        words.pop()
+    location = as_typed(" ".join(words)).strip("\"'`“”")
+    return location, Audience(channels=tuple(channels)) if channels else audience, base_url

@@ -1,0 +1,27 @@
+"""What an approver should notice in text that is about to leave the company."""
+
+import re
+from collections.abc import Iterable
+
+_SECRET = re.compile(
+    r"""xox[a-z]-[\w-]{8,} | xapp-[\w-]{8,} | \b(sk|tvly|glpat)[-_][\w-]{12,} | \bgh[a-z]_\w{16,}
+      | \bA[KS]IA[0-9A-Z]{16} | \bAIza[\w-]{30,} | \beyJ[\w-]{8,}\.[\w-]{8,} | PRIVATE\ KEY-----
+      | ://[^\s/:]+:[^\s/@]+@
+      | (?i:password|passwd|secret|token|api[_\ -]?key|비밀번호)\s*[:=]\s*\S{4,}
+      | \b(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{32,}""",
+    re.VERBOSE | re.ASCII,
+)
+_EMAIL = re.compile(r"[\w.+-]@[\w-]+\.[A-Za-z]{2,}")
+_PHONE = re.compile(
+    r"""(?<![\d.-]) ( \+\d{1,3} ([\ .-]?\(?\d\)?){7,12}
+                    | (1[\ .-])? \(?\d{3}\)? [\ .-] \d{3} [\ .-] \d{4}
+                    | 0\d{1,3} [\ .-]? \d{3,4} [\ .-]? \d{4} ) (?!\d)""",
+    re.VERBOSE,
+)
+_KINDS = {"a secret": _SECRET, "an email address": _EMAIL, "a phone number": _PHONE}
+
+
+def warnings_for(text: str, internal_names: Iterable[str] = ()) -> list[str]:
+    """Each completes "This seems to hold…"."""
+    found = [kind for kind, pattern in _KINDS.items() if pattern.search(text)]
+    return found + [f"the internal name {name}" for name in internal_names]

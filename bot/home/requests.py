@@ -1,0 +1,52 @@
+"""The first tab: what waits for this person, and what they wait for."""
+
+from bot.services import Services
+from bot.views import home
+from bot.views.home import Item
+from infra.approvals import ledger
+from infra.approvals.ledger import Approval
+from infra.postgres import handoffs, preferences
+from infra.postgres.handoffs import Handoff
+from infra.postgres.threads import Thread
+
+
+async def requests(services: Services, user: str) -> list[Item]:
+    undecided = await ledger.undecided(services.db)
+    queue = await _theirs_to_decide(services, user, undecided)
+    own = [approval for approval in undecided if approval.asker == user]
+    items = [home.settings(await preferences.of(services.db, user))]
+    if queue or await services.policy.is_approver(user, services.settings.approvers):
+        items += home.group("Waiting for your decision", map(home.to_decide, queue))
+    if await services.policy.is_expert(user):
+        waiting = await _theirs_to_answer(services, user)
+        items += home.group("Waiting for an expert", map(home.to_answer, waiting))
+    return items + home.group("Your open requests", map(home.own_request, own))
+
+
+async def _theirs_to_decide(
+    services: Services, user: str, undecided: list[Approval]
+) -> list[Approval]:
+    policy = services.policy
+    # Many requests share one list of approvers, and Slack is asked once for each list.
+    approves: dict[tuple[str, ...], bool] = {}
+    queue = []
+    for approval in undecided:
+        if not approval.confirmed or (
+            user == approval.asker and not services.settings.self_approval
+        ):
+            continue
+        approvers = (*policy.approvers(approval.spec.name, approval.channel, approval.asker),)
+        if approvers not in approves:
+            approves[approvers] = await policy.is_approver(user, approvers)
+        if approves[approvers]:
+            queue.append(approval)
+    # Copies mean that the asker agreed to show the action beyond the conversation.
+    readable = await policy.readable(user, (each.channel for each in queue if not each.copies))
+    return [each for each in queue if each.copies or each.channel in readable]
+
+
+async def _theirs_to_answer(services: Services, user: str) -> list[Handoff]:
+    waiting = {each.id: each for each in await handoffs.waiting(services.db)}
+    channels = {id: Thread.from_id(each.thread_id).channel for id, each in waiting.items()}
+    readable = await services.policy.readable(user, channels.values())
+    return [each for id, each in waiting.items() if each.shared or channels[id] in readable]

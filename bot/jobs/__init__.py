@@ -1,0 +1,1 @@
+"""Background work besides turns, and the worker that runs it all."""

@@ -1,0 +1,41 @@
+"""What time alone sets off. Every process does this, and any one of them is enough."""
+
+import asyncio
+
+import structlog
+
+from bot.jobs import reindex
+from infra.approvals import ledger
+from infra.postgres import inbox, queue, retention, schedule
+from infra.postgres.database import Database
+from infra.settings import Settings
+
+log = structlog.get_logger()
+
+ROUND_SECONDS = 1
+TIDY_SECONDS = 60
+
+
+async def keep_house(settings: Settings, db: Database) -> None:
+    while True:
+        try:
+            await do_round(settings, db)
+        except Exception as error:
+            log.error("janitor_failed", exc_info=error)
+        await asyncio.sleep(ROUND_SECONDS)
+
+
+async def do_round(settings: Settings, db: Database) -> None:
+    if jobs := await queue.requeue_abandoned(db):
+        log.warning("jobs_requeued", jobs=jobs)
+    await ledger.expire_due(db)
+    await ledger.remind_due(db)
+    if settings.reindex_interval:
+        async with db.transaction() as tx:
+            due = await schedule.claim_if_due(tx, "reindex", settings.reindex_interval)
+            if due and not await queue.is_queued(tx, reindex.LOCK):
+                await reindex.request_reindex(tx)
+    if await schedule.claim_if_due(db, "tidy", TIDY_SECONDS):
+        await inbox.forget_overheard(db)
+        if settings.retention_days:
+            await retention.erase_idle_threads(db, settings.retention_days)

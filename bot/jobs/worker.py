@@ -1,0 +1,67 @@
+"""Get the index ready, then run jobs."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+import structlog
+
+from bot.jobs import reindex
+from bot.jobs.janitor import keep_house
+from bot.services import Services
+from bot.turns.advance import advance
+from infra.postgres import queue
+from infra.postgres.database import open_database
+
+log = structlog.get_logger()
+
+_QUEUE_CONNECTIONS = 3
+
+
+@asynccontextmanager
+async def working(services: Services) -> AsyncIterator[asyncio.Event]:
+    """Gives an event that is set once the index is ready and jobs are being taken."""
+    settings, url = services.settings, services.db.url
+    handlers: dict[str, queue.Handler] = {
+        queue.ADVANCE: partial(advance, services),
+        reindex.TASK: partial(reindex.reindex, services),
+    }
+    ready = asyncio.Event()
+
+    async def work() -> None:
+        await _prepare_index(services)
+        ready.set()
+        await queue.work(queue_db, jobs_db, handlers, settings.workers)
+
+    # Jobs hold their connections for long, so they get a pool of their own: however busy they
+    # are, an event is stored and acknowledged at once.
+    async with (
+        open_database(url, _QUEUE_CONNECTIONS) as queue_db,
+        open_database(url, settings.workers) as jobs_db,
+    ):
+        tasks = [
+            asyncio.create_task(keep_house(settings, services.db)),
+            asyncio.create_task(work()),
+        ]
+        try:
+            yield ready
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+
+async def _prepare_index(services: Services) -> None:
+    """Questions wait for a first index, rather than being told that there are no documents."""
+    knowledge = services.knowledge
+    try:
+        if services.settings.sources and not (await knowledge.status()).documents:
+            await knowledge.reindex()
+        elif services.settings.sources:
+            async with services.db.transaction() as tx:
+                await reindex.request_reindex(tx)
+        await knowledge.prepare()
+    except Exception as error:
+        # Turns go ahead and fail visibly. /readyz and `vouch doctor` name the cause.
+        log.error("index_not_ready", exc_info=error)

@@ -1,0 +1,1 @@
+"""Parse, store, acknowledge. Nothing here waits for a turn."""

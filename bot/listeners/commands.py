@@ -1,0 +1,87 @@
+"""/vouch: which word runs what, and who may use it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+from slack_bolt.async_app import AsyncAck
+
+from bot.commands import erasure, general, lists, sources
+from bot.commands.command import Command
+from bot.listeners.interactions import Listener, Payload, explain
+from bot.services import Services
+from bot.slack.client import SlackError
+from bot.views import blocks
+from bot.views.blocks import Message, escape, listing, messages, section
+
+log = structlog.get_logger()
+
+# Slack waits three seconds. A slower reply follows by itself.
+ACKNOWLEDGE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Subcommand:
+    run: Callable[[Services, Command], Awaitable[list[Message]]]
+    usage: str
+    purpose: str
+    for_admins: bool = False
+
+
+async def _help(services: Services, command: Command) -> list[Message]:
+    lines = [
+        "Mention me with a question, or send me a direct message. I answer from the team's "
+        "documents and cite them. Follow-ups in the thread need no mention. I ask an approver "
+        "before I search the web or run code.",
+        *(
+            f"• `/vouch {escape(f'{word} {each.usage}'.strip())}`: {each.purpose}"
+            + (" (admins)" if each.for_admins else "")
+            for word, each in SUBCOMMANDS.items()
+        ),
+    ]
+    return messages(lines[0], listing(lines))
+
+
+SUBCOMMANDS = {
+    "help": Subcommand(_help, "", "this list"),
+    "status": Subcommand(general.status, "", "what is indexed, and what is switched on"),
+    "settings": Subcommand(general.settings, "", "your language, answer length and model"),
+    "reindex": Subcommand(sources.reindex, "[source]", "read the sources again", True),
+    "sources": Subcommand(sources.sources, sources.USAGE, "list, add or remove sources", True),
+    "topics": Subcommand(lists.topics, "[add|remove TOPIC]", "topics that go to a person", True),
+    "outsiders": Subcommand(
+        lists.outsiders, "[add|remove @guest|#channel]", "who is treated as a member", True
+    ),
+    "erase": Subcommand(erasure.erase, "@person|THREAD_LINK", "erase conversations", True),
+}
+
+
+def on_command(services: Services) -> Listener:
+    async def listen(ack: AsyncAck, body: Payload) -> None:
+        running = asyncio.create_task(_run(services, body))
+        in_time, _ = await asyncio.wait([running], timeout=ACKNOWLEDGE_SECONDS)
+        pages = running.result() if in_time else []
+        await (ack(**pages[0]) if pages else ack())
+        try:
+            for page in pages[1:] if in_time else await running:
+                await services.slack.reply_to(body["response_url"], **page)
+        except SlackError as error:
+            log.warning("command_reply_lost", reason=str(error))
+
+    return listen
+
+
+async def _run(services: Services, body: Payload) -> list[Message]:
+    word, _, rest = " ".join(body.get("text", "").split(maxsplit=1)).partition(" ")
+    command = Command(body["user_id"], rest.strip(), body["trigger_id"], body["response_url"])
+    subcommand = SUBCOMMANDS.get(word.lower() or "help")
+    if subcommand is None:
+        return blocks.notice(f"I have no command called {word}. /vouch help lists them.")
+    try:
+        if subcommand.for_admins:
+            await services.policy.require_admin(command.user, word.lower())
+        return await subcommand.run(services, command)
+    except Exception as error:
+        explanation = explain(error)
+        return messages(explanation, [section(explanation)])

@@ -1,0 +1,170 @@
+"""Clicks and submitted modals: typed, and acknowledged only once they are stored or refused."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import structlog
+from slack_bolt.async_app import AsyncAck
+
+from bot.home.publish import publish_home
+from bot.services import Services
+from bot.slack.client import SlackError
+from bot.views import forms
+from bot.views.actions import Button, Modal
+from bot.views.blocks import escape, section
+from infra.errors import VouchError
+from infra.postgres.database import DatabaseUnavailable
+from infra.text import storable
+
+log = structlog.get_logger()
+
+Payload = dict[str, Any]
+Listener = Callable[..., Awaitable[None]]
+
+
+class TooLate(Exception):
+    """Someone else was quicker. The message is mrkdwn, and says what really happened."""
+
+
+class InvalidField(Exception):
+    def __init__(self, name: str, problem: str) -> None:
+        self.errors = {name: problem}
+
+
+@dataclass(frozen=True)
+class Click:
+    user: str
+    value: str
+    trigger_id: str
+
+
+@dataclass(frozen=True)
+class HomePage:
+    name: str
+
+
+@dataclass(frozen=True)
+class Submission:
+    user: str
+    subject: str
+    values: Mapping[str, str]
+    files: list[Payload]
+    view_id: str
+
+    def required(self, name: str) -> str:
+        if text := self.values.get(name, "").strip():
+            return text
+        raise InvalidField(name, "Please write something here.")
+
+
+# A click's handler returns the modal to open or the page to show, if any.
+OnClick = Callable[[Services, Click], Awaitable[forms.View | HomePage | None]]
+# A submission's handler returns a sentence to show in the modal's place, if any.
+OnSubmit = Callable[[Services, Submission], Awaitable[str | None]]
+
+
+@dataclass(frozen=True)
+class Handlers:
+    clicks: Mapping[Button, OnClick]
+    submissions: Mapping[Modal, OnSubmit] = field(default_factory=dict)
+
+
+def _is_meant_for_them(error: Exception) -> bool:
+    return isinstance(error, TooLate | VouchError) and not isinstance(error, DatabaseUnavailable)
+
+
+def explain(error: Exception) -> str:
+    """The one error boundary of listeners: mrkdwn for the person, a traceback for the log."""
+    if _is_meant_for_them(error):
+        return str(error) if isinstance(error, TooLate) else escape(str(error))
+    log.error("interaction_failed", exc_info=error)
+    if isinstance(error, SlackError):
+        return "Slack did not answer me, so nothing was changed. Please try again."
+    return "Something went wrong on my side, and that was not stored. Please try again."
+
+
+def on_click(services: Services, handle: OnClick) -> Listener:
+    async def listen(ack: AsyncAck, body: Payload) -> None:
+        click = Click(body["user"]["id"], body["actions"][0].get("value", ""), body["trigger_id"])
+        view = body.get("view") or {}
+        home_page = view.get("private_metadata", "") if view.get("type") == "home" else None
+        try:
+            match await handle(services, click):
+                case HomePage(name):
+                    home_page = name
+                case dict(modal):
+                    if home_page is not None:
+                        modal["private_metadata"] += f"|{home_page}"
+                    await services.slack.views_open(trigger_id=click.trigger_id, view=modal)
+        except Exception as error:
+            # Left unacknowledged for three seconds, a click also shows Slack's own warning.
+            await _tell(services, body, click, explain(error))
+        await ack()
+        if home_page is not None:
+            await publish_home(services, click.user, home_page)
+
+    return listen
+
+
+def on_submit(services: Services, handle: OnSubmit) -> Listener:
+    async def listen(ack: AsyncAck, body: Payload) -> None:
+        view = body["view"]
+        subject, from_home, home_page = view.get("private_metadata", "").partition("|")
+        inputs = {
+            name: state for name, row in view["state"]["values"].items() for state in row.values()
+        }
+        submission = Submission(
+            user=body["user"]["id"],
+            subject=subject,
+            values={name: _value(state) for name, state in inputs.items()},
+            files=[file for state in inputs.values() for file in state.get("files") or []],
+            view_id=view["id"],
+        )
+        try:
+            said = await handle(services, submission)
+            notice = said and escape(said)
+        except InvalidField as invalid:
+            await ack(response_action="errors", errors=invalid.errors)
+            return
+        except Exception as error:
+            notice = explain(error)
+            if not _is_meant_for_them(error):
+                # Another try may work, so what was typed stays on the screen.
+                await ack(response_action="errors", errors={next(iter(inputs)): notice})
+                return
+        await (ack(response_action="update", view=forms.notice(notice)) if notice else ack())
+        if from_home:
+            await publish_home(services, submission.user, home_page)
+
+    return listen
+
+
+def _value(state: Payload) -> str:
+    chosen = state.get("selected_option") or state
+    return storable(chosen.get("value") or "")
+
+
+async def _tell(services: Services, body: Payload, click: Click, mrkdwn: str) -> None:
+    """Tell the clicker alone, by the first way that works."""
+    slack, blocks = services.slack, [section(mrkdwn)]
+    ways: list[Callable[[], Awaitable[object]]] = []
+    if channel := (body.get("channel") or {}).get("id"):
+        thread_ts = (body.get("message") or {}).get("thread_ts")
+        ways += [
+            lambda: slack.chat_postEphemeral(
+                channel=channel, user=click.user, thread_ts=thread_ts, text=mrkdwn, blocks=blocks
+            ),
+            lambda: slack.reply_to(body["response_url"], text=mrkdwn, blocks=blocks),
+        ]
+    ways += [
+        lambda: slack.views_open(trigger_id=click.trigger_id, view=forms.notice(mrkdwn)),
+        lambda: slack.chat_postMessage(channel=click.user, text=mrkdwn, blocks=blocks),
+    ]
+    for way in ways:
+        try:
+            await way()
+        except SlackError as error:
+            log.warning("clicker_not_told", reason=str(error))
+        else:
+            return

@@ -1,0 +1,104 @@
+"""Which messages are for the bot, and storing them before they are acknowledged."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import structlog
+from slack_bolt import BoltResponse
+from slack_bolt.middleware.async_middleware import AsyncMiddleware
+from slack_bolt.request.async_request import AsyncBoltRequest
+
+from bot.services import Services
+from bot.slack.markup import as_typed, mentioned
+from infra.metrics import INTAKE_SECONDS
+from infra.postgres import inbox
+from infra.postgres.inbox import Arrival, Attachment
+from infra.postgres.threads import Thread
+from infra.text import storable
+
+log = structlog.get_logger()
+
+EVENTS = ("app_mention", "message")
+_FROM_PEOPLE = (None, "file_share", "thread_broadcast")
+_SLACKBOT = "USLACKBOT"
+# Slack remembers nothing for us, so an edit of a message that retention has erased would be
+# taken for a new question. Nobody edits in a forgotten mention a day later.
+_EDIT_WINDOW_SECONDS = 24 * 3600
+
+Payload = dict[str, Any]
+
+
+class Intake(AsyncMiddleware):
+    def __init__(self, services: Services) -> None:
+        self._db = services.db
+        self._bot = services.identity.user_id
+
+    async def async_process(
+        self,
+        *,
+        req: AsyncBoltRequest,
+        resp: BoltResponse,
+        next: Callable[[], Awaitable[BoltResponse]],
+    ) -> BoltResponse:
+        if req.body.get("event", {}).get("type") not in EVENTS:
+            return await next()
+        try:
+            with INTAKE_SECONDS.time():
+                await self._store(req.body)
+        except Exception as error:
+            # Unacknowledged, the event comes again.
+            log.error("event_not_stored", exc_info=error)
+            return BoltResponse(status=503)
+        return BoltResponse(status=200)
+
+    async def _store(self, body: Payload) -> None:
+        event = body["event"]
+        message = event["message"] if event.get("subtype") == "message_changed" else event
+        if not _is_from_a_person(message, self._bot) or _is_late_edit(event, message):
+            return
+        names = mentioned(message.get("text") or "")
+        addressed = self._bot in names or event["type"] == "app_mention"
+        direct = event.get("channel_type") == "im"
+        follows_up = message is event and "thread_ts" in message and not names
+        if not (addressed or (direct and message is event) or follows_up):
+            return
+        arrival = self._arrival(event["channel"], message, body)
+        async with self._db.transaction() as tx:
+            if addressed or direct:
+                await inbox.accept(tx, arrival)
+            else:
+                started = message.get("parent_user_id", arrival.author) == arrival.author
+                await inbox.accept_follow_up(tx, arrival, started_thread=started)
+
+    def _arrival(self, channel: str, message: Payload, body: Payload) -> Arrival:
+        return Arrival(
+            id=inbox.turn_id(channel, message["ts"]),
+            thread_id=Thread(channel, message.get("thread_ts") or message["ts"]).id,
+            author=message["user"],
+            text=as_typed(message.get("text") or "", without=self._bot),
+            attachments=[_attachment(file) for file in message.get("files", [])],
+            shared=bool(body.get("is_ext_shared_channel")),
+            sent_at=datetime.fromtimestamp(float(message["ts"]), UTC),
+        )
+
+
+def _is_from_a_person(message: Payload, bot: str) -> bool:
+    is_bot = message.get("bot_id") or message.get("user") in (None, bot, _SLACKBOT)
+    return not is_bot and message.get("subtype") in _FROM_PEOPLE
+
+
+def _is_late_edit(event: Payload, message: Payload) -> bool:
+    if message is event and "edited" not in message:
+        return False
+    changed_at = (message.get("edited") or {}).get("ts") or event["ts"]
+    return float(changed_at) - float(message["ts"]) > _EDIT_WINDOW_SECONDS
+
+
+def _attachment(file: Payload) -> Attachment:
+    return {
+        "id": file["id"],
+        "name": storable(file.get("name") or file["id"]),
+        "size": file.get("size", 0),
+        "url": file.get("url_private", ""),
+    }

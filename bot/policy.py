@@ -1,0 +1,120 @@
+"""Who may ask, approve and administer. Where Slack cannot say, its error is the answer: no."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bot.slack.directory import Directory, is_group
+from infra.approvals.ledger import Approval
+from infra.errors import VouchError
+from infra.postgres import admin_lists, audit, usage
+from infra.postgres.database import Queries
+from infra.postgres.inbox import InboxRow
+from infra.postgres.threads import Thread
+from infra.settings import ASKER, Settings
+
+
+class Refusal(VouchError):
+    """Someone may not do what they tried. The message tells them why."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    settings: Settings
+    directory: Directory
+    db: Queries
+
+    def approvers(self, action: str, channel: str, asker: str) -> list[str]:
+        """Users and groups, from the most specific rule. An action outranks a channel."""
+        rules = {
+            (rule.action, rule.channel): rule.approvers for rule in self.settings.approver_rules
+        }
+        specific = [(action, channel), (action, None), (None, channel)]
+        listed = next((rules[key] for key in specific if key in rules), self.settings.approvers)
+        ids = dict.fromkeys(asker if id == ASKER else id for id in listed)
+        return [id for id in ids if id != asker or self.settings.self_approval]
+
+    async def is_trusted_person(self, user: str) -> bool:
+        person = await self.directory.person(user)
+        return not person.outsider or await self._includes(await self._allowed_outsiders(), user)
+
+    async def is_trusted_channel(self, channel: str, *, seen_shared: bool = False) -> bool:
+        shared = seen_shared or (await self.directory.channel(channel)).shared
+        return not shared or channel in await self._allowed_outsiders()
+
+    async def is_admin(self, user: str) -> bool:
+        return await self._holds_role(self.settings.admins, user)
+
+    async def is_expert(self, user: str) -> bool:
+        return await self._holds_role(self.settings.experts, user)
+
+    async def is_curator(self, user: str) -> bool:
+        """Experts and admins look after the saved answers."""
+        return await self._holds_role((*self.settings.experts, *self.settings.admins), user)
+
+    async def is_approver(self, user: str, approvers: Iterable[str]) -> bool:
+        return await self._holds_role(approvers, user)
+
+    async def require_admin(self, user: str, attempted: str) -> None:
+        if not await self.is_admin(user):
+            await audit.record(
+                self.db, "refused", actor=user, action=attempted, text="not an admin"
+            )
+            raise Refusal("Only Vouch's admins can do that.")
+
+    async def require_decider(self, user: str, approval: Approval) -> None:
+        if user == approval.asker and not self.settings.self_approval:
+            raise Refusal(
+                "You cannot decide your own request: it takes a second person here. "
+                "You can withdraw it."
+            )
+        approvers = self.approvers(approval.spec.name, approval.channel, approval.asker)
+        if not await self._includes(approvers, user):
+            raise Refusal("You are not an approver for this request, so it is still open.")
+        if not await self.is_trusted_person(user):
+            raise Refusal("Guests and people from other companies cannot decide requests.")
+        if not await self.is_trusted_channel(approval.channel):
+            raise Refusal("Requests cannot be decided in a channel shared with another company.")
+
+    async def require_welcome(self, turn: InboxRow) -> None:
+        """Refuse a question in the wrong place, or past a limit."""
+        settings = self.settings
+        channel = Thread.from_id(turn.thread_id).channel
+        is_listed = not settings.channels or channel in settings.channels
+        if not is_listed and not (await self.directory.channel(channel)).direct:
+            raise Refusal(
+                "I am not switched on in this channel. You can ask me in a direct message."
+            )
+        load = await usage.load_of(self.db, turn.author, turn.received_at)
+        if load.questions_in_hour >= settings.questions_per_hour:
+            raise Refusal(
+                f"You have reached the limit of {settings.questions_per_hour:,} questions an hour. "
+                "Please ask again later."
+            )
+        if load.open_cards >= settings.open_cards_per_user:
+            raise Refusal(
+                f"You have reached the limit of {settings.open_cards_per_user:,} open requests. "
+                "Withdraw one or wait for a decision, then ask again."
+            )
+        if load.tokens_today >= settings.daily_tokens:
+            raise Refusal("The team has used up today's model budget. It renews at midnight UTC.")
+
+    async def readable(self, user: str, channels: Iterable[str]) -> set[str]:
+        """Those of `channels` whose messages the user could read in Slack."""
+        joined = await self.directory.conversations_of(user)
+        if (await self.directory.person(user)).outsider:
+            return joined & {*channels}
+        return {
+            id
+            for id in {*channels}
+            if id in joined or not (await self.directory.channel(id)).private
+        }
+
+    async def _allowed_outsiders(self) -> tuple[str, ...]:
+        return await admin_lists.combined(self.db, self.settings, "allowed_outsiders")
+
+    async def _holds_role(self, ids: Iterable[str], user: str) -> bool:
+        return await self._includes(ids, user) and await self.is_trusted_person(user)
+
+    async def _includes(self, ids: Iterable[str], user: str) -> bool:
+        listed = {*ids}
+        return user in listed or user in await self.directory.users_in(filter(is_group, listed))

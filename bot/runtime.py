@@ -1,0 +1,77 @@
+"""The running bot: connected to Slack, listening on HTTP, and working through its jobs."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+import structlog
+
+from bot.jobs.worker import working
+from bot.listeners.app import create_app
+from bot.policy import Policy
+from bot.server import Check, create_server, listening
+from bot.services import Services
+from bot.slack.client import open_slack
+from bot.slack.connection import identify, socket_mode
+from bot.slack.directory import Directory
+from bot.wiring import open_core, open_tools
+from infra import storage
+from infra.approvals.tool import Tool
+from infra.errors import VouchError
+from infra.knowledge.configured import add_configured_sources
+from infra.settings import Settings
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Running:
+    services: Services
+    port: int
+    index_ready: asyncio.Event
+
+
+@asynccontextmanager
+async def running(
+    settings: Settings, tools: Sequence[Tool] | None = None
+) -> AsyncIterator[Running]:
+    """Leaving stops the intake first, then lets running turns finish or hands them back."""
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        slack = await enter(open_slack(settings))
+        identity = await identify(slack)
+        core = await enter(open_core(settings))
+        await enter(storage.supervise(settings))
+        await add_configured_sources(settings, core.db)
+        directory = Directory(slack, identity)
+        services = Services(
+            settings=settings,
+            db=core.db,
+            slack=slack,
+            identity=identity,
+            directory=directory,
+            policy=Policy(settings, directory, core.db),
+            knowledge=core.knowledge,
+            assistant=core.assistant,
+            tools=await open_tools(settings) if tools is None else tools,
+        )
+        index_ready = await enter(working(services))
+
+        async def check_index() -> None:
+            if not index_ready.is_set():
+                raise VouchError("The index is being prepared.")
+            await core.knowledge.check()
+
+        checks: dict[str, Check] = {
+            "database": lambda: core.db.value("SELECT 1"),
+            "index": check_index,
+        }
+        bolt = create_app(services)
+        server = create_server(core.db, checks, None if settings.slack_app_token else bolt)
+        if settings.slack_app_token:
+            token = settings.slack_app_token.get_secret_value()
+            checks["slack"] = await enter(socket_mode(bolt, slack, token))
+        port = await enter(listening(server, settings.host, settings.port))
+        log.info("serving", port=port, tools=[tool.spec.name for tool in services.tools])
+        yield Running(services, port, index_ready)

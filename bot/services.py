@@ -1,0 +1,28 @@
+"""What listeners and jobs work with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.policy import Policy
+from bot.slack.client import Identity, Slack
+from bot.slack.directory import Directory
+from bot.slack.pacing import Pacer
+from graphs.conversation import Assistant
+from infra.approvals.tool import Tool
+from infra.knowledge.knowledge import Knowledge
+from infra.postgres.database import Database
+from infra.settings import Settings
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    db: Database
+    slack: Slack
+    identity: Identity
+    directory: Directory
+    policy: Policy
+    knowledge: Knowledge
+    assistant: Assistant
+    tools: Sequence[Tool]
+    pacer: Pacer = field(default_factory=Pacer)

@@ -1,0 +1,1 @@
+"""Slack's Web API as the rest of the bot needs it."""

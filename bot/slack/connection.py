@@ -1,0 +1,84 @@
+"""Connecting to Slack at start, with advice where a token is wrong."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.slack.client import Identity, Slack, SlackBusy, SlackRefused, SlackUnreachable
+from infra.errors import VouchError
+from infra.postgres.queue import backoff
+
+_TRIES = 5
+# The SDK reconnects after four pings without an answer.
+PING_SECONDS = 5
+_CLOSE_SECONDS = 2
+
+
+async def check_bot_token(slack: Slack) -> AsyncSlackResponse:
+    return await _patiently(
+        slack.auth_test,
+        "SLACK_BOT_TOKEN",
+        "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page.",
+    )
+
+
+async def identify(slack: Slack) -> Identity:
+    me = await check_bot_token(slack)
+    if not me.get("bot_id"):
+        raise VouchError(
+            "SLACK_BOT_TOKEN is a user's token. Use the bot's, which starts with xoxb-."
+        )
+    return Identity(me["user_id"], me["bot_id"], me["team_id"], me.get("enterprise_id"))
+
+
+async def socket_address(slack: Slack, app_token: str) -> str:
+    opened = await _patiently(
+        lambda: slack.apps_connections_open(app_token=app_token),
+        "SLACK_APP_TOKEN",
+        "Under Basic Information, make an app-level token (xapp-…) with connections:write.",
+    )
+    return str(opened["url"])
+
+
+@asynccontextmanager
+async def socket_mode(
+    bolt: AsyncApp, slack: Slack, app_token: str
+) -> AsyncIterator[Callable[[], Awaitable[None]]]:
+    """Gives a check that fails while the socket is closed, or open but deaf."""
+    # Left to itself, the SDK would try a wrong token for ever.
+    address = await socket_address(slack, app_token)
+    handler = AsyncSocketModeHandler(bolt, app_token, ping_interval=PING_SECONDS)
+    handler.client.wss_uri = address
+
+    async def check() -> None:
+        if not await handler.client.is_connected():
+            raise VouchError("The socket to Slack is down.")
+
+    try:
+        await handler.connect_async()  # type: ignore[no-untyped-call]
+        yield check
+    finally:
+        try:
+            await asyncio.wait_for(handler.close_async(), _CLOSE_SECONDS)  # type: ignore[no-untyped-call]
+        except TimeoutError:
+            # A stalled socket never answers the goodbye.
+            await handler.client.aiohttp_client_session.close()
+
+
+async def _patiently(
+    call: Callable[[], Awaitable[AsyncSlackResponse]], variable: str, advice: str
+) -> AsyncSlackResponse:
+    for failures in range(_TRIES):
+        try:
+            return await call()
+        except SlackRefused as refusal:
+            raise VouchError(f"Slack refused {variable} ({refusal.code}). {advice}") from None
+        except SlackBusy as busy:
+            await asyncio.sleep(busy.retry_after)
+        except SlackUnreachable:
+            await asyncio.sleep(backoff(failures) / 2)
+    raise VouchError("Slack cannot be reached. Check the network, any proxy, and SLACK_API_URL.")

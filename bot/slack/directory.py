@@ -1,0 +1,87 @@
+"""What Slack knows of people, channels and groups."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from async_lru import alru_cache
+
+from bot.slack.client import Identity, Slack, SlackRefused, every
+from infra.text import clean
+
+CACHE_SECONDS = 60
+CACHE_SIZE = 10_000
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    outsider: bool
+    """A guest, or someone from another company."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    direct: bool
+    private: bool
+    shared: bool
+    """With another company."""
+
+
+def is_group(id: str) -> bool:
+    return id.startswith("S")
+
+
+class Directory:
+    """People and channels are remembered for a minute. Group membership never is."""
+
+    def __init__(self, slack: Slack, identity: Identity) -> None:
+        self._slack = slack
+        self._identity = identity
+        self.person = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._person)
+        self.channel = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._channel)
+
+    async def _person(self, id: str) -> Person:
+        try:
+            user = (await self._slack.users_info(user=id))["user"]
+        except SlackRefused as refusal:
+            if refusal.code in ("user_not_found", "user_not_visible"):
+                return Person(id, outsider=True)
+            raise
+        grid = (user.get("enterprise_user") or {}).get("enterprise_id")
+        colleague = user.get("team_id") == self._identity.team_id or (
+            grid is not None and grid == self._identity.enterprise_id
+        )
+        guest = any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
+        name = (user.get("profile") or {}).get("display_name") or user.get("real_name")
+        return Person(clean(name or user.get("name") or id), outsider=guest or not colleague)
+
+    async def _channel(self, id: str) -> Channel:
+        if id.startswith("D"):
+            return Channel(direct=True, private=True, shared=False)
+        channel = (await self._slack.conversations_info(channel=id))["channel"]
+        return Channel(
+            direct=False,
+            private=bool(channel.get("is_private") or channel.get("is_mpim")),
+            shared=bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")),
+        )
+
+    async def users_in(self, ids: Iterable[str]) -> set[str]:
+        """The users among `ids`, and the members of the groups among them."""
+        return set().union(*await asyncio.gather(*map(self._users_in, ids)))
+
+    async def _users_in(self, id: str) -> list[str]:
+        if not is_group(id):
+            return [id]
+        try:
+            team = self._identity.team_id
+            return [*(await self._slack.usergroups_users_list(usergroup=id, team_id=team))["users"]]
+        except SlackRefused:
+            # A deleted group, or a plan without groups, has no members.
+            return []
+
+    async def conversations_of(self, user: str) -> set[str]:
+        """The conversations that hold both this user and the bot."""
+        types = "public_channel,private_channel,mpim,im"
+        listed = await every(self._slack, "users.conversations", "channels", user=user, types=types)
+        return {conversation["id"] for conversation in listed}

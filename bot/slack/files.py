@@ -1,0 +1,62 @@
+"""Files to and from Slack."""
+
+from yarl import URL
+
+from bot.slack.client import Slack, SlackRefused, translated_errors
+from infra.errors import VouchError
+from infra.limits import MEGABYTE
+from infra.postgres.inbox import Attachment
+
+
+class FileUnavailable(VouchError):
+    """The message completes "I could not use the file:"."""
+
+
+async def download(slack: Slack, attachment: Attachment, most_bytes: int) -> bytes:
+    too_large = FileUnavailable(f"it is larger than {most_bytes // MEGABYTE} MB")
+    if attachment["size"] > most_bytes:
+        raise too_large
+    url = URL(attachment["url"] or await _look_up(slack, attachment["id"]))
+    if not _is_slacks(url, URL(slack.base_url)):
+        raise FileUnavailable("it is kept outside Slack")
+    with translated_errors():
+        async with slack.session.get(
+            url, headers={"Authorization": f"Bearer {slack.token}"}
+        ) as got:
+            if got.status >= 500:
+                got.raise_for_status()
+            content = bytearray()
+            async for chunk in got.content.iter_any():
+                content += chunk
+                if len(content) > most_bytes:
+                    raise too_large
+    # Without the right to the file, Slack answers 200 with its login page.
+    is_login_page = got.content_type == "text/html" and len(content) != attachment["size"]
+    if not got.ok or is_login_page:
+        raise FileUnavailable("Slack would not hand it over")
+    return bytes(content)
+
+
+async def _look_up(slack: Slack, file_id: str) -> str:
+    """Events from Slack Connect channels carry only a file's id."""
+    try:
+        return str((await slack.files_info(file=file_id))["file"].get("url_private", ""))
+    except SlackRefused:
+        raise FileUnavailable("Slack would not hand it over") from None
+
+
+def _is_slacks(url: URL, api: URL) -> bool:
+    """The bot's token goes along, so it must not go to whatever host a file names."""
+    if not url.absolute:
+        return False
+    on_file_host = url.scheme == "https" and url.host == f"files.{api.host}"
+    return on_file_host or url.origin() == api.origin()
+
+
+async def stage(slack: Slack, name: str, content: bytes) -> str:
+    """Send a file's bytes and return its id. Nobody sees it until the upload is completed."""
+    slot = await slack.files_getUploadURLExternal(filename=name, length=len(content))
+    with translated_errors():
+        async with slack.session.post(slot["upload_url"], data=content) as response:
+            response.raise_for_status()
+    return str(slot["file_id"])

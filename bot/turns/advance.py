@@ -1,0 +1,29 @@
+"""The one job of a thread: bring Slack and the graph up to date with what Postgres holds."""
+
+import structlog
+
+from bot.services import Services
+from bot.turns.delivery import Courier
+from bot.turns.redraw import redraw
+from bot.turns.step import Step
+from infra.postgres import inbox, retention
+from infra.postgres.database import Session
+from infra.postgres.queue import Postponed
+
+
+async def advance(services: Services, session: Session, thread_id: str) -> None:
+    """Safe to run at any time and to kill at any line. `session` holds the thread's lock."""
+    structlog.contextvars.bind_contextvars(thread_id=thread_id)
+    courier = Courier(services, session, thread_id)
+    while True:
+        await redraw(session, thread_id)
+        wait = await courier.deliver()
+        turn = await inbox.next_turn(session, thread_id)
+        if turn is None:
+            await retention.prune_checkpoints(session, thread_id, services.settings.rewind_turns)
+            break
+        with structlog.contextvars.bound_contextvars(turn_id=turn.id):
+            if not await Step(services, session, turn).take():
+                break
+    if wait is not None:
+        raise Postponed(wait)

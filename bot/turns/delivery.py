@@ -1,0 +1,203 @@
+"""Make Slack match the outbox: each post once, in order, whatever fails on the way."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+import structlog
+
+from bot.services import Services
+from bot.slack import files as slack_files
+from bot.slack.client import SlackBusy, SlackRefused, SlackUnreachable, every
+from bot.views import reply
+from infra.postgres import files, inbox, outbox
+from infra.postgres.database import Session
+from infra.postgres.outbox import Post
+from infra.postgres.queue import Postponed, backoff
+from infra.postgres.threads import Thread
+
+log = structlog.get_logger()
+
+# How long a post that was sent may take to show up in Slack.
+IN_FLIGHT_SECONDS = 2
+REFUSALS_BEFORE_GIVING_UP = 3
+UPDATES = "updates"
+# An operator can mend these, and the post then goes through as it is.
+_WORTH_WAITING = {
+    "invalid_auth",
+    "not_authed",
+    "token_expired",
+    "token_revoked",
+    "account_inactive",
+}
+_GONE = {"message_not_found", "cant_update_message", "edit_window_closed"}
+_NOTICE = "undelivered"
+_CLOCK_DRIFT_SECONDS = 300
+
+
+def message_arguments(post: Post, message: Mapping[str, Any]) -> dict[str, Any]:
+    """The metadata is how a post is recognised, should we never learn its ts."""
+    metadata = {"event_type": "vouch_post", "event_payload": {"post": post.id}}
+    return {**message, "metadata": metadata, "unfurl_links": False, "unfurl_media": False}
+
+
+class Courier:
+    def __init__(self, services: Services, session: Session, thread_id: str) -> None:
+        self._services = services
+        self._slack = services.slack
+        self._session = session
+        self._thread = Thread.from_id(thread_id)
+
+    async def deliver(self) -> float | None:
+        """Send what is pending. Returns the seconds after which the rest is worth another try."""
+        waits: dict[str | None, float] = {}
+        for post in await outbox.pending(self._session, self._thread.id):
+            # New messages to one place keep their order. An update waits for nothing.
+            line = post.key if post.slack_id and not post.file_id else post.recipient
+            if line not in waits and (wait := await self._attempt(post)) is not None:
+                waits[line] = wait
+        return min(waits.values(), default=None)
+
+    async def _attempt(self, post: Post) -> float | None:
+        pacer = self._services.pacer
+        lane = UPDATES if post.slack_id else post.recipient or self._thread.channel
+        if wait := pacer.wait_for(lane):
+            return wait
+        try:
+            await (self._upload(post, post.file_id) if post.file_id else self._send(post))
+        except Postponed as postponed:
+            return postponed.seconds
+        except SlackBusy as busy:
+            pacer.close(lane, busy.retry_after)
+            return pacer.wait_for(lane)
+        except (SlackRefused, SlackUnreachable) as error:
+            log.warning("delivery_failed", post=post.key, reason=str(error))
+            is_final = isinstance(error, SlackRefused) and error.code not in _WORTH_WAITING
+            if is_final and post.failures + 1 >= REFUSALS_BEFORE_GIVING_UP:
+                await self._give_up(post, str(error))
+                return 0
+            await outbox.count_failure(self._session, post.id)
+            return backoff(post.failures)
+        return None
+
+    async def _send(self, post: Post) -> None:
+        channel, ts = post.channel, post.slack_id
+        if post.attempted_at:
+            channel, ts = await self._find(post, post.attempted_at)
+            await outbox.locate(self._session, post.id, channel, ts)
+        if channel and ts:
+            try:
+                await self._change(post, channel, ts)
+            except SlackRefused as refusal:
+                if refusal.code not in _GONE:
+                    raise
+                ts = None
+        # A card that someone deleted stays deleted, but an answer outlives its draft.
+        if post.message and not ts and (post.was_draft or not post.slack_id):
+            arguments = message_arguments(post, post.message)
+            posted = await self._once(
+                post,
+                lambda: self._slack.chat_postMessage(
+                    channel=post.recipient or self._thread.channel,
+                    thread_ts=None if post.recipient else self._thread.ts,
+                    **arguments,
+                ),
+            )
+            channel, ts = posted["channel"], posted["ts"]
+        await outbox.mark_sent(self._session, post.id, channel, ts or post.slack_id)
+
+    async def _change(self, post: Post, channel: str, ts: str) -> None:
+        async def change() -> None:
+            if post.message:
+                arguments = message_arguments(post, post.message)
+                await self._slack.chat_update(channel=channel, ts=ts, **arguments)
+            else:
+                await self._slack.chat_delete(channel=channel, ts=ts)
+
+        try:
+            await change()
+        except SlackRefused as refusal:
+            if refusal.code != "streaming_state_conflict":
+                raise
+            await self._slack.chat_stopStream(channel=channel, ts=ts)
+            await change()
+
+    async def _upload(self, post: Post, file_id: str) -> None:
+        channel, slack_id = self._thread.channel, None
+        if post.attempted_at:
+            _, found = await self._find(post, post.attempted_at)
+            slack_id = found and post.slack_id
+        if not slack_id:
+            name, content = await files.load(self._session, self._thread.id, file_id)
+            slack_id = await slack_files.stage(self._slack, name, content)
+            await self._once(
+                post,
+                lambda: self._slack.files_completeUploadExternal(
+                    files=[{"id": slack_id, "title": name}],
+                    channel_id=channel,
+                    thread_ts=self._thread.ts,
+                ),
+                slack_id,
+            )
+        await outbox.mark_sent(self._session, post.id, channel, slack_id)
+
+    async def _once(
+        self, post: Post, call: Callable[[], Awaitable[Any]], slack_id: str | None = None
+    ) -> Any:
+        """Make a call that must not be repeated blindly, since Slack has no idempotency key."""
+        await outbox.mark_attempted(self._session, post.id, slack_id)
+        try:
+            return await call()
+        except (SlackBusy, SlackRefused):
+            await outbox.locate(self._session, post.id, None, None)
+            raise
+
+    async def _find(self, post: Post, attempted_at: datetime) -> tuple[str | None, str | None]:
+        """The channel and ts of a post that Slack may have taken."""
+        age = (datetime.now(UTC) - attempted_at).total_seconds()
+        recent = {
+            "oldest": f"{attempted_at.timestamp() - _CLOCK_DRIFT_SECONDS:.6f}",
+            "include_all_metadata": True,
+        }
+        try:
+            if post.recipient:
+                channel = (await self._slack.conversations_open(users=post.recipient))["channel"][
+                    "id"
+                ]
+                method = "conversations.history"
+            else:
+                channel, method = self._thread.channel, "conversations.replies"
+                recent["ts"] = self._thread.ts
+            messages = await every(self._slack, method, "messages", channel=channel, **recent)
+        except SlackRefused as refusal:
+            # Where Slack will not say, a doubled answer is better than none.
+            log.warning("post_unverifiable", post=post.key, reason=refusal.code)
+            return None, None
+        for message in reversed(messages):
+            if self._is(post, message):
+                return channel, message["ts"]
+        if 0 <= age < IN_FLIGHT_SECONDS:
+            raise Postponed(IN_FLIGHT_SECONDS - age)
+        return None, None
+
+    def _is(self, post: Post, message: dict[str, Any]) -> bool:
+        if post.file_id:
+            return any(file.get("id") == post.slack_id for file in message.get("files", []))
+        if message.get("bot_id") != self._services.identity.bot_id:
+            return False
+        if payload := (message.get("metadata") or {}).get("event_payload"):
+            return bool(payload.get("post") == post.id)
+        # A stream has no metadata until it is finished.
+        return post.was_draft and reply.DRAFT_LABEL in str(message)
+
+    async def _give_up(self, post: Post, code: str) -> None:
+        """Say so in the thread, and if Slack refuses that too, to the asker."""
+        async with self._session.transaction() as tx:
+            await outbox.mark_refused(tx, post.id)
+            if post.recipient:
+                return
+            askers = [turn.author for turn in await inbox.of_thread(tx, self._thread.id)]
+            recipient = askers[-1] if post.key.startswith(_NOTICE) else None
+            notice = reply.undelivered(self._thread.id, code)
+            await outbox.put(tx, self._thread.id, f"{_NOTICE}:{uuid4().hex}", notice, recipient)

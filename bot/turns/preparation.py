@@ -1,0 +1,97 @@
+"""What the graph is given for a turn: who asks, what they may see and do, and their files."""
+
+from dataclasses import dataclass
+
+from bot.services import Services
+from bot.slack.files import FileUnavailable, download
+from bot.views import blocks
+from graphs.turn import RunContext, Turn
+from infra import limits
+from infra.approvals.executor import LedgerExecutor
+from infra.approvals.results import CODE
+from infra.approvals.types import File
+from infra.knowledge.types import Scope
+from infra.postgres import admin_lists, files, outbox, preferences
+from infra.postgres.database import Session
+from infra.postgres.inbox import InboxRow
+from infra.postgres.threads import Thread
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The asker and the conversation, as Slack and the policy see them now."""
+
+    name: str
+    member: bool
+    private: bool
+    trusted_channel: bool
+    scope: Scope
+
+
+async def standing_of(services: Services, turn: InboxRow) -> Standing:
+    channel = Thread.from_id(turn.thread_id).channel
+    member = await services.policy.is_trusted_person(turn.author)
+    trusted = await services.policy.is_trusted_channel(channel, seen_shared=turn.shared)
+    return Standing(
+        name=(await services.directory.person(turn.author)).name,
+        member=member,
+        private=(await services.directory.channel(channel)).private,
+        trusted_channel=trusted,
+        scope=Scope(members=member and trusted, channel=channel),
+    )
+
+
+async def context_for(
+    services: Services, session: Session, turn: InboxRow, standing: Standing
+) -> RunContext:
+    def can_be_approved(action: str) -> bool:
+        channel = Thread.from_id(turn.thread_id).channel
+        approvers = services.policy.approvers(action, channel, turn.author)
+        return standing.trusted_channel and any(
+            standing.member or id != turn.author for id in approvers
+        )
+
+    tools = [tool for tool in services.tools if can_be_approved(tool.spec.name)]
+    chosen = await preferences.of(session, turn.author)
+    return RunContext(
+        executor=LedgerExecutor(session, turn.thread_id, tools),
+        language=chosen.language,
+        length=chosen.length,
+        model=chosen.model if chosen.model in services.settings.models else None,
+        has_experts=bool(services.settings.experts),
+        sensitive_topics=await admin_lists.combined(session, services.settings, "sensitive_topics"),
+    )
+
+
+async def turn_for(services: Services, session: Session, row: InboxRow, standing: Standing) -> Turn:
+    # Only programs read attachments, so with no sandbox they are not fetched.
+    runs_code = any(tool.spec.name == CODE for tool in services.tools)
+    return Turn(
+        id=row.id,
+        text=row.text,
+        author=standing.name,
+        scope=standing.scope,
+        files=await _fetch_attachments(services, session, row) if runs_code else [],
+        from_expert=row.kind == "expert",
+    )
+
+
+async def _fetch_attachments(services: Services, session: Session, turn: InboxRow) -> list[File]:
+    fetched: list[File] = []
+    problems = []
+    for attachment in turn.attachments:
+        name = attachment["name"]
+        try:
+            if len(fetched) == limits.ATTACHMENTS_PER_MESSAGE:
+                raise FileUnavailable(f"I read at most {len(fetched)} files of a message")
+            if any(file.name == name for file in fetched):
+                raise FileUnavailable("another file of the message has the same name")
+            content = await download(services.slack, attachment, limits.ATTACHMENT_BYTES)
+        except FileUnavailable as reason:
+            problems.append(f"I could not use {name}: {reason}.")
+        else:
+            fetched.append(await files.store_attachment(session, turn.thread_id, name, content))
+    if problems:
+        notice = blocks.notice("\n".join(problems))
+        await outbox.put(session, turn.thread_id, f"attachments:{turn.id}", notice)
+    return fetched

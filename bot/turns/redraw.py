@@ -1,0 +1,47 @@
+"""Draw again the cards whose rows have changed. All copies of a card change together."""
+
+from collections.abc import Sequence
+
+from bot.views import card, handoff
+from infra.approvals import ledger
+from infra.approvals.ledger import Approval
+from infra.postgres import handoffs, outbox
+from infra.postgres.database import Session
+from infra.postgres.handoffs import Handoff
+
+
+async def redraw(session: Session, thread_id: str) -> None:
+    if not await outbox.has_stale_cards(session, thread_id):
+        return
+    async with session.transaction():
+        for approval in await ledger.take_stale(session, thread_id):
+            await _draw_request(session, approval)
+        for each in await handoffs.take_stale(session, thread_id):
+            await _draw_handoff(session, each)
+
+
+async def _draw_request(tx: Session, approval: Approval) -> None:
+    id, thread_id = approval.id, approval.thread_id
+    copies = approval.copies if approval.confirmed else []
+    await outbox.put(tx, thread_id, f"card:{id}", card.card(approval))
+    for approver in copies:
+        await outbox.put(tx, thread_id, f"card:{id}:{approver}", card.copy(approval), approver)
+    if approval.holds_messages:
+        await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval))
+    if approval.reminded and not approval.decision:
+        # A reminder goes wherever the approvers got their card.
+        recipients: Sequence[str | None] = copies or (None,)
+        for recipient in recipients:
+            name = f"reminder:{id}:{recipient}"
+            await outbox.put(tx, thread_id, name, card.reminder(approval), recipient)
+
+
+async def _draw_handoff(tx: Session, asked: Handoff) -> None:
+    id, thread_id = asked.id, asked.thread_id
+    await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked))
+    for expert in asked.copies if asked.shared else []:
+        await outbox.put(tx, thread_id, f"handoff:{id}:{expert}", handoff.copy(asked), expert)
+    if asked.answered_by and asked.answer:
+        await outbox.put(
+            tx, thread_id, f"answer:{id}", handoff.answer(asked.answered_by, asked.answer)
+        )

@@ -1,0 +1,224 @@
+"""Take one turn as far as it goes without a person: to its reply, or to a card."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from bot.exposure import warnings_for
+from bot.policy import Refusal
+from bot.services import Services
+from bot.slack.client import SlackBusy, SlackError
+from bot.turns.meter import Meter
+from bot.turns.preparation import Standing, context_for, standing_of, turn_for
+from bot.turns.progress import showing_progress
+from bot.views import blocks
+from bot.views import reply as reply_view
+from graphs.conversation import Conversation, CutOff, Finished, Paused, Position, Run
+from graphs.turn import Progress, Reply
+from infra import limits
+from infra.approvals import ledger
+from infra.approvals.ledger import Approval
+from infra.approvals.results import SEARCH
+from infra.metrics import TURNS
+from infra.postgres import handoffs, inbox, outbox, usage
+from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
+from infra.postgres.inbox import InboxRow
+from infra.postgres.queue import Postponed, backoff
+from infra.postgres.threads import Thread
+
+log = structlog.get_logger()
+
+# Attempts that may end in a crash or an outage before the turn is given up.
+ATTEMPTS = 6
+# Replies sent together reach different processes, and may be stored out of order.
+SETTLING_TIME = timedelta(milliseconds=100)
+_NO_DOCUMENTS = "The team's documents are not used for guests, or where another company can read."
+
+
+class Step:
+    def __init__(self, services: Services, session: Session, turn: InboxRow) -> None:
+        self._services = services
+        self._session = session
+        self._turn = turn
+        self._thread = Thread.from_id(turn.thread_id)
+        self._conversation = Conversation(services.assistant, session, turn.thread_id)
+
+    async def take(self) -> bool:
+        """False if the turn waits for a decision. This is the turn's one error boundary."""
+        try:
+            with translated_errors():
+                return await self._take()
+        except DatabaseUnavailable:
+            raise
+        except SlackBusy as busy:
+            await inbox.forgive_attempts(self._session, self._turn.id)
+            raise Postponed(busy.retry_after) from busy
+        except SlackError as error:
+            log.warning("turn_postponed", exc_info=error)
+            raise Postponed(backoff(self._turn.attempts)) from error
+        except Refusal as refusal:
+            await self._end("refused", blocks.notice(str(refusal)))
+        except Exception as error:
+            log.error("turn_failed", exc_info=error)
+            await self._give_up()
+        return True
+
+    async def _take(self) -> bool:
+        turn, session = self._turn, self._session
+        if turn.state == "waiting" and await self._let_settle():
+            return True
+        position = await self._conversation.position(turn.id) if turn.state == "running" else None
+        approval = None
+        if isinstance(position, Paused):
+            approval = await ledger.for_interrupt(session, turn.thread_id, position.interrupt_id)
+        if approval and not approval.decision:
+            return await self._hold_messages(approval)
+        if turn.attempts >= ATTEMPTS:
+            await self._give_up()
+            return True
+
+        await inbox.start_attempt(session, turn.id)
+        if position is None and turn.kind != "expert":
+            await self._admit()
+        standing = await standing_of(self._services, turn)
+        if position is None or isinstance(position, CutOff) or approval:
+            position = await self._run(position, approval, standing)
+        match position:
+            case Paused():
+                await self._raise_card(position, standing)
+            case Finished(reply=Reply(kind="handoff")):
+                await self._hand_off(position, standing)
+            case Finished():
+                await self._reply(position, standing)
+        return True
+
+    async def _let_settle(self) -> bool:
+        is_reply = self._turn.sent_at.timestamp() > float(self._thread.ts) + 1e-5
+        left = self._turn.received_at + SETTLING_TIME - datetime.now(UTC)
+        if not is_reply or not timedelta(0) < left <= SETTLING_TIME:
+            return False
+        await asyncio.sleep(left.total_seconds())
+        return True
+
+    async def _hold_messages(self, approval: Approval) -> bool:
+        if approval.holds_messages:
+            return False
+        if not await inbox.has_waiting_question(self._session, approval.thread_id):
+            return False
+        await ledger.mark_holding(self._session, approval.id)
+        return True
+
+    async def _admit(self) -> None:
+        turn = self._turn
+        if len(turn.text) > limits.QUESTION_LENGTH:
+            raise Refusal(
+                f"That message is over my limit of {limits.QUESTION_LENGTH:,} characters."
+            )
+        await self._services.policy.require_welcome(turn)
+        if turn.kind == "rewind":
+            pages = reply_view.rewound(turn.author, turn.text)
+            await outbox.put(self._session, turn.thread_id, f"rewound:{turn.id}", pages)
+
+    async def _run(
+        self, position: Position | None, approval: Approval | None, standing: Standing
+    ) -> Position:
+        services, session, row = self._services, self._session, self._turn
+        conversation = self._conversation
+        context = await context_for(services, session, row, standing)
+        with Meter() as meter:
+            async with showing_progress(services, row) as show:
+                run = Run(context, show, [meter])
+                if isinstance(position, Paused) and approval:
+                    if approval.decision in ("approve", "edit"):
+                        show(Progress("searching" if approval.spec.name == SEARCH else "running"))
+                    position = await conversation.resume(position, approval.id, run)
+                elif position:
+                    position = await conversation.carry_on(run)
+                else:
+                    turn = await turn_for(services, session, row, standing)
+                    if row.kind == "rewind":
+                        position = await conversation.rewind(turn, row.base_checkpoint, run)
+                    else:
+                        position = await conversation.begin(turn, run)
+        await usage.record(session, row.id, meter.cost)
+        return position
+
+    async def _raise_card(self, paused: Paused, standing: Standing) -> None:
+        services, turn, action = self._services, self._turn, paused.request.action
+        [spec] = (tool.spec for tool in services.tools if tool.spec.name == action.tool)
+        approvers = services.policy.approvers(spec.name, self._thread.channel, turn.author)
+        people = await services.directory.users_in(approvers) if standing.private else set()
+        # Someone who may decide their own request needs to show it to nobody.
+        decides_alone = (
+            turn.author in people and services.settings.self_approval and standing.member
+        )
+        shares = standing.private and not decides_alone
+        warnings = warnings_for(action.text) if spec.leaves_company else []
+        async with self._session.transaction() as tx:
+            await outbox.close_draft(tx, turn.thread_id)
+            await inbox.forgive_attempts(tx, turn.id)
+            approval = await ledger.open_request(
+                tx,
+                thread_id=turn.thread_id,
+                interrupt_id=paused.interrupt_id,
+                asker=turn.author,
+                request=paused.request,
+                spec=spec,
+                ttl=services.settings.approval_ttl,
+                warnings=warnings,
+                approvers=approvers,
+                copies=sorted(people - {turn.author}) if shares else [],
+                private=standing.private,
+                confirmed=not shares,
+            )
+        log.info("card_raised", approval_id=approval.id, action=spec.name)
+
+    async def _hand_off(self, finished: Finished, standing: Standing) -> None:
+        turn, reply, experts = self._turn, finished.reply, self._services.settings.experts
+        copies = await self._services.directory.users_in(experts) if standing.private else set()
+        # What could be answered stands as a reply of its own, with its sources, above the card.
+        partial = reply_view.reply(turn.id, reply) if reply.sources or reply.files else []
+        async with self._session.transaction() as tx:
+            await handoffs.open_handoff(
+                tx,
+                id=turn.id,
+                thread_id=turn.thread_id,
+                asker=turn.author,
+                question=reply.question or turn.text,
+                explanation="" if partial else reply.text,
+                tried=reply.tried,
+                experts=experts,
+                copies=sorted(copies),
+                private=standing.private,
+            )
+            await self._end(reply.kind, partial, finished)
+
+    async def _reply(self, finished: Finished, standing: Standing) -> None:
+        reply = finished.reply
+        explain = reply.kind == "unknown" and not standing.scope.members
+        pages = reply_view.reply(self._turn.id, reply, [_NO_DOCUMENTS] if explain else [])
+        await self._end(reply.kind, [] if reply.kind == "noted" else pages, finished)
+
+    async def _give_up(self) -> None:
+        turn = self._turn
+        pages = reply_view.reply(turn.id, reply_view.broken(turn.text))
+        await self._end("failure", [] if turn.kind == "expert" else pages)
+
+    async def _end(
+        self, outcome: str, pages: list[blocks.Message], finished: Finished | None = None
+    ) -> None:
+        turn = self._turn
+        name = f"reply:{turn.id}"
+        async with self._session.transaction() as tx:
+            await outbox.close_draft(tx, turn.thread_id, becomes=name if pages else None)
+            await outbox.put(tx, turn.thread_id, name, pages)
+            # Slack takes no empty file.
+            for file in (file for file in finished.reply.files if file.size) if finished else ():
+                await outbox.put_file(tx, turn.thread_id, f"file:{turn.id}:{file.id}", file.id)
+            question = finished.reply.question if finished else ""
+            checkpoint = finished.checkpoint_id if finished else None
+            await inbox.finish(tx, turn.id, outcome, question, checkpoint)
+        TURNS.labels(outcome).inc()
+        text = {"text": turn.text} if self._services.settings.log_text else {}
+        log.info("turn_ended", outcome=outcome, **text)

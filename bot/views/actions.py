@@ -1,0 +1,43 @@
+"""The ids of buttons and modals. Posted cards hold them, so a value never changes."""
+
+from enum import StrEnum
+
+
+class Button(StrEnum):
+    APPROVE = "approve"
+    EDIT = "edit"
+    REJECT = "reject"
+    RESPOND = "respond"
+    CONFIRM = "confirm"
+    WITHDRAW = "withdraw"
+
+    ANSWER = "answer"
+    CONFIRM_HANDOFF = "confirm_handoff"
+    WITHDRAW_HANDOFF = "withdraw_handoff"
+
+    RETRY = "retry"
+    RESEND = "resend"
+    REWIND = "rewind"
+    VOTE = "vote"
+
+    SETTINGS = "settings"
+    HOME_TAB = "home_tab"
+    CORRECT_ANSWER = "correct_answer"
+    REMOVE_ANSWER = "remove_answer"
+    IMPORT_GLOSSARY = "import_glossary"
+    SETTLE_TERM = "settle_term"
+    DISMISS_TERM = "dismiss_term"
+
+
+class Modal(StrEnum):
+    EDIT = "edit"
+    REJECT = "reject"
+    RESPOND = "respond"
+    ANSWER = "answer"
+    REWIND = "rewind"
+    COMMENT = "comment"
+    SETTINGS = "settings"
+    CORRECT_ANSWER = "correct_answer"
+    IMPORT_GLOSSARY = "import_glossary"
+    SETTLE_TERM = "settle_term"
+    NOTICE = "notice"

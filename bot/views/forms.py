@@ -1,0 +1,58 @@
+"""The pieces of a modal."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.views.actions import Modal
+from bot.views.blocks import TEXT_LENGTH, Block, plain, section
+
+View = Block
+
+
+def modal(id: Modal, title: str, subject: str, blocks: Sequence[Block], submit: str) -> View:
+    """`subject` is the id of what the modal is about. The server loads the rest on submit."""
+    return {
+        "type": "modal",
+        "callback_id": id.value,
+        "private_metadata": subject,
+        "title": plain(title, 24),
+        "submit": plain(submit, 24),
+        "close": plain("Cancel"),
+        "blocks": [*blocks],
+    }
+
+
+def notice(mrkdwn: str) -> View:
+    return {
+        "type": "modal",
+        "callback_id": Modal.NOTICE.value,
+        "title": plain("Vouch"),
+        "close": plain("Close"),
+        "blocks": [section(mrkdwn)],
+    }
+
+
+def field(name: str, label: str, element: Block, *, optional: bool = False) -> Block:
+    return {
+        "type": "input",
+        "block_id": name,
+        "label": plain(label),
+        "element": {**element, "action_id": name},
+        "optional": optional,
+    }
+
+
+def text_box(initial: str = "", *, multiline: bool = True, length: int = TEXT_LENGTH) -> Block:
+    box = {
+        "type": "plain_text_input",
+        "multiline": multiline,
+        "max_length": min(length, TEXT_LENGTH),
+    }
+    return {**box, "initial_value": initial} if initial else box
+
+
+def choice(
+    labels: Mapping[str, str], chosen: str | None = None, kind: str = "static_select"
+) -> Block:
+    options = {value: {"text": plain(label, 75), "value": value} for value, label in labels.items()}
+    element = {"type": kind, "options": [*options.values()]}
+    return {**element, "initial_option": options[chosen]} if chosen in options else element

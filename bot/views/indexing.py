@@ -1,0 +1,57 @@
+"""Sources, progress and reports in words, for Slack and the terminal alike."""
+
+from bot.views.blocks import escape, moment
+from infra.knowledge.report import Progress, Report, SourceReport
+from infra.knowledge.source_store import Source
+
+
+def progress(now: Progress) -> str:
+    if now.stage == "waiting":
+        return "Waiting for another reindex to end"
+    count = f"{now.done:,} of {now.total:,}" if now.total else f"{now.done:,}"
+    return f"{now.stage.capitalize()} {now.source or 'passages'}: {count}"
+
+
+def report(done: Report, names: int | None = None) -> list[str]:
+    """Plain lines. `names` is the most files to name under each heading."""
+    lines = [
+        f"Indexed in {done.seconds:.1f} s: {done.added:,} added, {done.changed:,} changed, "
+        f"{done.removed:,} removed, {done.unchanged:,} unchanged, {len(done.skipped):,} skipped."
+    ]
+    for each in done.sources:
+        lines.append(f"{each.location}: {_totals(each)}")
+        skipped = [f"{file.name}: {file.reason}" for file in each.skipped]
+        listed = {"added": each.added, "changed": each.changed, "removed": each.removed}
+        for heading, files in {"skipped": skipped, **listed}.items():
+            lines += [f"  {heading} {file}" for file in files[:names]]
+            if names and len(files) > names:
+                lines.append(f"  {heading} {len(files) - names:,} more (`vouch index` names all)")
+    return lines
+
+
+def source(each: Source) -> str:
+    """A source and its last report, as mrkdwn."""
+    synced = f"{moment(each.synced_at)}: " if each.synced_at else ""
+    last = _totals(each.report) if each.report else "not indexed yet"
+    return (
+        f"*{escape(each.name, 200)}* ({escape(each.location, 500)})\n"
+        f"{each.documents:,} documents, for {audience(each.channels)}. {synced}{escape(last, 800)}"
+    )
+
+
+def grant(each: Source) -> str:
+    """A source and its audience, for the audit record."""
+    return f"{each.location} for {', '.join(each.channels or ['all members'])}"
+
+
+def audience(channels: list[str] | None) -> str:
+    return "all members" if channels is None else ", ".join(f"<#{id}>" for id in channels)
+
+
+def _totals(each: SourceReport) -> str:
+    if each.failure:
+        return f"FAILED, and its documents are kept. {each.failure}"
+    return (
+        f"{len(each.added):,} added, {len(each.changed):,} changed, {len(each.removed):,} removed, "
+        f"{each.unchanged:,} unchanged, {len(each.skipped):,} skipped"
+    )

@@ -1,0 +1,58 @@
+"""Editing text that is longer than Slack's input, as several inputs that join up again."""
+
+import re
+from collections.abc import Mapping
+
+from bot.views.blocks import TEXT_LENGTH, Block
+from bot.views.forms import field, text_box
+
+FIRST_FIELD = "part-0"
+# Leaves room to type in each.
+_PART_LENGTH = 2_400
+
+
+def fields(
+    label: str, text: str, *, multiline: bool = True, length: int = TEXT_LENGTH
+) -> list[Block]:
+    parts = _split(text)
+    if len(parts) == 1:
+        return [field(FIRST_FIELD, label, text_box(text, multiline=multiline, length=length))]
+    return [
+        field(
+            f"part-{number}",
+            f"{label}, part {number + 1} of {len(parts)}",
+            text_box(part.removesuffix("\n")),
+            optional=True,
+        )
+        for number, part in enumerate(parts)
+    ]
+
+
+def edited(original: str, values: Mapping[str, str]) -> str:
+    """The whole text, from what was submitted for `fields(…, original)`."""
+    parts = _split(original)
+    result = ""
+    for number, part in enumerate(parts):
+        value = values.get(f"part-{number}", "")
+        # Slack may trim an input, and a browser changes its line ends. Neither is an edit.
+        if value in (part, part.removesuffix("\n"), part.strip(), part.replace("\r\n", "\n")):
+            result += part
+        elif value:
+            result += value + ("\n" if part.endswith("\n") and len(parts) > 1 else "")
+    return result
+
+
+def _split(text: str) -> list[str]:
+    if len(text) <= TEXT_LENGTH:
+        return [text]
+    parts = []
+    while len(text) > _PART_LENGTH:
+        window = text[: _PART_LENGTH + 1]
+        # A part that began with indentation would lose it to trimming.
+        flush_left = [each.end() for each in re.finditer(r"\n(?=\S)", window)]
+        late_enough = [cut for cut in flush_left if cut > _PART_LENGTH // 3]
+        line_end = window.rfind("\n", _PART_LENGTH // 3, _PART_LENGTH) + 1
+        cut = late_enough[-1] if late_enough else line_end or _PART_LENGTH
+        parts.append(text[:cut])
+        text = text[cut:]
+    return [*parts, text]

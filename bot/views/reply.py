@@ -1,0 +1,92 @@
+"""What the assistant says in a thread: replies, drafts and failures."""
+
+from collections.abc import Sequence
+
+from bot.views import markdown
+from bot.views.actions import Button
+from bot.views.blocks import (
+    Block,
+    Message,
+    button,
+    buttons,
+    context,
+    escape,
+    link,
+    mention,
+    messages,
+    notice,
+    plain,
+    quoted,
+    section,
+)
+from graphs.turn import Reply, Source
+from infra.text import language_of
+
+DRAFT_LABEL = "Draft, not checked yet"
+HELPFUL, UNHELPFUL = "up", "down"
+
+_SOURCE_KINDS = {"document": "Document", "web": "Web", "person": "Person"}
+_BROKEN = {
+    "en": "Something went wrong on my side, and I could not answer that.",
+    "ko": "제 쪽에서 문제가 생겨 답변하지 못했습니다.",
+}
+# A stream is parsed as Markdown while it arrives. Each of these stands alone, so that no
+# mention or link can form across two chunks.
+_INERT = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u200b", "]": "]\u200b", "/": "/\u200b"}
+)
+
+
+def reply(turn_id: str, reply: Reply, notes: Sequence[str] = ()) -> list[Message]:
+    body = markdown.render(reply.text)
+    blocks = [
+        *body,
+        *map(_source, reply.sources),
+        *(context(escape(note)) for note in notes),
+    ]
+    if reply.kind == "failure":
+        blocks.append(buttons(button("Retry", Button.RETRY, turn_id)))
+    else:
+        blocks.append(buttons(button("Change question", Button.REWIND, turn_id)))
+    if reply.kind in ("answer", "code", "unknown"):
+        blocks.append(_thumbs(turn_id))
+    return messages(escape(markdown.as_text(body)) or "Reply", blocks)
+
+
+def broken(question: str) -> Reply:
+    return Reply(kind="failure", text=_BROKEN[language_of(question)])
+
+
+def rewound(asker: str, question: str) -> list[Message]:
+    lead = f"{mention(asker)} went back to an earlier question and changed it to:"
+    return messages("Back to an earlier question", [section(lead), *quoted(question)])
+
+
+def undelivered(thread_id: str, code: str) -> list[Message]:
+    retry = buttons(button("Retry", Button.RESEND, thread_id))
+    return notice(f"Slack would not take my message in the thread ({code}).", retry)
+
+
+def draft(text: str) -> Message:
+    return messages(DRAFT_LABEL, [context(f"_{DRAFT_LABEL}_"), *markdown.render(text)])[0]
+
+
+def streamed_draft(text: str) -> str:
+    return f"_{DRAFT_LABEL}_\n\n{text.translate(_INERT)}"
+
+
+def _source(source: Source) -> Block:
+    name = source.name if source.name != source.title else ""
+    details = [escape(" ".join(part.split()), 300) for part in (source.place, name) if part]
+    parts = [_SOURCE_KINDS[source.kind], link(source.link, source.title or source.name), *details]
+    return context(f"[{source.number}] {' · '.join(parts)}")
+
+
+def _thumbs(turn_id: str) -> Block:
+    thumbs = {
+        "type": "feedback_buttons",
+        "action_id": Button.VOTE.value,
+        "positive_button": {"text": plain("Helpful"), "value": f"{HELPFUL}:{turn_id}"},
+        "negative_button": {"text": plain("Not helpful"), "value": f"{UNHELPFUL}:{turn_id}"},
+    }
+    return {"type": "context_actions", "elements": [thumbs]}

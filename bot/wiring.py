@@ -1,0 +1,44 @@
+"""Put the parts together from the settings. Each opener closes what it opened."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from graphs.assistant.graph import build_assistant
+from graphs.conversation import Assistant
+from infra.approvals.tool import Tool
+from infra.knowledge.knowledge import Knowledge, open_knowledge
+from infra.knowledge.types import Searcher
+from infra.models import Models, open_models
+from infra.postgres.database import Database
+from infra.postgres.store import open_store
+from infra.sandbox.tool import open_code_tool
+from infra.settings import Settings
+from infra.websearch import open_web_search
+
+
+async def open_tools(settings: Settings) -> list[Tool]:
+    """Everything that needs approval. A new tool is one more line here; None means switched off."""
+    tools = [
+        open_web_search(settings),
+        await open_code_tool(settings),
+    ]
+    return [tool for tool in tools if tool]
+
+
+@dataclass(frozen=True)
+class Core:
+    """The assistant without a front end."""
+
+    db: Database
+    knowledge: Knowledge
+    searcher: Searcher
+    models: Models | None
+    assistant: Assistant
+
+
+@asynccontextmanager
+async def open_core(settings: Settings) -> AsyncIterator[Core]:
+    async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
+        models = open_models(settings)
+        yield Core(db, knowledge, knowledge, models, build_assistant(knowledge, models, settings))

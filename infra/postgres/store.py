@@ -1,0 +1,16 @@
+"""The configured database, running and migrated."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from infra import storage
+from infra.postgres.database import Database, open_database
+from infra.postgres.migrate import migrate
+from infra.settings import Settings
+
+
+@asynccontextmanager
+async def open_store(settings: Settings) -> AsyncIterator[Database]:
+    async with open_database(await storage.database_url(settings)) as db:
+        await migrate(db)
+        yield db
