@@ -13,9 +13,11 @@ from graphs.phrases import Phrase
 from graphs.turn import RunContext
 from graphs.work import Card, Work
 from infra import limits
-from infra.approvals.types import Action, Outcome
+from infra.approvals.types import Action, Outcome, Request
+from infra.text import shorten
 
 DECISIONS = ["approve", "edit", "reject", "respond"]
+REASON_LENGTH = 500
 
 
 async def approval(state: Work, runtime: Runtime[RunContext]) -> dict[str, list[Card]]:
@@ -45,6 +47,10 @@ async def approval(state: Work, runtime: Runtime[RunContext]) -> dict[str, list[
     else:
         outcome = Outcome(decision="withdrawn", action=action)
     return {"cards": [*state.cards, Card(request=state.request, outcome=outcome)]}
+
+
+def request_for(action: Action, reason: str, **details: Any) -> Request:
+    return Request(action=action, reason=shorten(reason.strip(), REASON_LENGTH), **details)
 
 
 def obstacle(action: Action, cards: Sequence[Card], ask: Ask) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from graphs.citations import Evidence, disarmed, with_sources, without_citations
-from graphs.markdown import block_quote, literal, paragraphs
+from graphs.markdown import block_quote, literal, paragraphs, sealed
 from graphs.memory import Memory
 from graphs.phrases import Phrase
 from graphs.turn import Draft, Progress, Reply, ReplyKind, RunContext, Stage, Turn
@@ -97,7 +97,7 @@ class Ask:
     def reply(
         self, kind: ReplyKind, *parts: str, evidence: Sequence[Evidence] = (), **fields: Any
     ) -> Reply:
-        text, sources = with_sources(paragraphs(*parts), evidence)
+        text, sources = with_sources(paragraphs(*map(sealed, parts)), evidence)
         return Reply(kind=kind, text=text, sources=sources, question=self.question, **fields)
 
     def failure(self, problem: Exception, *parts: str, **fields: Any) -> Reply:

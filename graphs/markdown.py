@@ -6,7 +6,7 @@ from itertools import groupby
 
 from markdown_it import MarkdownIt
 
-_BLOCKS = MarkdownIt("commonmark").disable("inline")
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).disable("inline")
 _MAY_HOLD_BLOCK = re.compile(r"```|~~~| {4}|\t")
 _INLINE_CODE = re.compile(r"(?<![`\\])(`++)(?:[^\n]|\n(?!\n))+?(?<!`)\1(?!`)")
 
@@ -28,6 +28,14 @@ def block_quote(text: str) -> str:
 
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part)
+
+
+def sealed(text: str) -> str:
+    """Close a fence that was left open, or it would swallow whatever follows."""
+    if "```" not in text and "~~~" not in text:
+        return text
+    last = _BLOCKS.parse(f"{text}\n\nnext")[-1]
+    return f"{text}\n{last.markup}" if last.type == "fence" else text
 
 
 def outside_code(text: str, change: Callable[[str], str]) -> str:

@@ -32,6 +32,7 @@ _SMALL_TALK = {
     Phrase.WELCOME: _only(_AGREED, _THANKS),
     Phrase.GREETING: _only(_AGREED, _THANKS, _HELLO),
 }
+_EMOJI = re.compile(r"(?::[\w+-]+:\s*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]\s*)+")
 _LONGEST_SMALL_TALK = 80
 
 _SOMEONE = r"(?:an? |the )?(?:real |live |actual )?(?:person|human(?: being)?|expert|someone)"
@@ -60,6 +61,8 @@ def small_talk(text: str) -> Phrase | None:
     """The fixed answer to a message that is small talk and nothing more."""
     if len(text) > _LONGEST_SMALL_TALK:
         return None
+    if _EMOJI.fullmatch(text.strip()):
+        return Phrase.ACKNOWLEDGED
     return next((phrase for phrase, only in _SMALL_TALK.items() if only.fullmatch(text)), None)
 
 

@@ -72,18 +72,15 @@ class ModelPageReader:
 
 
 class WordPageReader:
-    """Without a model, a page is on topic if it holds a fair share of the query's words."""
+    """Without a model, a page is on topic if it holds two of the query's words, or a third."""
 
     async def vet(
         self, ask: Ask, query: str, pages: Sequence[Evidence], known: Sequence[Evidence]
     ) -> Vetting:
-        words = keywords(query)
         ratings = [
             Rating(
                 number=number,
-                topic="on topic"
-                if share_found(words, f"{page.title} {page.text}") >= 1 / 3
-                else "off topic",
+                topic="on topic" if _echoes(page, query, ask.question) else "off topic",
                 official=False,
             )
             for number, page in enumerate(pages, 1)
@@ -126,6 +123,15 @@ class Verifier:
             ranked.append((rank, _evidence(page, trusted=trusted, official=official)))
         ranked.sort(key=lambda entry: entry[0], reverse=True)
         return Verified([page for _, page in ranked], vetting.better_query)
+
+
+def _echoes(page: Evidence, *wordings: str) -> bool:
+    text = f"{page.title} {page.text}"
+    return any(
+        share_found(words, text) >= min(1 / 3, 2 / len(words))
+        for words in map(keywords, wordings)
+        if words
+    )
 
 
 def _domain(page: Page) -> str:

@@ -2,8 +2,10 @@
 
 import re
 
+from Stemmer import Stemmer
+
 _WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+[+#]*")
-_ENDING = re.compile(r"(?<=[a-z]{3})(?:ation|ing|ed|es|e|s)$")
+_STEMMER = Stemmer("english")
 _PARTICLE = re.compile(
     r"(?<=.)(?:에서는|에서|으로|인가요|은요|는요|나요|[은는이가을를의에로도요])$"
 )
@@ -25,7 +27,7 @@ _FUNCTION_WORDS = frozenset(
 def keywords(text: str) -> set[str]:
     """The stems of the words that carry the topic."""
     words = (_PARTICLE.sub("", word) for word in _WORD.findall(text.casefold()))
-    return {_ENDING.sub("", word) for word in words if word not in _FUNCTION_WORDS}
+    return {_STEMMER.stemWord(word) for word in words if word not in _FUNCTION_WORDS}
 
 
 def share_found(words: set[str], text: str) -> float:

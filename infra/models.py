@@ -51,6 +51,8 @@ class Model:
             # The client insists on a key, and given none it would take the environment's.
             api_key=settings.openai_api_key or SecretStr("unset"),
             timeout=settings.model_timeout,
+            # This class times the whole call, and does its own retrying.
+            stream_chunk_timeout=None,
             max_retries=0,
             use_responses_api=False,
             stream_usage=True,

@@ -17,7 +17,7 @@ from graphs.chat.talker import FixedTalker, ModelTalker
 from graphs.citations import disarmed
 from graphs.code.author import ModelAuthor
 from graphs.code.graph import build_code
-from graphs.code.pasted import asks_to_run, program_to_run
+from graphs.code.pasted import FENCE, asks_to_run, program_to_run
 from graphs.memory import Memory
 from graphs.phrases import Phrase
 from graphs.research.graph import build_research, first_try
@@ -101,6 +101,8 @@ def _by_rule(ask: Ask) -> Next | None:
     no_question = replace(ask, question="")
     if ask.turn.from_expert:
         return _finish(about_earlier.reply("noted"))
+    if rules.small_talk(ask.turn.text):
+        return go("chat", question="")
     if rules.is_empty(ask.turn.text):
         return _finish(no_question.reply("question", ask.say(Phrase.EMPTY)))
     if rules.is_sensitive(ask.prose, ask.context.sensitive_topics):
@@ -108,8 +110,6 @@ def _by_rule(ask: Ask) -> Next | None:
     if rules.wants_a_person(ask.prose):
         is_bare = earlier and rules.wants_only_a_person(ask.prose)
         return _finish((about_earlier if is_bare else ask).for_a_person())
-    if rules.small_talk(ask.turn.text):
-        return go("chat", question="")
     if asks_to_run(ask.turn.text):
         return _run(no_question)
     return None
@@ -127,7 +127,7 @@ def _unless_research(route: Route, ask: Ask) -> Next | None:
             return _finish(ask.for_a_person())
         case "clarify" if not just_asked_back:
             return _finish(ask.reply("question", disarmed(route.ask_back)))
-        case "run":
+        case "run" if FENCE in ask.turn.text or ask.memory.program:
             return _run(ask)
         case "chat" | "code":
             return go(route.to, question=ask.question)

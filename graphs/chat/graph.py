@@ -7,7 +7,15 @@ from typing import Any
 from langchain_core.messages import HumanMessage, ToolMessage
 from langgraph.graph import END, START, StateGraph
 
-from graphs.approval import approval, breakdown, closed_tools, obstacle, refusal, testimony
+from graphs.approval import (
+    approval,
+    breakdown,
+    closed_tools,
+    obstacle,
+    refusal,
+    request_for,
+    testimony,
+)
 from graphs.ask import Ask
 from graphs.chat.state import Chat
 from graphs.chat.talker import ASK_A_PERSON, Talker
@@ -19,14 +27,13 @@ from graphs.web import Verifier
 from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
 from infra import limits
 from infra.approvals.results import SEARCH
-from infra.approvals.types import Action, File, Request
+from infra.approvals.types import Action, File
 from infra.errors import VouchError
 from infra.text import shorten, storable
 
 # One reply for each card and each check, and one to spare for a call that was refused.
 MOST_REPLIES = limits.CARDS_PER_TURN + limits.TRIES_PER_TURN + 1
 RESULT_LENGTH = 8_000
-REASON_LENGTH = 500
 
 
 @dataclass(frozen=True)
@@ -59,8 +66,7 @@ class Steps:
                 problem = obstacle(action, state.cards, ask)
             if not problem:
                 reason = ask.say(Phrase.NEEDED_TO_ANSWER, question=ask.question or ask.turn.text)
-                request = Request(action=action, reason=shorten(reason, REASON_LENGTH))
-                return go("approval", request=request, messages=messages)
+                return go("approval", request=request_for(action, reason), messages=messages)
             messages.append(ToolMessage(problem, tool_call_id=call["id"], status="error"))
         return go("converse", messages=messages)
 

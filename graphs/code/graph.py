@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from langgraph.graph import END, START, StateGraph
 
-from graphs.approval import approval, obstacle
+from graphs.approval import approval, obstacle, request_for
 from graphs.ask import Ask
 from graphs.citations import Evidence, without_citations
 from graphs.code.author import Author, Failed
@@ -18,15 +18,13 @@ from graphs.turn import RunContext
 from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
 from infra import limits
 from infra.approvals.results import CODE
-from infra.approvals.types import Action, Request
+from infra.approvals.types import Action
 from infra.knowledge.types import Searcher
 from infra.models import ModelFailure
-from infra.text import shorten
 
 # A small manual fits whole; of a larger one, the model gets the closest passages.
 DOCUMENTATION_PASSAGES = 40
 DOCUMENTATION_LENGTH = 24_000
-REASON_LENGTH = 500
 
 
 async def entry(state: Coding) -> str:
@@ -76,9 +74,9 @@ class Steps:
         if syntax_error(state.program):
             return go("write") if self.author else _conclude(state, ask)
         failed = _failed(state, ask)
-        request = Request(
-            action=action,
-            reason=shorten(_reason(state, ask), REASON_LENGTH),
+        request = request_for(
+            action,
+            _reason(state, ask, is_repair=failed is not None),
             attempt=len(state.cards) + 1,
             failed_text=failed.program if failed else None,
             failed_with=failed.error if failed else None,
@@ -103,11 +101,11 @@ def _failed(state: Coding, ask: Ask) -> Failed | None:
     return None
 
 
-def _reason(state: Coding, ask: Ask) -> str:
+def _reason(state: Coding, ask: Ask, *, is_repair: bool) -> str:
     if not state.solutions:
         return ask.say(Phrase.PASTED)
     solution = state.solutions[-1]
-    return without_citations(f"{solution.reflection} {solution.explanation}").strip()
+    return without_citations(f"{solution.reflection if is_repair else ''} {solution.explanation}")
 
 
 def _conclude(state: Coding, ask: Ask, *notes: str) -> Next:

@@ -1,5 +1,6 @@
 """Code that a member pasted: whether they want it run, and exactly what it is."""
 
+import ast
 import re
 import traceback
 import warnings
@@ -33,7 +34,8 @@ def syntax_error(program: str) -> str | None:
     """Compiling runs nothing, and finds more than parsing does, such as a stray `return`."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            compile(program, "<program>", "exec", dont_inherit=True)
+            # A tree is refused at once if it is nested so deep that compiling would take seconds.
+            compile(ast.parse(program, "<program>"), "<program>", "exec", dont_inherit=True)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return "".join(traceback.format_exception_only(error)).rstrip()
     return None
@@ -51,7 +53,7 @@ def program_to_run(text: str, last_program: str) -> str | None:
     """The one block of Python in a message or, if it holds no code, the thread's last program."""
     if FENCE not in text:
         inline = _INLINE.search(text)
-        return inline[1] if inline else last_program or None
+        return inline[1] if inline and asks_to_run(text) else last_program or None
     _, blocks = _split(text)
     programs = [_program(block) for block in blocks if not _OTHER_LANGUAGE.match(block)]
     return programs[0] if len(programs) == 1 and programs[0].strip() else None

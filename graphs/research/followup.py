@@ -2,18 +2,18 @@
 
 import re
 
-from graphs.memory import QUESTION_LENGTH, Memory
+from graphs.memory import QUESTION_LENGTH, Exchange, Memory
 from graphs.words import keywords
 
 _OPENER = re.compile(
     r"\W*(?:(?:ok|okay|thanks)\W+)?"
-    r"(?:(?:and|but|also|so|then|same|what about|how about|what if|for|in)\b"
+    r"(?:(?:and|but|also|so|then|same|what about|how about|what if|for|in|(?:are there )?any)\b"
     r"|그럼|그러면|그리고|그건|그거|그것|그게|거기)",
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
     r"\b(?:it|its|that|this|they|them|their|those|these)\b|(?<!is )(?<!are )\bthere\b"
-    r"|[은는]요?\W*$",
+    r"|[은는]요?\W{0,3}$",
     re.IGNORECASE,
 )
 # A capitalised word, or several, that does not start a sentence.
@@ -25,20 +25,34 @@ def leans_back(text: str) -> bool:
     """Whether a message is too slight to be understood alone."""
     if len(text) > QUESTION_LENGTH:
         return False
-    count = len(keywords(text))
+    words, names = keywords(text), keywords(" ".join(_NAME.findall(text)))
+    if names and words > names:
+        return False
     cued = bool(_OPENER.match(text) or _POINTS_BACK.search(text))
-    return count == 0 or (cued and count <= _MOST_KEYWORDS)
+    return not words or (cued and len(words) <= _MOST_KEYWORDS)
 
 
-def in_context(text: str, earlier: str) -> str:
+def topic_of(earlier: Exchange) -> str:
+    """The earlier question, less any follow-up joined to it: they must not pile up."""
+    return earlier.question.removesuffix(f" {earlier.message}")
+
+
+def change_of_subject(text: str, topic: str) -> tuple[str, str] | None:
+    """The topic's one name, and the term that is all that the message adds."""
+    old, words = _NAME.findall(topic), keywords(text)
+    terms = [*_NAME.findall(text), *re.findall(r"[\w+#]+", text)]
+    new = next((term for term in terms if keywords(term) == words), None)
+    return (old[0], new) if words and new and len(old) == 1 else None
+
+
+def in_context(text: str, topic: str) -> str:
     """After a question about Java, "And for Python?" is that question about Python."""
-    old, new = _NAME.findall(earlier), _NAME.findall(text)
-    if len(old) == len(new) == 1 and keywords(text) == keywords(new[0]):
-        return _NAME.sub(new[0], earlier)
-    # A long chain of follow-ups keeps its start, which names the topic.
-    return f"{earlier[: max(QUESTION_LENGTH - len(text) - 1, 0)]} {text}".strip()
+    change = change_of_subject(text, topic)
+    if change and change[1][0].isupper():
+        return topic.replace(*change)
+    return f"{topic} {text}"
 
 
 def standalone(text: str, memory: Memory) -> str:
     earlier = memory.last_asked
-    return in_context(text, earlier.question) if earlier and leans_back(text) else text
+    return in_context(text, topic_of(earlier)) if earlier and leans_back(text) else text

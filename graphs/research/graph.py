@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from langgraph.graph import END, START, StateGraph
 
-from graphs.approval import approval, breakdown, closed_tools, obstacle, testimony
+from graphs.approval import approval, breakdown, closed_tools, obstacle, request_for, testimony
 from graphs.ask import Ask
 from graphs.citations import Evidence, cited_in
 from graphs.phrases import Phrase
@@ -16,10 +16,7 @@ from graphs.web import Verifier
 from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
 from infra import limits
 from infra.approvals.results import SEARCH
-from infra.approvals.types import Action, Request
-from infra.text import shorten
-
-REASON_LENGTH = 500
+from infra.approvals.types import Action
 
 
 async def first_try(researcher: Researcher, ask: Ask) -> tuple[list[Evidence], Attempt]:
@@ -70,8 +67,8 @@ class Steps:
             has_part = state.attempt.coverage == "partly" and cited_in(state.attempt.answer)
             return go("check" if has_part else "give_up", query=query)
         shortfall = Phrase.PAGES_FELL_SHORT if state.cards else Phrase.DOCUMENTS_FELL_SHORT
-        reason = shorten(f"{ask.say(shortfall)} {state.attempt.missing}".strip(), REASON_LENGTH)
-        return go("approval", request=Request(action=action, reason=reason))
+        reason = f"{ask.say(shortfall)} {state.attempt.missing}"
+        return go("approval", request=request_for(action, reason))
 
     async def verify_pages(self, state: Research, ask: Ask) -> Next:
         outcome = state.cards[-1].outcome

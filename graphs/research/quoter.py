@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from graphs.ask import Ask
 from graphs.citations import Evidence
 from graphs.markdown import paragraphs
-from graphs.research.followup import in_context, leans_back
+from graphs.memory import QUESTION_LENGTH, Exchange
+from graphs.research.followup import change_of_subject, in_context, leans_back, topic_of
 from graphs.research.researcher import QUERY_LENGTH
 from graphs.research.state import Attempt, Check, Research
 from graphs.words import keywords, share_found
@@ -16,8 +17,11 @@ from infra.text import shorten
 QUOTES = 3
 # A runner-up is quoted too when its score is at least this share of the best.
 CLOSE_SCORE = 0.9
+# The grader vouches for the best passage only, so one far below it is never quoted in its place.
+FAIR_SCORE = 0.6
 # A follow-up's passages are sifted, so it starts with more of them.
-FOLLOW_UP_PASSAGES = 8
+FOLLOW_UP_PASSAGES = 12
+HINT_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -25,16 +29,10 @@ class Quoter:
     searcher: Searcher
 
     async def find(self, ask: Ask) -> list[Evidence]:
-        text = shorten(ask.turn.text, QUERY_LENGTH)
-        if experts := _expert_answers(ask):
-            return experts
-        looks = [self._alone, self._in_context]
-        for look in reversed(looks) if leans_back(text) else looks:
-            if passages := await look(ask, text):
-                best = passages[0].score
-                close = [each for each in passages[1:] if each.score >= best * CLOSE_SCORE]
-                return [Evidence.from_passage(each) for each in [passages[0], *close]]
-        return []
+        return _expert_answers(ask) or [
+            Evidence.from_passage(passage)
+            for passage in _near_best(await self._passages(ask), CLOSE_SCORE)
+        ]
 
     async def find_again(self, ask: Ask, queries: Sequence[str]) -> list[Evidence]:
         """Rewording takes a model, and the first look has already tried the context."""
@@ -66,26 +64,49 @@ class Quoter:
     def query(self, ask: Ask, attempt: Attempt) -> str:
         return ask.question
 
-    async def _alone(self, ask: Ask, text: str) -> list[Passage]:
-        findings = await self.searcher.search(text, ask.turn.scope)
-        return findings.passages if findings.answerable else []
-
-    async def _in_context(self, ask: Ask, text: str) -> list[Passage]:
-        """The earlier question would find its own passage again, so the new words must be there."""
+    async def _passages(self, ask: Ask) -> list[Passage]:
+        text = shorten(ask.turn.text, QUERY_LENGTH)
         earlier = ask.memory.last_asked
-        if not earlier or earlier.kind != "answer":
+        if earlier and leans_back(text):
+            found = await self._of_new_subject(ask, earlier) or await self._in_context(ask, earlier)
+            # One word alone would find some passage, and not the one that was meant.
+            return found or (await self._search(ask, text) if len(keywords(text)) > 1 else [])
+        found = await self._search(ask, text)
+        if not found and earlier and earlier.kind == "answer" and len(text) <= QUESTION_LENGTH:
+            return await self._in_context(ask, earlier)
+        return found
+
+    async def _of_new_subject(self, ask: Ask, earlier: Exchange) -> list[Passage]:
+        """The same question of another document, where the message names one."""
+        topic = topic_of(earlier)
+        if not (change := change_of_subject(ask.turn.text, topic)):
             return []
-        query = in_context(text, earlier.question)
-        findings = await self.searcher.search(query, ask.turn.scope, FOLLOW_UP_PASSAGES)
-        if not findings.answerable:
-            return []
+        # The last quote brings other words for the topic: a column limit may be a line length.
+        quote = " ".join(line[2:] for line in earlier.reply.splitlines() if line.startswith("> "))
+        query = f"{topic} {quote[:HINT_LENGTH]}".replace(*change)
+        words = keywords(ask.turn.text)
+        found = await self._search(ask, query, FOLLOW_UP_PASSAGES)
+        return [each for each in found if share_found(words, f"{each.source} {each.title}") == 1]
+
+    async def _in_context(self, ask: Ask, earlier: Exchange) -> list[Passage]:
+        """The earlier question would find its own passage again, so the new words must be there."""
+        text = ask.turn.text
+        found = await self._search(ask, in_context(text, topic_of(earlier)), FOLLOW_UP_PASSAGES)
         words = keywords(text)
-        needed = 1 / 2 if leans_back(text) else 3 / 4
-        return [
+        in_heading = [each for each in found if share_found(words, each.place) > 1 / 2]
+        return in_heading or [
             each
-            for each in findings.passages
-            if share_found(words, f"{each.source} {each.title} {each.place} {each.text}") >= needed
+            for each in found
+            if share_found(words, f"{each.title} {each.place} {each.text}") > 1 / 2
         ]
+
+    async def _search(self, ask: Ask, query: str, limit: int = QUOTES) -> list[Passage]:
+        findings = await self.searcher.search(query, ask.turn.scope, limit)
+        return _near_best(findings.passages, FAIR_SCORE) if findings.answerable else []
+
+
+def _near_best(passages: list[Passage], share: float) -> list[Passage]:
+    return passages[:1] + [each for each in passages[1:] if each.score >= passages[0].score * share]
 
 
 def _expert_answers(ask: Ask) -> list[Evidence]:

@@ -2,11 +2,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphs.citations import Evidence, cited_in, disarmed, with_sources
-from graphs.markdown import block_quote, fenced, literal, paragraphs
+from graphs.markdown import block_quote, fenced, literal, paragraphs, sealed
 
 EVIDENCE = [Evidence(kind="document", title=title, text="") for title in "ABC"]
 MARKUP = st.lists(
-    st.sampled_from(["[1]", "[", "]", "`", "```", "~~~", "\n", "\r", "    ", "\\", "> ", "- ", "a"])
+    st.sampled_from(
+        ["[1]", "[", "]", "`", "```", "~~~", "\n", "\r", "    ", "\\", "> ", "- ", "<pre>"]
+    )
 ).map("".join)
 
 
@@ -24,5 +26,10 @@ def test_indexes_in_code_are_not_citations():
 
 @given(MARKUP)
 def test_other_peoples_text_neither_cites_nor_hides_a_citation(text):
-    for embedded in (fenced(text), f"Said: {literal(text)}", disarmed(block_quote(text))):
+    for embedded in (
+        fenced(text),
+        sealed(disarmed(text)),
+        f"Said: {literal(text)}",
+        disarmed(block_quote(text)),
+    ):
         assert cited_in(paragraphs("Before [2]:", embedded, "After [3].")) == [2, 3]

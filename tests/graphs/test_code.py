@@ -1,7 +1,7 @@
 import pytest
 
 from infra.approvals.types import File
-from tests.support.assistant import ran
+from tests.support.assistant import JAVA, ran
 from tests.support.model_server import Status
 
 ASK = "Write a program about the Python column limit"
@@ -24,6 +24,15 @@ async def test_the_reply_holds_the_explanation_the_code_and_its_real_output(thre
     )
     assert (reply.sources[0].title, reply.files) == ("Python style", [CHART])
     assert model.of("Solution")[0].material["sandbox"] == "About code."
+
+
+async def test_an_open_fence_in_the_explanation_does_not_spill_into_the_code(thread, model):
+    model.script("Solution", {"explanation": "Like so:\n```", "imports": "", "code": "x[7]"})
+    await thread.say(ASK)
+
+    reply = await thread.decide("approve", ran())
+
+    assert reply.text.startswith("Like so:\n```\n```\n\nI ran this:\n\n```python\nx[7]\n```")
 
 
 async def test_a_syntax_error_goes_back_to_the_model_and_costs_no_card(thread, model):
@@ -107,6 +116,11 @@ async def test_pasted_code_is_run_as_typed_without_the_model(either, model):
 async def test_the_router_can_ask_for_a_run_that_no_rule_saw(thread, model):
     model.script("Route", {"to": "run"})
     assert (await thread.say("What does this print? ```print(1)```")).action.text == "print(1)"
+
+
+async def test_a_route_to_run_with_nothing_to_run_is_research(thread, model):
+    model.script("Route", {"to": "run"})
+    assert (await thread.say(JAVA)).kind == "answer"
 
 
 async def test_pasted_code_that_does_not_compile_is_never_put_on_a_card(quoting, thread):

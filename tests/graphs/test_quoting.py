@@ -45,11 +45,31 @@ async def test_a_follow_up_is_read_with_the_earlier_question(quoting, text):
 
 @pytest.mark.parametrize(
     ("text", "query"),
-    [(REGATTA, REGATTA), ("And for Rust?", "What is the column limit for Rust code?")],
+    [
+        (REGATTA, REGATTA),
+        ("Is it raining in Seoul?", "Is it raining in Seoul?"),
+        ("And for Rust?", "What is the column limit for Rust code?"),
+    ],
 )
 async def test_a_new_topic_is_not_answered_by_the_old_passage(quoting, text, query):
     await quoting.say(JAVA)
     assert (await quoting.say(text)).action.text == query
+
+
+async def test_a_follow_up_finds_the_topic_under_another_documents_words(quoting):
+    quoting.index.documents = {
+        "Java style": "The column limit: a line has 100 characters at most.",
+        "Python functions": "There is no limit.",
+        "Python style": "A line has 80 characters at most.",
+    }
+    await quoting.say("What is the Java column limit?")
+    assert (await quoting.say("And for Python?")).sources[0].title == "Python style"
+
+
+async def test_follow_ups_do_not_pile_up(quoting):
+    await quoting.say(JAVA)
+    await quoting.say("Why?")
+    assert (await quoting.say("Tell me more")).question == f"{JAVA} Tell me more"
 
 
 async def test_pages_about_something_else_are_not_quoted(quoting):

@@ -1,7 +1,7 @@
 import pytest
 
 from graphs import rules
-from graphs.code.pasted import asks_to_run, program_to_run
+from graphs.code.pasted import asks_to_run, program_to_run, syntax_error
 from graphs.phrases import Phrase
 
 
@@ -12,6 +12,7 @@ from graphs.phrases import Phrase
         ("안녕하세요!", Phrase.GREETING),
         ("Great, thanks a lot!", Phrase.WELCOME),
         ("ok", Phrase.ACKNOWLEDGED),
+        (":+1: 🎉", Phrase.ACKNOWLEDGED),
         ("Hi, what is the leave policy?", None),
         ("history", None),
         ("help desk", None),
@@ -93,3 +94,12 @@ def test_pasted_code_is_taken_exactly(text, program):
 )
 def test_talk_of_running_is_no_request(text):
     assert not asks_to_run(text)
+
+
+@pytest.mark.parametrize("program", ["print(", "return 1", "a\0", "lambda:" * 2_800 + "1"], ids=len)
+def test_what_does_not_compile_is_an_error_and_no_crash(program):
+    assert "Error" in syntax_error(program)
+
+
+def test_inline_code_in_a_sentence_is_not_the_program():
+    assert program_to_run("Once more, now that `n` is fixed", "last()") == "last()"

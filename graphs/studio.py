@@ -1,0 +1,53 @@
+"""The assistant for LangGraph Studio. It has no executor, so it neither searches nor runs code."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from uuid import uuid4
+
+from langgraph.graph import START, StateGraph
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic can describe no other.
+
+from graphs.assistant.graph import build_assistant
+from graphs.memory import Memory
+from graphs.turn import Reply, Turn
+from graphs.work import Builder, Graph
+from infra.environment import load_settings
+from infra.knowledge.knowledge import open_knowledge
+from infra.models import open_models
+from infra.postgres.database import open_database
+from infra.postgres.migrate import migrate
+from infra.storage import database_url
+from infra.text import storable
+
+
+class Message(TypedDict):
+    text: str
+
+
+class Session(Message, total=False):
+    turn: Turn
+    memory: Memory
+    reply: Reply | None
+
+
+async def as_turn(state: Message) -> dict[str, Turn]:
+    """Studio sends JSON, and its user should have only the message to type."""
+    return {"turn": Turn(id=uuid4().hex, text=storable(state["text"]), author="Studio")}
+
+
+def for_studio(assistant: Graph) -> Graph:
+    graph: Builder = StateGraph(Session, input_schema=Message)
+    graph.add_sequence([as_turn, ("assistant", assistant)])
+    graph.add_edge(START, "as_turn")
+    return graph.compile()
+
+
+@asynccontextmanager
+async def open_graph() -> AsyncIterator[Graph]:
+    """Over the index and the model that `vouch serve` would use."""
+    settings = await asyncio.to_thread(load_settings)
+    async with open_database(await database_url(settings)) as db:
+        await migrate(db)
+        async with open_knowledge(settings, db) as knowledge:
+            yield for_studio(build_assistant(knowledge, open_models(settings), settings))
