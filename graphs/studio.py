@@ -38,8 +38,10 @@ async def as_turn(state: Message) -> dict[str, Turn]:
 
 def for_studio(assistant: Graph) -> Graph:
     graph: Builder = StateGraph(Session, input_schema=Message)
-    graph.add_sequence([as_turn, ("assistant", assistant)])
+    graph.add_node(as_turn)
+    graph.add_node("assistant", assistant)
     graph.add_edge(START, "as_turn")
+    graph.add_edge("as_turn", "assistant")
     return graph.compile()
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+from pathlib import Path
 
 import pytest
 from langchain_core.callbacks import UsageMetadataCallbackHandler
@@ -173,6 +174,25 @@ async def test_a_lost_database_is_left_to_the_caller_and_shows_no_old_reply(eith
 
     values = await either.values()
     assert (values["turn"].text, values.get("reply")) == (JAVA, None)
+
+
+async def test_a_resume_that_broke_off_can_be_repeated(either, monkeypatch):
+    async def unavailable(approval_id):
+        raise DatabaseUnavailable("Postgres cannot be reached.")
+
+    await either.say(REGATTA)
+    with monkeypatch.context() as patch:
+        patch.setattr(either.executor, "carry_out", unavailable)
+        with pytest.raises(DatabaseUnavailable):
+            await either.decide("approve", pages(page()))
+
+    assert (await either.decide("approve", pages(page()))).kind == "answer"
+
+
+def test_the_manual_shows_the_graphs_as_they_are_compiled(quoting):
+    manual = (Path(__file__).parents[2] / "docs/answers.md").read_text(encoding="utf-8")
+    for graph in (quoting.graph, *dict(quoting.graph.get_subgraphs()).values()):
+        assert graph.get_graph().draw_mermaid(with_styles=False) in manual
 
 
 async def test_a_cancelled_turn_leaves_nothing_running(thread, model):
