@@ -1,0 +1,44 @@
+FROM python:3.11-slim-bookworm AS base
+ENV PATH=/opt/vouch/bin:$PATH \
+    XDG_CACHE_HOME=/var/cache \
+    PYTHONUNBUFFERED=1
+
+
+FROM base AS install
+WORKDIR /src
+COPY . .
+RUN --mount=type=cache,target=/var/cache/pip \
+    python -m venv /opt/vouch \
+    && /opt/vouch/bin/pip install --constraint constraints.txt ".[charts]"
+
+
+FROM install AS models
+# The local embedder always goes in. These add the multilingual one, or a reranker.
+ARG VOUCH_EMBEDDINGS
+ARG VOUCH_RERANKER
+WORKDIR /
+RUN python -c "from infra.environment import load_settings; \
+from infra.knowledge.embedders import download_models; \
+from infra.settings import Settings; \
+download_models(Settings()); download_models(load_settings())"
+
+
+FROM base
+# libseccomp is for the Landlock sandbox, which needs no privileges. The font is for Korean charts.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-nanum libseccomp2 tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home --home-dir /var/lib/vouch vouch
+COPY --from=install /opt/vouch /opt/vouch
+COPY --from=models --chown=10001:10001 /var/cache/vouch /var/cache/vouch
+
+USER 10001
+WORKDIR /var/lib/vouch
+ENV VOUCH_DATA_DIR=/var/lib/vouch/data \
+    VOUCH_HOST=0.0.0.0 \
+    VOUCH_PORT=3000
+EXPOSE 3000
+HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \
+    CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['VOUCH_PORT'])); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
+ENTRYPOINT ["tini", "--", "vouch"]
+CMD ["serve"]
