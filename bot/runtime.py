@@ -10,7 +10,7 @@ import structlog
 from bot.jobs.worker import working
 from bot.listeners.app import create_app
 from bot.policy import Policy
-from bot.server import Check, create_server, listening
+from bot.server import Check, create_server, listening, receive_from_slack
 from bot.services import Services
 from bot.slack.client import open_slack
 from bot.slack.connection import identify, socket_mode
@@ -63,15 +63,25 @@ async def running(
                 raise VouchError("The index is being prepared.")
             await core.knowledge.check()
 
+        async def check_slack() -> None:
+            if check_socket is None:
+                raise VouchError("The socket to Slack is being opened.")
+            await check_socket()
+
+        check_socket: Check | None = None
+        token = settings.slack_app_token
         checks: dict[str, Check] = {
             "database": lambda: core.db.value("SELECT 1"),
             "index": check_index,
+            **({"slack": check_slack} if token else {}),
         }
         bolt = create_app(services)
-        server = create_server(core.db, checks, None if settings.slack_app_token else bolt)
-        if settings.slack_app_token:
-            token = settings.slack_app_token.get_secret_value()
-            checks["slack"] = await enter(socket_mode(bolt, slack, token))
+        server = create_server(core.db, checks)
+        if not token and settings.slack_signing_secret:
+            receive_from_slack(server, bolt, settings.slack_signing_secret.get_secret_value())
+        # Before the socket, which the SDK tries for ever if a firewall blocks it.
         port = await enter(listening(server, settings.host, settings.port))
+        if token:
+            check_socket = await enter(socket_mode(bolt, slack, token.get_secret_value()))
         log.info("serving", port=port, tools=[tool.spec.name for tool in services.tools])
         yield Running(services, port, index_ready)

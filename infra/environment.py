@@ -3,79 +3,121 @@
 import difflib
 import io
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from dotenv.parser import parse_stream
+from dotenv.parser import Binding, parse_stream
 from pydantic import ValidationError
 
 from infra.decoding import decode
 from infra.errors import VouchError
+from infra.limits import MEGABYTE
 from infra.settings import ASKER, Settings, variable_of
 
 VARIABLES = {variable_of(name): field for name, field in Settings.model_fields.items()}
-_LARGEST_FILE = 1024 * 1024
+DOTENV_BYTES = MEGABYTE
+# `docker run --env-file` leaves straight quotes in place. Editors and chat programs curl them.
+_QUOTES = ('""', "''", "“”", "‘’")
+
+
+@dataclass(frozen=True)
+class Problem:
+    advice: str
+    variables: frozenset[str]
+    """Those that may not hold what the operator meant."""
+
+
+def refuse(problems: Sequence[Problem]) -> None:
+    if problems:
+        raise VouchError("\n".join(problem.advice for problem in problems))
 
 
 def load_settings() -> Settings:
-    apply_dotenv()
-    settings, problems = parse_settings(os.environ)
-    if problems:
-        raise VouchError("\n".join(problems))
+    settings, problems = read_settings()
+    refuse(problems)
     return settings
 
 
-def apply_dotenv(path: Path = Path(".env")) -> None:
+def read_settings() -> tuple[Settings, list[Problem]]:
+    """The settings with defaults in place of bad values, and all that is wrong with them."""
+    from_file, unreadable = read_dotenv(Path(".env"))
+    _export(from_file)
+    settings, invalid = parse_settings(os.environ)
+    return settings, unreadable + invalid
+
+
+def _export(from_file: Mapping[str, str]) -> None:
     """Into the environment, where libraries such as LangSmith look too. What is set there wins."""
-    for name, value in read_dotenv(path).items():
-        if value and not os.environ.get(name):
-            os.environ[name] = value
-    # An empty variable counts as unset, for the libraries that read these as well.
     for name in VARIABLES.keys() & os.environ.keys():
-        if not os.environ[name].strip():
-            del os.environ[name]
+        if value := _unwrapped(os.environ.pop(name)):
+            os.environ[name] = value
+    for name, value in from_file.items():
+        if not os.environ.get(name):
+            os.environ[name] = value
 
 
-def read_dotenv(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        return {}
+def read_dotenv(path: Path) -> tuple[dict[str, str], list[Problem]]:
+    """An empty variable counts as unset."""
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise VouchError(f"{path} is over 1 MB. Is it the right file?")
-        text = decode(path.read_bytes())
+        with path.open("rb") as file:
+            content = file.read(DOTENV_BYTES + 1)
+    except (FileNotFoundError, IsADirectoryError):
+        return {}, []
     except OSError as error:
-        raise VouchError(f"Cannot read {path}: {error.strerror}.") from error
-    values = {}
-    for line in parse_stream(io.StringIO(text)):
-        if line.error or (line.key and line.value is None):
-            # The line itself may hold a secret.
-            blank = len(line.original.string) - len(line.original.string.lstrip())
-            number = line.original.line + line.original.string.count("\n", 0, blank)
-            raise VouchError(f"Line {number} of {path} is not NAME=value. Check its quotes.")
-        if line.key and line.value is not None:
-            values[line.key] = _without_curly_quotes(line.value)
-    return values
+        return {}, [Problem(f"Cannot read {path}: {error.strerror}.", frozenset(VARIABLES))]
+    if len(content) > DOTENV_BYTES:
+        return {}, [Problem(f"{path} is over 1 MB. Is it the right file?", frozenset(VARIABLES))]
+
+    values, problems = {}, []
+    for line in parse_stream(io.StringIO(_without_empty_values(decode(content)))):
+        if line.error or (line.key and (line.value is None or not line.key.isidentifier())):
+            problems.append(_malformed(line, path))
+        elif line.key and (value := _unwrapped(line.value or "")):
+            values[line.key] = value
+    return values, problems
 
 
-def _without_curly_quotes(value: str) -> str:
-    """Editors and chat programs put these in place of straight ones."""
-    return value[1:-1] if value[:1] + value[-1:] in ("“”", "‘’") else value
+def _without_empty_values(text: str) -> str:
+    """The parser would take the comment of `NAME= # comment` for its value."""
+    return re.sub(r"(?m)^[ \t]*(?:export[ \t]+)?\w+[ \t]*=[ \t]+#.*", "", text)
 
 
-def parse_settings(environment: Mapping[str, str]) -> tuple[Settings, list[str]]:
-    """The settings with defaults in place of bad values, and a sentence on each bad value."""
-    given = {name: value for name in VARIABLES if (value := environment.get(name, "").strip())}
+def _malformed(line: Binding, path: Path) -> Problem:
+    """The line itself may hold a secret, so only its number and its variables are named."""
+    text = line.original.string
+    number = line.original.line + text.count("\n", 0, len(text) - len(text.lstrip()))
+    names = _variables_in(text)
+    which = f" ({names[0]})" if names else ""
+    advice = f"Line {number} of {path}{which} is not NAME=value. Check its quotes."
+    return Problem(advice, frozenset(names))
+
+
+def _unwrapped(value: str) -> str:
+    value = value.replace("\u200b", "").strip()
+    return value[1:-1].strip() if value[:1] + value[1:][-1:] in _QUOTES else value
+
+
+def parse_settings(environment: Mapping[str, str]) -> tuple[Settings, list[Problem]]:
+    given = {name: environment[name] for name in VARIABLES if environment.get(name)}
     try:
         return Settings.model_validate(given), []
     except ValidationError as invalid:
         reasons = {str(error["loc"][0]): error["msg"] for error in invalid.errors()}
     problems = [
-        f"{name}: {reason.removeprefix('Value error, ').rstrip('.')}. "
-        f"({' '.join((VARIABLES[name].description or '').split())})"
+        Problem(
+            f"{name}: {reason.removeprefix('Value error, ').rstrip('.')}. ({meaning_of(name)})",
+            frozenset([name]),
+        )
         for name, reason in reasons.items()
     ]
     valid = {name: value for name, value in given.items() if name not in reasons}
     return Settings.model_validate(valid), problems
+
+
+def meaning_of(variable: str) -> str:
+    return " ".join((VARIABLES[variable].description or "").split())
 
 
 def misspellings(environment: Mapping[str, str]) -> list[str]:
@@ -88,7 +130,7 @@ def misspellings(environment: Mapping[str, str]) -> list[str]:
     return warnings
 
 
-def problems_with_serving(settings: Settings) -> list[str]:
+def problems_with_serving(settings: Settings) -> list[Problem]:
     """What `vouch serve` needs beyond valid values."""
     problems = []
     if not settings.slack_bot_token:
@@ -111,4 +153,8 @@ def problems_with_serving(settings: Settings) -> list[str]:
             "VOUCH_APPROVERS is only asker, while VOUCH_SELF_APPROVAL is false, so nobody could "
             "approve anything. Add a user or a group."
         )
-    return problems
+    return [Problem(advice, frozenset(_variables_in(advice))) for advice in problems]
+
+
+def _variables_in(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text) if word in VARIABLES]

@@ -5,20 +5,18 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator
-from urllib.parse import urlsplit
+from typing import Any
 
 import structlog
-from pydantic import SecretStr
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from infra.errors import VouchError
+from infra.redaction import Redactor
 from infra.settings import Settings
 
-_CREDENTIALS = (
-    r"xox[a-z]-[\w-]+|xapp-[\w-]+|\b(?:sk|tvly)-[\w-]{8,}|(?<=://)[^\s/@]+(?=@)"
-    r"|(?<=ticket=)[\w-]+|(?<=response_url=')[^']+|(?<=hooks\.slack\.com/)[\w/-]+"
-)
 _OURS = "vouch"
+# Libraries say what happened, and then quote the payload or the exception.
+_BEFORE_THE_QUOTE = re.compile(r"[^:=(\[{<'\"`\n]*")
 
 
 def configure_logs(settings: Settings, level: str | None = None) -> None:
@@ -54,26 +52,28 @@ def configure_logs(settings: Settings, level: str | None = None) -> None:
     )
     # Below warnings, libraries log whole payloads.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     logging.getLogger(_OURS).setLevel((level or settings.log_level).upper())
 
 
 class _Scrubber:
     def __init__(self, settings: Settings) -> None:
         self._with_text = settings.log_text
-        known = [re.escape(secret) for secret in _secrets(settings) if len(secret) >= 6]
-        self._secret = re.compile("|".join([*known, _CREDENTIALS]))
+        self._redact = Redactor(settings)
 
     def __call__(self, logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
-        error = event.pop("exc_info", None)
-        error = (
-            error[1] if isinstance(error, tuple) else sys.exception() if error is True else error
-        )
-        if isinstance(error, BaseException):
+        if error := _exception_of(event.pop("exc_info", None)):
             event["exception"] = "\n".join(self._describe(error))
-        return {
-            key: self._secret.sub("[redacted]", value) if isinstance(value, str) else value
-            for key, value in event.items()
-        }
+        is_from_a_library = "logger" in event
+        if is_from_a_library and not self._with_text:
+            opening = _BEFORE_THE_QUOTE.match(event["event"])
+            event["event"] = opening[0].strip() if opening else ""
+        return {key: self._scrub(value) for key, value in event.items()}
+
+    def _scrub(self, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [self._scrub(item) for item in value]
+        return value if isinstance(value, int | float | None) else self._redact(str(value))
 
     def _describe(self, error: BaseException) -> Iterator[str]:
         """An exception's message often quotes the input, so only ours are shown by default."""
@@ -87,10 +87,8 @@ class _Scrubber:
         yield type(error).__name__ + (f": {error}" if is_safe or self._with_text else "")
 
 
-def _secrets(settings: Settings) -> Iterator[str]:
-    for _, value in settings:
-        if isinstance(value, SecretStr):
-            secret = value.get_secret_value()
-            yield secret
-            if "://" in secret:
-                yield urlsplit(secret).password or ""
+def _exception_of(exc_info: Any) -> BaseException | None:
+    if exc_info is True:
+        return sys.exception()
+    error = exc_info[1] if isinstance(exc_info, tuple) else exc_info
+    return error if isinstance(error, BaseException) else None

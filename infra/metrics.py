@@ -11,6 +11,10 @@ DECISIONS = Counter(
 )
 TOKENS = Counter("vouch_tokens", "Model tokens used", ["direction"], registry=REGISTRY)
 FAILURES = Counter("vouch_failures", "Failures of outside services", ["service"], registry=REGISTRY)
+# Prometheus sees no increase in a series that first appears at 1, so an alert would miss it.
+TURNS.labels("failure")
+for _service in ("slack", "model", "search", "code", "postgres", "chroma", "embeddings"):
+    FAILURES.labels(_service)
 
 RUN_SECONDS = Histogram(
     "vouch_run_seconds",
@@ -26,3 +30,4 @@ QUEUE_DEPTH = Gauge("vouch_queue_depth", "Jobs that are due", registry=REGISTRY)
 QUEUE_AGE = Gauge("vouch_queue_age_seconds", "The oldest due job's wait", registry=REGISTRY)
 OPEN_CARDS = Gauge("vouch_open_cards", "Requests that wait for a decision", registry=REGISTRY)
 UNDELIVERED = Gauge("vouch_undelivered_posts", "Posts that Slack has not taken", registry=REGISTRY)
+FROM_POSTGRES = (QUEUE_DEPTH, QUEUE_AGE, OPEN_CARDS, UNDELIVERED)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bot.cli.running import run
+from bot.cli.running import exit_cleanly_on_signals, run
 
 _TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -26,6 +26,7 @@ def main() -> None:
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 def demo(sources: tuple[str, ...]) -> None:
     """Try Vouch in a local stand-in for Slack. With no source, it answers from its own manual."""
+    exit_cleanly_on_signals()
     from bot.cli.demo import demo
 
     run(demo, sources, until_stopped=True)
@@ -34,6 +35,7 @@ def demo(sources: tuple[str, ...]) -> None:
 @main.command()
 def serve() -> None:
     """Run the bot: over Socket Mode with SLACK_APP_TOKEN, else over HTTP."""
+    exit_cleanly_on_signals()
     from bot.cli.serve import serve
 
     run(serve, until_stopped=True, log_level=None)
@@ -141,6 +143,41 @@ def audit(
     from bot.cli.audit import audit
 
     run(audit, since, until, user, action, "json" if as_json else "csv" if as_csv else "table")
+
+
+@main.command()
+@click.option("--url", metavar="URL", help="Vouch's public address, for HTTP without Socket Mode.")
+def manifest(url: str | None) -> None:
+    """Print the Slack app's manifest, and the link that creates the app from it."""
+    from bot.cli.manifest import manifest
+
+    manifest(url)
+
+
+@main.command()
+def doctor() -> None:
+    """Check the settings and everything that Vouch depends on. It never searches the web."""
+    from bot.cli.doctor import doctor
+
+    doctor()
+
+
+@main.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Save the whole database to a file. The bot can keep running."""
+    from bot.cli.backup import backup
+
+    run(backup, file)
+
+
+@main.command()
+@click.argument("file", type=_FILE)
+def restore(file: Path) -> None:
+    """Load a backup into an empty database or a new data folder."""
+    from bot.cli.backup import restore
+
+    run(restore, file)
 
 
 @main.command()

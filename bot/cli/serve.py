@@ -3,13 +3,11 @@
 import asyncio
 
 from bot.runtime import running
-from infra.environment import problems_with_serving
-from infra.errors import VouchError
+from infra.environment import problems_with_serving, refuse
 from infra.settings import Settings
 
 
 async def serve(settings: Settings) -> None:
-    if problems := problems_with_serving(settings):
-        raise VouchError("\n".join(problems))
+    refuse(problems_with_serving(settings))
     async with running(settings):
         await asyncio.Future()

@@ -7,6 +7,7 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from procrastinate.schema import SchemaManager
 
 from infra.errors import VouchError
+from infra.postgres.binaries import OLDEST_MAJOR
 from infra.postgres.database import Queries, Session
 
 # procrastinate's schema is applied whole. Raising its version bound needs a migration of ours
@@ -41,7 +42,25 @@ async def pending_migrations(db: Queries) -> list[str]:
     return [name for name in known if name not in applied]
 
 
+async def check_server(db: Queries) -> int:
+    """The server's major version, if Vouch can work with it."""
+    major = int(await db.value("SELECT current_setting('server_version_num')::int")) // 10_000
+    if major < OLDEST_MAJOR:
+        raise VouchError(f"DATABASE_URL names Postgres {major}. Use {OLDEST_MAJOR} or later.")
+    if await db.value("SELECT current_setting('server_encoding') <> 'UTF8'"):
+        raise VouchError(
+            "The database at DATABASE_URL cannot hold every language. Create one with "
+            "ENCODING 'UTF8' TEMPLATE template0."
+        )
+    if not await db.value("SELECT has_schema_privilege(current_schema(), 'CREATE')"):
+        raise VouchError(
+            "The user in DATABASE_URL may not create tables. Make it the database's owner."
+        )
+    return major
+
+
 async def migrate(db: Queries) -> None:
+    await check_server(db)
     async with db.session() as session:
         # Waiting inside Postgres would deadlock with the checkpointer's CREATE INDEX CONCURRENTLY.
         while True:

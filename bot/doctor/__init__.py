@@ -1,0 +1,1 @@
+"""What `vouch doctor` checks."""
