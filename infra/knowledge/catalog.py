@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from infra.knowledge.embedders import Embedder, Vectors
-from infra.knowledge.keywords import Keywords
-from infra.knowledge.passages import heading_of, prose_of
+from infra.knowledge.embedders import Embedder
+from infra.knowledge.encoding import Vectors, Views
+from infra.knowledge.keywords import Keywords, Mask
+from infra.knowledge.passages import whole_view
 from infra.knowledge.ranking import Candidate
 from infra.knowledge.types import Passage, Scope
 from infra.knowledge.vector_index import CollectionLost, PassageKey, VectorIndex
-from infra.knowledge.vector_store import decode
 from infra.postgres.database import Queries
+from infra.text import language_of
 
-_NEAREST_VECTORS = 40
-_KEYWORD_MATCHES = 12
+_NEAREST_VECTORS = 30
+_KEYWORD_MATCHES = {"en": 6, "ko": 16}
 _WIDEST = 20_000
 
 
@@ -51,9 +52,7 @@ class Catalog:
         self._counts = np.array([row.count or 0 for row in rows], np.int64)
         self._positions = {PassageKey(r.source_id, r.digest): i for i, r in enumerate(rows)}
         self._restricted = {r.source_id: r.channels for r in rows if r.channels is not None}
-        self.keywords = Keywords(
-            [f"{heading_of(row.title, row.place)}\n{prose_of(row.text)}" for row in rows]
-        )
+        self.keywords = Keywords([whole_view(row.title, row.place, row.text) for row in rows])
 
     @classmethod
     async def load(
@@ -64,7 +63,7 @@ class Catalog:
             _Listed,
             """SELECT DISTINCT ON (d.source_id, p.digest)
                       p.id, d.source_id, s.channels, p.digest, d.title, p.place, p.text,
-                      v.count, length(v.vectors) AS bytes
+                      cardinality(v.token_counts) AS count, length(v.vectors) AS bytes
                FROM knowledge_passages p
                JOIN knowledge_documents d ON d.id = p.document_id AND d.live
                JOIN knowledge_sources s ON s.id = d.source_id
@@ -77,21 +76,22 @@ class Catalog:
     def __len__(self) -> int:
         return len(self._ids)
 
-    async def candidates(
-        self, db: Queries, query: str, vector: Vectors, scope: Scope, limit: int
-    ) -> list[Candidate]:
-        """The best of each index among the passages that the scope may see."""
+    def visible(self, scope: Scope) -> Mask:
         hidden = [id for id, channels in self._restricted.items() if scope.channel not in channels]
-        visible = ~np.isin(self._sources, hidden)
-        matches = self.keywords.scores(query) * visible
-        chosen = await self._nearest(vector, max(_NEAREST_VECTORS, 6 * limit), hidden, visible)
-        chosen.update(_best(matches, max(_KEYWORD_MATCHES, limit)))
+        return ~np.isin(self._sources, hidden)
+
+    async def candidates(
+        self, db: Queries, text: str, vector: Vectors, visible: Mask, limit: int
+    ) -> list[Candidate]:
+        """The best of each index among the visible passages."""
+        matches = self.keywords.scores(text, visible)
+        chosen = await self._nearest(vector, max(_NEAREST_VECTORS, 3 * limit), visible)
+        chosen.update(_best(matches, max(_KEYWORD_MATCHES[language_of(text)], limit)))
         scores = {int(self._ids[position]): float(matches[position]) for position in chosen}
         return await self._fetch(db, scores)
 
-    async def _nearest(
-        self, vector: Vectors, wanted: int, hidden: list[int], visible: NDArray[np.bool_]
-    ) -> set[int]:
+    async def _nearest(self, vector: Vectors, wanted: int, visible: Mask) -> set[int]:
+        hidden = np.unique(self._sources[~visible]).tolist()
         wanted = count = min(wanted, int(self._counts[visible].sum()))
         while wanted:
             keys = await self.index.nearest(vector, count, hidden)
@@ -109,7 +109,7 @@ class Catalog:
         async with db.session() as session:
             cursor = await session.connection.execute(
                 """SELECT i.version, p.id, d.name, d.title, p.place, p.link, p.text,
-                          v.count, v.vectors
+                          v.vectors, v.token_counts, v.token_signs
                    FROM knowledge_index i
                    LEFT JOIN (knowledge_passages p
                               JOIN knowledge_documents d ON d.id = p.document_id
@@ -134,7 +134,7 @@ class Catalog:
                     text=row["text"],
                     score=0,
                 ),
-                decode(row["vectors"], row["count"]),
+                Views(row["vectors"], row["token_counts"], row["token_signs"]),
                 keyword_scores[row["id"]],
             )
             for row in found

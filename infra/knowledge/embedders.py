@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import numpy as np
-from numpy.typing import NDArray
 
 from infra.errors import VouchError
+from infra.knowledge.encoding import Encoding, unit
+from infra.knowledge.grader import Evidence, Grader
 from infra.knowledge.models.download import model_folder
 from infra.knowledge.models.transformer import Transformer
 from infra.settings import Settings
@@ -21,11 +22,9 @@ from infra.text import Language
 if TYPE_CHECKING:
     from langchain_openai import OpenAIEmbeddings
 
-Vectors = NDArray[np.float32]
-
 OPENAI_DEFAULT = "text-embedding-3-small"
 _THREADS = min(os.cpu_count() or 1, 4)
-_MAX_TOKENS = 256
+_MAX_TOKENS = 384
 # A token is at least a byte, so these keep within 8,192 tokens a text and 300,000 a request.
 _OPENAI_TEXT_BYTES = 8_000
 _OPENAI_BATCH = 36
@@ -39,26 +38,40 @@ class Embedder(ABC):
     name: str
     """Vectors are compared only with others of the same name."""
     languages: tuple[Language, ...]
+    grader: Grader | None = None
+    """Calibrated for this model, if it tells its tokens."""
 
     @abstractmethod
-    async def embed(self, texts: Sequence[str]) -> Vectors:
+    async def encode(self, texts: Sequence[str]) -> list[Encoding]:
         """For texts that somebody waits for."""
 
-    async def embed_bulk(self, texts: Sequence[str]) -> Vectors:
-        """For indexing. A call to `embed` never queues behind this."""
-        return await self.embed(texts)
+    async def encode_bulk(self, texts: Sequence[str]) -> list[Encoding]:
+        """For indexing. A call to `encode` never queues behind this."""
+        return await self.encode(texts)
+
+    def is_word(self, word: str) -> bool:
+        """False if it may be a slip that would mislead the model. This blocks."""
+        return True
 
 
 @dataclass(frozen=True)
 class LocalModel:
     name: str
     languages: tuple[Language, ...]
+    grader: Grader
 
 
+# `python -m benchmarks.retrieval_grader` fits the graders.
 LOCAL_MODELS = {
-    "local": LocalModel("sentence-transformers/all-MiniLM-L6-v2", ("en",)),
+    "local": LocalModel(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        ("en",),
+        Grader(Evidence(10.4, 4.9, 0, 2.3, -0.18), bar=11),
+    ),
     "multilingual": LocalModel(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", ("en", "ko")
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        ("en", "ko"),
+        Grader(Evidence(10.4, 4.9, 0, 2.3, -0.18), bar=11),
     ),
 }
 
@@ -67,21 +80,28 @@ class LocalEmbedder(Embedder):
     def __init__(self, model: LocalModel) -> None:
         self.name = model.name
         self.languages = model.languages
+        self.grader = model.grader
         self._transformer = Transformer(model.name, _MAX_TOKENS)
         self._bulk_threads = ThreadPoolExecutor(_THREADS, "embed")
 
-    async def embed(self, texts: Sequence[str]) -> Vectors:
-        return unit(await asyncio.to_thread(lambda: [self._vector(text) for text in texts]))
+    async def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        return await asyncio.to_thread(lambda: [self._encode(text) for text in texts])
 
-    async def embed_bulk(self, texts: Sequence[str]) -> Vectors:
+    async def encode_bulk(self, texts: Sequence[str]) -> list[Encoding]:
         await asyncio.to_thread(self._transformer.load)
         loop = asyncio.get_running_loop()
-        jobs = (loop.run_in_executor(self._bulk_threads, self._vector, text) for text in texts)
-        return unit(await asyncio.gather(*jobs))
+        jobs = (loop.run_in_executor(self._bulk_threads, self._encode, text) for text in texts)
+        return await asyncio.gather(*jobs)
 
-    def _vector(self, text: str) -> Vectors:
-        vector: Vectors = self._transformer.run(text).mean(axis=0)
-        return vector
+    def is_word(self, word: str) -> bool:
+        return self._transformer.knows(word)
+
+    def _encode(self, text: str) -> Encoding:
+        tokens = self._transformer.tokenize(text)
+        vectors = self._transformer.run(tokens)
+        # The first and last tokens only mark the ends.
+        words, ids = self._transformer.words(tokens)[1:-1], tokens.ids[1:-1]
+        return Encoding(unit(vectors.mean(axis=0)), words, ids, vectors[1:-1])
 
 
 class OpenAIEmbedder(Embedder):
@@ -94,7 +114,7 @@ class OpenAIEmbedder(Embedder):
         self._settings = settings
         self._client: OpenAIEmbeddings | None = None
 
-    async def embed(self, texts: Sequence[str]) -> Vectors:
+    async def encode(self, texts: Sequence[str]) -> list[Encoding]:
         self._client = self._client or await asyncio.to_thread(self._connect)
         import openai
 
@@ -102,12 +122,12 @@ class OpenAIEmbedder(Embedder):
             text.encode()[:_OPENAI_TEXT_BYTES].decode(errors="ignore") or " " for text in texts
         ]
         try:
-            vectors = unit(await self._client.aembed_documents(fitting))
+            vectors = np.array(await self._client.aembed_documents(fitting), np.float32)
         except (openai.OpenAIError, AttributeError, KeyError, TypeError, ValueError) as error:
             raise self._failure(type(error).__name__) from error
         if len(vectors) != len(texts) or not np.isfinite(vectors).all():
             raise self._failure("its reply lacks some vectors")
-        return vectors
+        return [Encoding(unit(vector)) for vector in vectors]
 
     def _connect(self) -> "OpenAIEmbeddings":
         from langchain_openai import OpenAIEmbeddings
@@ -115,9 +135,9 @@ class OpenAIEmbedder(Embedder):
 
         return OpenAIEmbeddings(
             model=self._model,
-            api_key=self._settings.openai_api_key or SecretStr("unused"),
-            base_url=self._settings.openai_base_url,
-            timeout=self._settings.model_timeout,
+            openai_api_key=self._settings.openai_api_key or SecretStr("unused"),
+            openai_api_base=self._settings.openai_base_url,
+            request_timeout=self._settings.model_timeout,
             chunk_size=_OPENAI_BATCH,
             # The check would download tiktoken's vocabulary and send tokens instead of text.
             check_embedding_ctx_length=False,
@@ -128,14 +148,6 @@ class OpenAIEmbedder(Embedder):
             f"The embedding model {self.name} failed ({reason}). Check OPENAI_API_KEY, "
             "OPENAI_BASE_URL and VOUCH_EMBEDDINGS, or set VOUCH_EMBEDDINGS=local."
         )
-
-
-def unit(rows: Sequence[Vectors] | Sequence[Sequence[float]]) -> Vectors:
-    if not rows:
-        return np.zeros((0, 0), np.float32)
-    vectors = np.asarray(rows, np.float32)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    return vectors
 
 
 def _choice(settings: Settings) -> str:

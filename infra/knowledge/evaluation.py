@@ -40,8 +40,7 @@ class Question(BaseModel, frozen=True):
         if self.source and not _same_document(passage.source, self.source):
             return False
         phrase = _words(self.evidence or "")
-        texts = (passage.text, prose_of(passage.text), passage.place)
-        return any(phrase in _words(text) for text in texts)
+        return phrase in _words(passage.text) or phrase in _words(prose_of(passage.text))
 
 
 class Miss(BaseModel, frozen=True):

@@ -1,45 +1,71 @@
-"""BM25 over English stems and Hangul pairs."""
+"""BM25 over one version's passages, and what their vocabulary says about a question."""
 
+import math
 import re
-import threading
-import unicodedata
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import Stemmer
 from numpy.typing import NDArray
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extractOne
 
-_WORD = re.compile(r"([가-힣぀-ヿ一-鿿]+)|[^\W_가-힣぀-ヿ一-鿿]+")
-_stemmer = threading.local()
+from infra.knowledge.terms import term_of, terms_of, words_of
 
+Mask = NDArray[np.bool_]
 
-def terms_of(text: str) -> list[str]:
-    from bm25s.stopwords import STOPWORDS_EN_PLUS
-
-    if not hasattr(_stemmer, "english"):
-        _stemmer.english = Stemmer.Stemmer("english")
-    terms = []
-    for match in _WORD.finditer(unicodedata.normalize("NFKC", text).casefold()):
-        word = match[0]
-        if match[1]:
-            terms += [word[i : i + 2] for i in range(max(len(word) - 1, 1))]
-        elif word not in STOPWORDS_EN_PLUS:
-            terms.append(_stemmer.english.stemWord(word))
-    return terms
+# A shorter word is one slip away from too many others.
+_RESPELLABLE = re.compile(r"\b[A-Za-z][a-z]{4,29}\b")
+_MOST_RESPELLED = 200
+# In a handful of passages, every word that occurs at all would look common.
+_UNSEEN_PASSAGES = 100
 
 
 class Keywords:
     def __init__(self, texts: Sequence[str]) -> None:
         import bm25s
 
-        self._size = len(texts)
-        self._index = bm25s.BM25()
-        corpus = [terms_of(text) or [""] for text in texts]
-        self._index.index(corpus or [[""]], show_progress=False)
+        self._bm25 = bm25s.BM25(k1=1.2)
+        # bm25s refuses an empty corpus.
+        self._bm25.index([terms_of(text) or [""] for text in texts or [""]], show_progress=False)
+        self._by_initial: dict[str, list[str]] = defaultdict(list)
+        for word, _ in Counter(word for text in texts for word in words_of(text)).most_common():
+            self._by_initial[word[0]].append(word)
 
-    def scores(self, query: str) -> NDArray[np.float32]:
-        known = [term for term in set(terms_of(query)) if term in self._index.vocab_dict]
+    def scores(self, query: str, visible: Mask) -> NDArray[np.float32]:
+        known = sorted(term for term in set(terms_of(query)) if term in self._bm25.vocab_dict)
         if not known:
-            return np.zeros(self._size, np.float32)
-        scores: NDArray[np.float32] = self._index.get_scores(known)
+            return np.zeros(len(visible), np.float32)
+        scores: NDArray[np.float32] = self._bm25.get_scores(known) * visible
         return scores
+
+    def frequency(self, term: str, visible: Mask) -> int:
+        """In how many of the visible passages the term stands."""
+        column = self._bm25.vocab_dict.get(term)
+        if column is None:
+            return 0
+        start, end = self._bm25.scores["indptr"][column : column + 2]
+        return int(np.count_nonzero(visible[self._bm25.scores["indices"][start:end]]))
+
+    def respell(self, query: str, visible: Mask, is_word: Callable[[str], bool]) -> str:
+        """Replace what is no word, yet one slip away from a word of the documents."""
+
+        def is_known(word: str) -> bool:
+            term = term_of(word)
+            return term is None or self.frequency(term, visible) > 0
+
+        def replacement(match: re.Match[str]) -> str:
+            word = match[0].lower()
+            if is_known(word) or is_word(word):
+                return match[0]
+            words = self._by_initial.get(word[0], [])
+            closest = extractOne(word, words, scorer=OSA.distance, score_cutoff=1)
+            return closest[0] if closest and is_known(closest[0]) else match[0]
+
+        return _RESPELLABLE.sub(replacement, query, _MOST_RESPELLED)
+
+
+def rarity(frequency: int, passages: int) -> float:
+    """BM25's inverse document frequency, scaled so that a term found nowhere has 1."""
+    passages += _UNSEEN_PASSAGES
+    return math.log((passages + 1) / (frequency + 0.5)) / math.log(2 * (passages + 1))

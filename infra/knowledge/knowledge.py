@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
 
+import numpy as np
 import structlog
 from pydantic import BaseModel
+from threadpoolctl import threadpool_limits
 
 from infra.errors import VouchError
 from infra.knowledge import index_store, vector_store
@@ -15,20 +17,22 @@ from infra.knowledge.catalog import Catalog, Stale
 from infra.knowledge.embedders import (
     Embedder,
     LocalEmbedder,
-    Vectors,
     create_embedder,
     local_embedder_named,
 )
+from infra.knowledge.encoding import Vectors
 from infra.knowledge.index_store import IndexState
-from infra.knowledge.ranking import rank
+from infra.knowledge.query import Query
+from infra.knowledge.ranking import answers, distinct, rank
 from infra.knowledge.reindex import reindex
 from infra.knowledge.report import OnProgress, Report, unwatched
+from infra.knowledge.reranker import CANDIDATES, Reranker
 from infra.knowledge.source_store import find_source, list_sources
 from infra.knowledge.types import Findings, Scope
 from infra.knowledge.vector_index import ChromaServer, CollectionLost, VectorIndex
 from infra.postgres.database import Database
 from infra.settings import Settings
-from infra.text import clean, language_of
+from infra.text import clean
 
 log = structlog.get_logger()
 
@@ -53,6 +57,7 @@ class Knowledge:
         self._db = db
         self._chroma = chroma
         self._embedder = create_embedder(settings)
+        self._reranker = Reranker(settings.reranker) if settings.reranker else None
         self._catalog: Catalog | None = None
         self._loading: asyncio.Task[Catalog] | None = None
         self._counted_at = 0.0
@@ -62,7 +67,9 @@ class Knowledge:
         return isinstance(self._embedder, LocalEmbedder)
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        return await self._embedder.embed([clean(text) for text in texts])
+        """A unit vector for each text."""
+        encodings = await self._embedder.encode([clean(text) for text in texts])
+        return np.array([encoding.vector for encoding in encodings], np.float32)
 
     async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
         query = clean(query).strip()
@@ -119,13 +126,33 @@ class Knowledge:
             self._loading.cancel()
             await asyncio.wait([self._loading])
 
-    async def _search(self, catalog: Catalog, query: str, scope: Scope, limit: int) -> Findings:
-        if not catalog:
+    async def _search(self, catalog: Catalog, text: str, scope: Scope, limit: int) -> Findings:
+        visible = catalog.visible(scope)
+        if not visible.any():
             if (await index_store.index_state(self._db)).version != catalog.version:
                 raise Stale
             return _NOTHING
-        vector = (await catalog.embedder.embed([query]))[0]
-        if catalog.dimensions - {len(vector)}:
+        embedder = catalog.embedder
+        text = await asyncio.to_thread(catalog.keywords.respell, text, visible, embedder.is_word)
+        (encoding,) = await embedder.encode([text])
+        await self._verify(catalog, len(encoding.vector))
+        wanted = max(limit, CANDIDATES) if self._reranker else limit
+        candidates = await catalog.candidates(self._db, text, encoding.vector, visible, wanted)
+
+        def decide() -> Findings:
+            query = Query.of(text, encoding, catalog.keywords, visible)
+            matches = rank(query, candidates, embedder)
+            scored = (m.passage.model_copy(update={"score": m.score}) for m in matches)
+            passages = distinct(scored, wanted)
+            if self._reranker:
+                passages = self._reranker.rerank(text, passages)
+            answerable = bool(matches) and answers(query, matches[0], embedder)
+            return Findings(passages=passages[:limit], answerable=answerable)
+
+        return await asyncio.to_thread(decide)
+
+    async def _verify(self, catalog: Catalog, dimensions: int) -> None:
+        if catalog.dimensions - {dimensions}:
             # A server has put another model behind the same name.
             log.warning("embedder_replaced", embedder=catalog.embedder.name)
             await vector_store.forget(self._db, catalog.index, catalog.embedder.name)
@@ -134,9 +161,6 @@ class Knowledge:
             self._counted_at = time.monotonic()
             if await catalog.index.count() < sum(catalog.vector_counts.values()):
                 raise Stale
-        candidates = await catalog.candidates(self._db, query, vector, scope, limit)
-        readable = language_of(query) in catalog.embedder.languages
-        return rank(query, vector, candidates, readable, limit)
 
     async def _current_catalog(self) -> Catalog:
         if self._catalog is not None:
@@ -181,6 +205,8 @@ class Knowledge:
 
 @asynccontextmanager
 async def open_knowledge(settings: Settings, db: Database) -> AsyncIterator[Knowledge]:
+    # Ranking multiplies small matrices, after each of which BLAS's threads would spin for work.
+    threadpool_limits(1, "blas")
     chroma = ChromaServer(settings)
     knowledge = Knowledge(settings, db, chroma)
     try:

@@ -33,8 +33,14 @@ class Passage(BaseModel, frozen=True):
     """The heading path, page, slide or sheet. May be empty."""
     link: str | None
     text: str
-    """Markdown, of at most `limits.PASSAGE_LENGTH` characters."""
+    """Markdown of at most `limits.PASSAGE_LENGTH` characters, led by its own heading if any."""
     score: float
+
+    @property
+    def body(self) -> str:
+        """The text without that heading, for showing under a citation that already names it."""
+        has_heading = self.place and self.text.startswith("## ")
+        return self.text.partition("\n\n")[2] if has_heading else self.text
 
 
 class Findings(BaseModel, frozen=True):

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from infra.errors import VouchError
-from infra.knowledge.embedders import Vectors
+from infra.knowledge.encoding import Vectors
 from infra.settings import Settings
 from infra.storage import chroma_url
 
@@ -102,12 +102,13 @@ class ChromaServer:
 def _client(url: str) -> "ClientAPI":
     import chromadb
     import httpx
+    from chromadb.config import Settings as ClientSettings
 
     # The client has no timeout and no setting for one: a silent server would hold a thread forever.
     httpx.get(f"{url}/api/v2/heartbeat", timeout=_TIMEOUT_SECONDS / 3).raise_for_status()
-    client: Any = chromadb.HttpClient(url, settings=chromadb.Settings(anonymized_telemetry=False))
-    client._server._session.timeout = _TIMEOUT_SECONDS + 1
-    return client  # type: ignore[no-any-return]
+    client = chromadb.HttpClient(url, settings=ClientSettings(anonymized_telemetry=False))
+    cast(Any, client)._server._session.timeout = _TIMEOUT_SECONDS + 1
+    return client
 
 
 class VectorIndex:

@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import astuple, dataclass
+from itertools import islice
 
-import numpy as np
-
-from infra.knowledge.embedders import Embedder, Vectors
+from infra.knowledge.embedders import Embedder
+from infra.knowledge.encoding import Encoding, Views
 from infra.knowledge.passages import views_of
 from infra.knowledge.report import OnProgress, Progress, unwatched
 from infra.knowledge.vector_index import PassageKey, VectorIndex
@@ -15,7 +14,6 @@ from infra.postgres.database import Queries
 
 _EMBED_BATCH = 32
 _COPY_BATCH = 100
-_STORED_TYPE = "<f2"
 
 
 @dataclass(frozen=True)
@@ -34,14 +32,8 @@ class _Counted:
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _Stored(Views):
     digest: str
-    count: int
-    vectors: bytes
-
-
-def decode(vectors: bytes, count: int) -> Vectors:
-    return np.frombuffer(vectors, _STORED_TYPE).reshape(count, -1).astype(np.float32)
 
 
 async def embed_missing(
@@ -56,7 +48,7 @@ async def embed_missing(
            GROUP BY p.digest ORDER BY id""",
         [staged, embedder.name],
     )
-    embed = embedder.embed_bulk if staged else embedder.embed
+    encode = embedder.encode_bulk if staged else embedder.encode
     for start in range(0, len(ids), _EMBED_BATCH):
         await progress(Progress(stage="embedding", done=start, total=len(ids)))
         passages = await db.all(
@@ -66,25 +58,29 @@ async def embed_missing(
                WHERE p.id = ANY(%s::bigint[]) ORDER BY p.digest""",
             [ids[start : start + _EMBED_BATCH]],
         )
-        views = await asyncio.to_thread(_views, passages)
-        vectors = (await embed([view for group in views for view in group])).astype(_STORED_TYPE)
-        counts = [len(group) for group in views]
-        await db.execute(
-            """INSERT INTO knowledge_vectors (embedder, digest, count, vectors)
-               SELECT %s, * FROM unnest(%b::text[], %b::integer[], %b::bytea[])
-               ON CONFLICT DO NOTHING""",
-            [
-                embedder.name,
-                [passage.digest for passage in passages],
-                counts,
-                [vectors[a:b].tobytes() for a, b in pairwise(np.cumsum([0, *counts]))],
-            ],
-        )
+        texts = await asyncio.to_thread(_texts, passages)
+        encodings = await encode([text for group in texts for text in group])
+        packed = await asyncio.to_thread(_packed, texts, encodings)
+        async with db.session() as session, session.connection.cursor() as cursor:
+            await cursor.executemany(
+                """INSERT INTO knowledge_vectors
+                       (digest, embedder, vectors, token_counts, token_signs)
+                   VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING""",
+                [
+                    (passage.digest, embedder.name, *astuple(views))
+                    for passage, views in zip(passages, packed, strict=True)
+                ],
+            )
     return len(ids)
 
 
-def _views(passages: Sequence[_Unembedded]) -> list[list[str]]:
+def _texts(passages: Sequence[_Unembedded]) -> list[list[str]]:
     return [views_of(passage.title, passage.place, passage.text) for passage in passages]
+
+
+def _packed(texts: list[list[str]], encodings: list[Encoding]) -> list[Views]:
+    remaining = iter(encodings)
+    return [Views.of(list(islice(remaining, len(group)))) for group in texts]
 
 
 async def lacks_vectors(db: Queries, embedder: str) -> bool:
@@ -107,7 +103,7 @@ async def vector_counts(db: Queries, embedder: str) -> dict[PassageKey, int]:
     """How many vectors Chroma should hold for each passage, live or staged."""
     rows = await db.all(
         _Counted,
-        """SELECT DISTINCT d.source_id, p.digest, v.count
+        """SELECT DISTINCT d.source_id, p.digest, cardinality(v.token_counts) AS count
            FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id
            JOIN knowledge_vectors v ON v.digest = p.digest AND v.embedder = %s""",
         [embedder],
@@ -132,11 +128,11 @@ async def copy_to_chroma(
         batch = keys[start : start + _COPY_BATCH]
         rows = await db.all(
             _Stored,
-            """SELECT digest, count, vectors FROM knowledge_vectors
+            """SELECT digest, vectors, token_counts, token_signs FROM knowledge_vectors
                WHERE embedder = %s AND digest = ANY(%s)""",
             [embedder, [key.digest for key in batch]],
         )
-        vectors = {row.digest: decode(row.vectors, row.count) for row in rows}
+        vectors = {row.digest: row.matrix() for row in rows}
         await index.add([(key, vectors[key.digest]) for key in batch if key.digest in vectors])
 
 

@@ -1,12 +1,18 @@
 """Run a model. It is downloaded and loaded on first use, and every call blocks."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from infra.knowledge.models.download import GRAPH, TOKENIZER, ModelUnavailable, model_folder
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+_SENTENCEPIECE_START = "▁"
+_WORDPIECE_REST = "##"
 
 
 class Transformer:
@@ -21,14 +27,38 @@ class Transformer:
             if self._session is None:
                 self._load()
 
-    def run(self, text: str | tuple[str, str]) -> NDArray[np.float32]:
+    def tokenize(self, text: str | tuple[str, str]) -> "Encoding":
+        self.load()
+        return self._tokenizer.encode(text, padding=None, truncation=self._truncation)
+
+    def words(self, tokens: "Encoding") -> list[str]:
+        """The whole word that each token is a piece of."""
+        pieces = self._tokenizer.decode_tokens(tokens)
+        marks_starts = any(piece.startswith(_SENTENCEPIECE_START) for piece in pieces)
+        words: list[list[str]] = []
+        for piece in pieces:
+            if marks_starts:
+                continues = piece.isalnum() and words and words[-1][-1].isalnum()
+            else:
+                continues = piece.startswith(_WORDPIECE_REST)
+            bare = piece.removeprefix(_SENTENCEPIECE_START).removeprefix(_WORDPIECE_REST)
+            if continues:
+                words[-1].append(bare)
+            else:
+                words.append([bare])
+        return ["".join(word).casefold() for word in words for _ in word]
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is common enough to be one token."""
+        self.load()
+        return len(self._tokenizer.encode(word, add_special_tokens=False, padding=None)) == 1
+
+    def run(self, tokens: "Encoding") -> NDArray[np.float32]:
         """An encoder's vector for each token, or a classifier's logits.
 
         Texts go one at a time: on a CPU a batch is no faster, and 8-bit arithmetic would let
         the texts of a batch change each other's vectors.
         """
-        self.load()
-        tokens = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
         offered = {
             "input_ids": tokens.ids,
             "token_type_ids": tokens.type_ids,

@@ -49,12 +49,15 @@ CREATE INDEX ON knowledge_passages (document_id);
 CREATE TABLE knowledge_vectors (
     digest text NOT NULL,
     embedder text NOT NULL,
-    count integer NOT NULL,
-    -- `count` rows of little-endian half floats: the whole passage, then its windows.
+    -- The three parts of infra.knowledge.encoding.Views.
     vectors bytea NOT NULL,
+    token_counts integer[] NOT NULL,
+    token_signs bytea NOT NULL,
     PRIMARY KEY (digest, embedder)
 );
-ALTER TABLE knowledge_vectors ALTER vectors SET STORAGE EXTERNAL;
+-- They do not compress.
+ALTER TABLE knowledge_vectors
+    ALTER vectors SET STORAGE EXTERNAL, ALTER token_signs SET STORAGE EXTERNAL;
 
 CREATE TABLE saved_answers (
     id bigint PRIMARY KEY REFERENCES knowledge_sources ON DELETE CASCADE,
