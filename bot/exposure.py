@@ -1,7 +1,9 @@
 """What an approver should notice in text that is about to leave the company."""
 
 import re
-from collections.abc import Iterable
+
+from infra.approvals.types import ToolSpec
+from infra.glossary.glossary import Glossary
 
 _SECRET = re.compile(
     r"""xox[a-z]-[\w-]{8,} | xapp-[\w-]{8,} | \b(sk|tvly|glpat)[-_][\w-]{12,} | \bgh[a-z]_\w{16,}
@@ -21,7 +23,13 @@ _PHONE = re.compile(
 _KINDS = {"a secret": _SECRET, "an email address": _EMAIL, "a phone number": _PHONE}
 
 
-def warnings_for(text: str, internal_names: Iterable[str] = ()) -> list[str]:
+async def warnings_for(spec: ToolSpec, text: str, glossary: Glossary) -> list[str]:
     """Each completes "This seems to hold…"."""
-    found = [kind for kind, pattern in _KINDS.items() if pattern.search(text)]
-    return found + [f"the internal name {name}" for name in internal_names]
+    if not spec.leaves_company:
+        return []
+    names = await glossary.internal_names_in(text)
+    return [*private_details_in(text), *(f"the internal name {name}" for name in names)]
+
+
+def private_details_in(text: str) -> list[str]:
+    return [kind for kind, pattern in _KINDS.items() if pattern.search(text)]

@@ -16,6 +16,7 @@ from bot.slack.client import open_slack
 from bot.slack.connection import identify, socket_mode
 from bot.slack.directory import Directory
 from bot.wiring import open_core, open_tools
+from graphs.glossary.graph import build_cascade
 from infra import storage
 from infra.approvals.tool import Tool
 from infra.errors import VouchError
@@ -53,7 +54,9 @@ async def running(
             directory=directory,
             policy=Policy(settings, directory, core.db),
             knowledge=core.knowledge,
+            glossary=core.glossary,
             assistant=core.assistant,
+            cascade=build_cascade(core.glossary, core.knowledge, core.models),
             tools=await open_tools(settings) if tools is None else tools,
         )
         index_ready = await enter(working(services))

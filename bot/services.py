@@ -8,7 +8,9 @@ from bot.slack.client import Identity, Slack
 from bot.slack.directory import Directory
 from bot.slack.pacing import Pacer
 from graphs.conversation import Assistant
+from graphs.glossary.graph import Cascade
 from infra.approvals.tool import Tool
+from infra.glossary.glossary import Glossary
 from infra.knowledge.knowledge import Knowledge
 from infra.postgres.database import Database
 from infra.settings import Settings
@@ -23,6 +25,8 @@ class Services:
     directory: Directory
     policy: Policy
     knowledge: Knowledge
+    glossary: Glossary
     assistant: Assistant
+    cascade: Cascade
     tools: Sequence[Tool]
     pacer: Pacer = field(default_factory=Pacer)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from graphs.assistant.graph import build_assistant
 from graphs.conversation import Assistant
 from infra.approvals.tool import Tool
+from infra.glossary.glossary import Glossary
+from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import Knowledge, open_knowledge
 from infra.knowledge.types import Searcher
 from infra.models import Models, open_models
@@ -32,7 +34,9 @@ class Core:
 
     db: Database
     knowledge: Knowledge
+    glossary: Glossary
     searcher: Searcher
+    """The knowledge, with questions widened by the glossary."""
     models: Models | None
     assistant: Assistant
 
@@ -41,4 +45,7 @@ class Core:
 async def open_core(settings: Settings) -> AsyncIterator[Core]:
     async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
         models = open_models(settings)
-        yield Core(db, knowledge, knowledge, models, build_assistant(knowledge, models, settings))
+        glossary = Glossary(settings, db)
+        searcher = WideningSearcher(knowledge, glossary)
+        assistant = build_assistant(searcher, models, settings)
+        yield Core(db, knowledge, glossary, searcher, models, assistant)

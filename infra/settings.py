@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
+from infra import limits
+
 ASKER = "asker"
 _PERSON = r"[UWS][A-Z0-9_]+"
 CHANNEL_ID = r"[CGD][A-Z0-9_]+"
@@ -156,6 +158,11 @@ class Settings(BaseModel):
     """The most pages fetched from one site."""
     crawl_seconds: Positive = 1_800
     """The longest that one site is crawled."""
+
+    term_pattern: re.Pattern[str] | None = None
+    """A regular expression that each standard term in the glossary must match whole."""
+    term_length: Annotated[int, Field(gt=0, le=limits.TERM_LENGTH)] = 60
+    """The most characters in a standard term."""
 
     sandbox: Literal["auto", "bubblewrap", "landlock", "monty", "off"] = "auto"
     """auto, bubblewrap, landlock, monty or off. A named back end never falls back."""

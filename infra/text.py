@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import Literal
+from typing import Any, Literal
 
 Language = Literal["en", "ko"]
 
@@ -13,6 +13,18 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def storable(text: str) -> str:
     """Drop what Postgres and JSON cannot hold, and change nothing else."""
     return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+
+
+def storable_json(value: Any) -> Any:
+    """JSON can spell a NUL as an escape, so its strings are cleaned after parsing."""
+    match value:
+        case str():
+            return storable(value)
+        case dict():
+            return {storable(key): storable_json(item) for key, item in value.items()}
+        case list():
+            return [storable_json(item) for item in value]
+    return value
 
 
 def clean(text: str) -> str:

@@ -107,7 +107,7 @@ class _Terminal:
             request=paused.request,
             spec=spec,
             ttl=self.settings.approval_ttl,
-            warnings=warnings_for(paused.request.action.text) if spec.leaves_company else [],
+            warnings=await warnings_for(spec, paused.request.action.text, self.core.glossary),
         )
         _print_request(approval)
         decision, note = _ask_decision(approval)

@@ -11,6 +11,8 @@ from bot.cli.terminal import say
 from infra import limits
 from infra.decoding import decode
 from infra.errors import VouchError
+from infra.glossary.glossary import Glossary
+from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.types import Findings, Scope
 from infra.postgres.store import open_store
@@ -20,12 +22,13 @@ from infra.text import clean
 
 async def search(settings: Settings, query: str, as_json: bool, channel: str | None) -> None:
     async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
+        searcher = WideningSearcher(knowledge, Glossary(settings, db))
         if not (await knowledge.status()).passages:
             say("Nothing is indexed yet. Run `vouch index FOLDER`.", err=True)
         for each in _standard_input() if query == "-" else [clean(query)]:
             if len(each) > limits.QUESTION_LENGTH:
                 raise VouchError(f"A query has at most {limits.QUESTION_LENGTH:,} characters.")
-            findings = await knowledge.search(each, Scope(channel=channel))
+            findings = await searcher.search(each, Scope(channel=channel))
             (_print_json if as_json else _print_text)(each, findings)
 
 

@@ -4,9 +4,11 @@ import asyncio
 
 from bot.home.grouping import group_by_meaning
 from bot.services import Services
+from bot.views import glossary as glossary_view
 from bot.views import home, indexing
 from bot.views.blocks import escape, section
 from bot.views.home import Item
+from infra.glossary import pending_store, store
 from infra.knowledge.saved_answers import list_answers
 from infra.knowledge.source_store import list_sources
 from infra.postgres import insights
@@ -41,6 +43,14 @@ async def saved_answers(services: Services, user: str) -> list[Item]:
     readable = await services.policy.readable(user, channels)
     shown = [each for each in answers if each.channels is None or readable & {*each.channels}]
     return home.group("Saved answers", map(home.saved_answer, shown))
+
+
+async def glossary(services: Services, user: str) -> list[Item]:
+    waiting = await pending_store.pending(services.db, limit=await pending_store.count(services.db))
+    return [
+        glossary_view.summary(len(await store.entries(services.db))),
+        *home.group("Words that wait for you", map(glossary_view.waiting, waiting)),
+    ]
 
 
 async def _readable(services: Services, user: str, remarks: list[Remark]) -> tuple[list[str], int]:

@@ -25,6 +25,7 @@ _FOR_CURATORS = {"answers": Tab("Saved answers", admin.saved_answers)}
 _FOR_ADMINS = {
     "overview": Tab("Overview", admin.overview),
     "gaps": Tab("Knowledge gaps", admin.gaps),
+    "glossary": Tab("Glossary", admin.glossary),
 }
 
 

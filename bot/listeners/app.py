@@ -5,7 +5,17 @@ import re
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.listeners import cards, commands, handoffs, home, messages, preferences, replies, saved
+from bot.listeners import (
+    cards,
+    commands,
+    glossary,
+    handoffs,
+    home,
+    messages,
+    preferences,
+    replies,
+    saved,
+)
 from bot.listeners.interactions import Handlers, on_click, on_submit
 from bot.services import Services
 
@@ -18,6 +28,7 @@ _INTERACTIVE: list[Handlers] = [
     preferences.HANDLERS,
     home.HANDLERS,
     saved.HANDLERS,
+    glossary.HANDLERS,
 ]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import structlog
 from slack_bolt.async_app import AsyncAck
 
-from bot.commands import erasure, general, lists, sources
+from bot.commands import erasure, general, glossary, lists, sources
 from bot.commands.command import Command
 from bot.listeners.interactions import Listener, Payload, explain
 from bot.services import Services
@@ -47,8 +47,10 @@ SUBCOMMANDS = {
     "help": Subcommand(_help, "", "this list"),
     "status": Subcommand(general.status, "", "what is indexed, and what is switched on"),
     "settings": Subcommand(general.settings, "", "your language, answer length and model"),
+    "term": Subcommand(glossary.term, "WORD", "the standard term for a word, and its meaning"),
     "reindex": Subcommand(sources.reindex, "[source]", "read the sources again", True),
     "sources": Subcommand(sources.sources, sources.USAGE, "list, add or remove sources", True),
+    "glossary": Subcommand(glossary.glossary, glossary.USAGE, "the glossary as CSV", True),
     "topics": Subcommand(lists.topics, "[add|remove TOPIC]", "topics that go to a person", True),
     "outsiders": Subcommand(
         lists.outsiders, "[add|remove @guest|#channel]", "who is treated as a member", True

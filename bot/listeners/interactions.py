@@ -58,8 +58,8 @@ class Submission:
         raise InvalidField(name, "Please write something here.")
 
 
-# A click's handler returns the modal to open or the page to show, if any.
-OnClick = Callable[[Services, Click], Awaitable[forms.View | HomePage | None]]
+# A click's handler returns the modal to open, the page to show or a sentence to say, if any.
+OnClick = Callable[[Services, Click], Awaitable[forms.View | HomePage | str | None]]
 # A submission's handler returns a sentence to show in the modal's place, if any.
 OnSubmit = Callable[[Services, Submission], Awaitable[str | None]]
 
@@ -93,6 +93,8 @@ def on_click(services: Services, handle: OnClick) -> Listener:
             match await handle(services, click):
                 case HomePage(name):
                     home_page = name
+                case str(sentence):
+                    await _tell(services, body, click, escape(sentence))
                 case dict(modal):
                     if home_page is not None:
                         modal["private_metadata"] += f"|{home_page}"

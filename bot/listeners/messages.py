@@ -10,12 +10,12 @@ from slack_bolt.middleware.async_middleware import AsyncMiddleware
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from bot.services import Services
+from bot.slack.files import attachment
 from bot.slack.markup import as_typed, mentioned
 from infra.metrics import INTAKE_SECONDS
 from infra.postgres import inbox
-from infra.postgres.inbox import Arrival, Attachment
+from infra.postgres.inbox import Arrival
 from infra.postgres.threads import Thread
-from infra.text import storable
 
 log = structlog.get_logger()
 
@@ -77,7 +77,7 @@ class Intake(AsyncMiddleware):
             thread_id=Thread(channel, message.get("thread_ts") or message["ts"]).id,
             author=message["user"],
             text=as_typed(message.get("text") or "", without=self._bot),
-            attachments=[_attachment(file) for file in message.get("files", [])],
+            attachments=[attachment(file) for file in message.get("files", [])],
             shared=bool(body.get("is_ext_shared_channel")),
             sent_at=datetime.fromtimestamp(float(message["ts"]), UTC),
         )
@@ -93,12 +93,3 @@ def _is_late_edit(event: Payload, message: Payload) -> bool:
         return False
     changed_at = (message.get("edited") or {}).get("ts") or event["ts"]
     return float(changed_at) - float(message["ts"]) > _EDIT_WINDOW_SECONDS
-
-
-def _attachment(file: Payload) -> Attachment:
-    return {
-        "id": file["id"],
-        "name": storable(file.get("name") or file["id"]),
-        "size": file.get("size", 0),
-        "url": file.get("url_private", ""),
-    }

@@ -1,22 +1,37 @@
 """Files to and from Slack."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from yarl import URL
 
 from bot.slack.client import Slack, SlackRefused, translated_errors
 from infra.errors import VouchError
 from infra.limits import MEGABYTE
 from infra.postgres.inbox import Attachment
+from infra.text import storable
 
 
 class FileUnavailable(VouchError):
     """The message completes "I could not use the file:"."""
 
 
-async def download(slack: Slack, attachment: Attachment, most_bytes: int) -> bytes:
+def attachment(file: Mapping[str, Any]) -> Attachment:
+    return {
+        "id": file["id"],
+        "name": storable(file.get("name") or file["id"]),
+        "size": file.get("size", 0),
+        "url": file.get("url_private", ""),
+    }
+
+
+async def download(slack: Slack, file: Attachment, most_bytes: int) -> tuple[str, bytes]:
+    """The file's name and content."""
+    file = file if file["url"] else await _look_up(slack, file["id"])
     too_large = FileUnavailable(f"it is larger than {most_bytes // MEGABYTE} MB")
-    if attachment["size"] > most_bytes:
+    if file["size"] > most_bytes:
         raise too_large
-    url = URL(attachment["url"] or await _look_up(slack, attachment["id"]))
+    url = URL(file["url"])
     if not _is_slacks(url, URL(slack.base_url)):
         raise FileUnavailable("it is kept outside Slack")
     with translated_errors():
@@ -31,16 +46,16 @@ async def download(slack: Slack, attachment: Attachment, most_bytes: int) -> byt
                 if len(content) > most_bytes:
                     raise too_large
     # Without the right to the file, Slack answers 200 with its login page.
-    is_login_page = got.content_type == "text/html" and len(content) != attachment["size"]
+    is_login_page = got.content_type == "text/html" and len(content) != file["size"]
     if not got.ok or is_login_page:
         raise FileUnavailable("Slack would not hand it over")
-    return bytes(content)
+    return file["name"], bytes(content)
 
 
-async def _look_up(slack: Slack, file_id: str) -> str:
+async def _look_up(slack: Slack, file_id: str) -> Attachment:
     """Events from Slack Connect channels carry only a file's id."""
     try:
-        return str((await slack.files_info(file=file_id))["file"].get("url_private", ""))
+        return attachment((await slack.files_info(file=file_id))["file"])
     except SlackRefused:
         raise FileUnavailable("Slack would not hand it over") from None
 

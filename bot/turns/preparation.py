@@ -84,9 +84,9 @@ async def _fetch_attachments(services: Services, session: Session, turn: InboxRo
         try:
             if len(fetched) == limits.ATTACHMENTS_PER_MESSAGE:
                 raise FileUnavailable(f"I read at most {len(fetched)} files of a message")
+            name, content = await download(services.slack, attachment, limits.ATTACHMENT_BYTES)
             if any(file.name == name for file in fetched):
                 raise FileUnavailable("another file of the message has the same name")
-            content = await download(services.slack, attachment, limits.ATTACHMENT_BYTES)
         except FileUnavailable as reason:
             problems.append(f"I could not use {name}: {reason}.")
         else:

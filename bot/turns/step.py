@@ -154,7 +154,7 @@ class Step:
             turn.author in people and services.settings.self_approval and standing.member
         )
         shares = standing.private and not decides_alone
-        warnings = warnings_for(action.text) if spec.leaves_company else []
+        warnings = await warnings_for(spec, action.text, services.glossary)
         async with self._session.transaction() as tx:
             await outbox.close_draft(tx, turn.thread_id)
             await inbox.forgive_attempts(tx, turn.id)

@@ -1,7 +1,6 @@
 """The only caller of tools. It trusts the ledger, never the graph that asks."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import structlog
 
@@ -12,7 +11,7 @@ from infra.approvals.types import Outcome, Result, ToolSpec
 from infra.metrics import FAILURES
 from infra.postgres import files
 from infra.postgres.database import Queries
-from infra.text import storable
+from infra.text import storable, storable_json
 
 log = structlog.get_logger()
 
@@ -77,7 +76,7 @@ class LedgerExecutor:
     async def _store(self, output: Output) -> Result:
         return Result(
             text=storable(output.text),
-            data=_storable_json(output.data),
+            data=storable_json(output.data),
             files=[
                 await files.store(self._db, self._thread_id, storable(name), content)
                 for name, content in output.files.items()
@@ -98,14 +97,3 @@ def _outcome(approval: Approval) -> Outcome:
             "result": None if failure else approval.result,
         }
     )
-
-
-def _storable_json(value: Any) -> Any:
-    match value:
-        case str():
-            return storable(value)
-        case dict():
-            return {storable(key): _storable_json(item) for key, item in value.items()}
-        case list():
-            return [_storable_json(item) for item in value]
-    return value

@@ -6,7 +6,8 @@ from contextlib import AsyncExitStack
 import pytest
 
 from bot.runtime import running
-from infra.localslack.directory import ADMIN, APPROVER, BOT, EXPERT, GENERAL, SECOND_APPROVER
+from infra.knowledge.types import Scope
+from infra.localslack.directory import ADMIN, APPROVER, BOT, GENERAL, SECOND_APPROVER
 from infra.localslack.server import LocalSlack
 from infra.postgres.database import open_database
 from infra.settings import Settings, variable_of
@@ -24,7 +25,6 @@ DOCUMENTS = {
 JAVA = "What is the column limit for Java code?"
 LEAVE = "How many days of annual leave does everyone get?"
 REGATTA = "Which harbour hosts the 2031 regatta?"
-EXPERTS = {"experts": EXPERT}
 
 
 class Team:
@@ -83,6 +83,12 @@ class Team:
         return await self.slack.until(
             lambda: next((each for each in user.ephemerals if text in each.content), None)
         )
+
+    async def until_indexed(self, text):
+        async with asyncio.timeout(30):
+            search = self.bot.services.knowledge.search
+            while text not in str(await search(text, Scope())):  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
 
     async def settle(self):
         """Wait until the bot has nothing left to do, so that a test can assert what it did not."""

@@ -1,0 +1,53 @@
+"""/vouch term and /vouch glossary."""
+
+from contextlib import suppress
+
+from bot.commands.command import Command
+from bot.policy import Refusal
+from bot.services import Services
+from bot.slack import files
+from bot.slack.client import SlackError
+from bot.slack.markup import as_typed
+from bot.views import blocks
+from bot.views import glossary as view
+from bot.views.blocks import Message
+from graphs.glossary.graph import standardise
+from infra.errors import VouchError
+from infra.glossary import csv_file, pending_store, store
+
+USAGE = "import|export"
+
+
+async def term(services: Services, command: Command) -> list[Message]:
+    if not await services.policy.is_trusted_person(command.user):
+        raise Refusal("The glossary is for members of this workspace.")
+    result = await standardise(services.cascade, as_typed(command.text))
+    if result.stage == "person":
+        await _call_admins(services, result.word)
+    return view.term(result)
+
+
+async def glossary(services: Services, command: Command) -> list[Message]:
+    slack = services.slack
+    match command.split():
+        case ("import", ""):
+            await slack.views_open(trigger_id=command.trigger_id, view=view.importing())
+            return []
+        case ("export", ""):
+            content = csv_file.export(await store.entries(services.db))
+            direct = (await slack.conversations_open(users=command.user))["channel"]["id"]
+            staged = await files.stage(slack, "glossary.csv", content)
+            await slack.files_completeUploadExternal(files=[{"id": staged}], channel_id=direct)
+            return blocks.notice("I have sent you glossary.csv as a direct message.")
+    raise VouchError(f"Write /vouch glossary {USAGE}. Words that wait are on my Home tab.")
+
+
+async def _call_admins(services: Services, word: str) -> None:
+    """Once for each word. It waits on the Home tab whether or not this gets through."""
+    waiting = await pending_store.find(services.db, word)
+    if waiting is None or waiting.times_asked > 1:
+        return
+    [message] = blocks.messages("A word needs a standard term", view.waiting(waiting))
+    for admin in await services.directory.users_in(services.settings.admins):
+        with suppress(SlackError):
+            await services.slack.chat_postMessage(channel=admin, unfurl_links=False, **message)

@@ -1,0 +1,121 @@
+"""Asking a person, and keeping what they answer."""
+
+import pytest
+
+from infra.localslack.directory import ENGINEERING, EXPERT, GENERAL
+from tests.support.bot import JAVA
+
+WIFI = "What is the guest wifi password?"
+ANSWER = "The guest wifi password is on the whiteboard in the kitchen."
+
+
+@pytest.fixture
+async def team(team):
+    team.defaults |= {"experts": EXPERT, "tavily_api_key": None}
+    return team
+
+
+async def hand_off(team, slack, saving=None, channel=GENERAL):
+    question, card = await team.card(WIFI, channel, button="Answer")
+    await slack.expert.click(card, "Answer")
+    await slack.expert.submit({"Your answer": ANSWER} | ({"audience": saving} if saving else {}))
+    await team.settle()
+    return question, card
+
+
+async def test_an_expert_is_called_and_answers_under_their_name(team, slack):
+    await team.start()
+    question, card = await team.card(WIFI, button="Answer")
+    assert EXPERT in card.notified
+    assert WIFI in card.content
+    assert "Tried:" in card.content
+    await team.post_with(await slack.member.say(JAVA, question), "limit of 100")
+
+    await slack.colleague.click(card, "Answer")
+    await team.told(slack.colleague, "Only Vouch's experts")
+    await slack.expert.click(card, "Answer")
+    await slack.expert.submit(f"{ANSWER} <!channel>")
+    await team.settle()
+    *_, answer = slack.replies(question)
+    assert "@Expert answers" in answer.content
+    assert ANSWER in answer.content
+    assert "channel" not in answer.mentions
+    assert card.buttons == []
+
+    await slack.expert.click(card, "Answer", stale=True)
+    await team.told(slack.expert, "Answered by @Expert")
+
+
+async def test_the_experts_answer_enters_the_threads_memory(team, slack, model):
+    await team.start(openai_base_url=model.url)
+    question, _ = await hand_off(team, slack)
+    await slack.member.say("Where was that again?", question)
+    await team.settle()
+    assert "whiteboard" in model.of("Route")[-1].text
+
+
+async def test_with_no_experts_the_bot_says_that_it_does_not_know(team, slack):
+    await team.start(experts="")
+    question = await team.mention(WIFI)
+    await team.settle()
+    [reply] = slack.replies(question)
+    assert "Answer" not in reply.buttons
+    assert "know" in reply.content
+
+
+async def test_a_private_question_reaches_experts_only_after_the_asker_agrees(team, slack):
+    await team.start()
+    question, card = await team.card(WIFI, slack.member.dm, button="Send to experts")
+    await slack.expert.open_home()
+    assert WIFI not in (await slack.until(lambda: slack.expert.home)).content
+    assert slack.history(slack.expert.dm) == []
+
+    await slack.member.click(card, "Send to experts")
+    [copy] = await slack.until(lambda: slack.history(slack.expert.dm))
+    await slack.expert.click(copy, "Answer")
+    await slack.expert.submit(ANSWER)
+    await team.post_with(question, "whiteboard")
+    await slack.until(lambda: not copy.buttons)
+
+
+async def test_a_topic_that_an_admin_marks_goes_straight_to_a_person(team, slack):
+    await team.start()
+    await slack.admin.command("/vouch topics add parental leave")
+    _, card = await team.card("How long is parental leave?", button="Answer")
+    assert "twelve weeks" not in card.content
+
+
+async def test_a_saved_answer_serves_the_next_person_and_survives_a_reindex(team, slack):
+    await team.start()
+    await hand_off(team, slack, "Save it for all members")
+    await slack.admin.command("/vouch reindex")
+    await team.settle()
+    question = await team.mention(WIFI, ENGINEERING, slack.colleague)
+    await team.settle()
+    [answer] = slack.replies(question)
+    assert "whiteboard" in answer.content
+    assert "Saved answer by Expert" in answer.content
+
+
+async def test_an_answer_saved_for_a_channel_stays_there(team, slack):
+    await team.start()
+    await hand_off(team, slack, "Save it for this channel only", ENGINEERING)
+    await team.post_with(await team.mention(WIFI, ENGINEERING), "whiteboard")
+    _, card = await team.card(WIFI, GENERAL, button="Answer")
+    assert "whiteboard" not in card.content
+
+
+async def test_saved_answers_are_corrected_and_removed_on_the_home_tab(team, slack):
+    await team.start()
+    await hand_off(team, slack, "Save it for all members")
+    await slack.admin.open_home()
+    await slack.admin.click(await slack.until(lambda: slack.admin.home), "Saved answers")
+    await slack.until(lambda: ANSWER in slack.admin.home.content)
+    await slack.admin.click(slack.admin.home, "Correct")
+    await slack.admin.submit("The guest wifi password is at reception.")
+    await slack.until(lambda: "reception" in slack.admin.home.content)
+    await team.post_with(await team.mention(WIFI), "reception")
+
+    await slack.admin.click(slack.admin.home, "Remove")
+    await slack.until(lambda: "reception" not in slack.admin.home.content)
+    await team.card(WIFI, button="Answer")

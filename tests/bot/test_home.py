@@ -1,0 +1,100 @@
+"""The Home tab."""
+
+from infra.localslack.directory import ADMIN, PRIVATE
+from tests.support.bot import JAVA, REGATTA
+
+
+async def home_of(slack, user, tab=None, showing=""):
+    await user.open_home()
+    await slack.until(lambda: user.home)
+    if tab:
+        await user.click(user.home, tab)
+    await slack.until(lambda: showing in user.home.content)
+    return user.home
+
+
+async def test_approvers_decide_their_queue_oldest_first(team, slack):
+    await team.start()
+    question, card = await team.card()
+    await team.card("When does the zeppelin dock?")
+    home = await home_of(slack, slack.approver)
+    assert home.content.index(REGATTA) < home.content.index("zeppelin")
+
+    await slack.approver.click(home, "Approve")
+    await team.post_with(question, "Gullwing")
+    await slack.until(lambda: REGATTA not in slack.approver.home.content and not card.buttons)
+    await slack.approver.click(slack.approver.home, "Reject")
+    await slack.approver.submit()
+    await slack.until(lambda: "zeppelin" not in slack.approver.home.content)
+
+
+async def test_members_see_their_own_requests_and_no_admin_page(team, slack):
+    await team.start()
+    await team.card()
+    own, other = await home_of(slack, slack.member), await home_of(slack, slack.colleague)
+    assert REGATTA in own.content
+    assert own.buttons == ["Settings", "Withdraw"]
+    assert REGATTA not in other.content
+
+
+async def test_a_long_queue_pages_within_block_kits_limits(team, slack):
+    await team.start()
+    for number in range(25):
+        await team.mention(f"Which harbour hosts regatta number {number}?")
+    await team.settle()
+    first = (await home_of(slack, slack.approver)).buttons.count("Approve")
+    await slack.approver.click(slack.approver.home, "Next")
+    await slack.until(lambda: "Page 2 of 2" in slack.approver.home.content)
+    assert first + slack.approver.home.buttons.count("Approve") == 25
+
+
+async def test_admins_see_sources_usage_and_feedback(team, slack):
+    await team.start()
+    answer = await team.post_with(await team.mention(JAVA), "limit of 100")
+    await slack.member.click(answer, "Not helpful")
+    await slack.member.submit("Out of date")
+    _, card = await team.card()
+    await slack.approver.click(card, "Approve")
+    await team.settle()
+    home = await home_of(slack, slack.admin, "Overview", "The last 30 days")
+    for expected in (
+        "4 documents",
+        "2, of which 2 answered",
+        "0 helpful, 1 not",
+        "time to approval",
+        "Out of date",
+    ):
+        assert expected in home.content
+
+
+async def test_gaps_are_grouped_by_meaning_and_hide_what_the_admin_cannot_read(team, slack):
+    await team.start(tavily_api_key=None)
+    for text in (
+        "Who waters the office plants?",
+        "What is the guest wifi password?",
+        "what's the password for the guest wi-fi",
+        "주차 등록은 어떻게 하나요?",
+        "사내 동호회 가입 방법 알려줘",
+    ):
+        await team.mention(text)
+    await team.mention("Am I about to be dismissed?", slack.member.dm)
+    await team.mention("When is the takeover announced?", PRIVATE)
+    await team.settle()
+    content = (await home_of(slack, slack.admin, "Knowledge gaps", "Unanswered")).content
+    assert content.index("2×") < content.index("wifi") < content.index("plants")
+    assert content.count("1×") == 3
+    assert "2 more are from conversations that you cannot read" in content
+    assert "dismissed" not in content
+    assert "takeover" not in content
+
+    slack.channels[PRIVATE].members.add(ADMIN)
+    await home_of(slack, slack.admin, "Knowledge gaps", "takeover")
+
+
+async def test_an_old_button_opens_no_page_that_is_no_longer_theirs(team, slack):
+    await team.start()
+    home = await home_of(slack, slack.admin)
+    await team.start(admins="")
+    await slack.admin.click(home, "Overview")
+    await slack.until(lambda: slack.admin.home.buttons == ["Settings"])
+    assert "Sources" not in slack.admin.home.content

@@ -1,0 +1,69 @@
+"""Requests from conversations that approvers cannot see."""
+
+import pytest
+
+from infra.localslack.directory import APPROVER, APPROVERS, MEMBER, PRIVATE, dm_of
+from tests.support.bot import JAVA, REGATTA
+
+
+def copies(slack):
+    return [*slack.history(slack.approver.dm), *slack.history(slack.second_approver.dm)]
+
+
+@pytest.mark.parametrize("place", [dm_of(MEMBER), PRIVATE])
+async def test_the_asker_confirms_and_all_copies_change_together(team, slack, place):
+    await team.start(approvers=APPROVERS)
+    earlier = await team.mention(JAVA, place)
+    question, card = await team.card(to=earlier, button="Send to approvers")
+    await team.settle()
+    assert copies(slack) == []
+    assert "Approve" not in card.buttons
+
+    await slack.member.click(card, "Send to approvers")
+    await slack.member.click(card, "Send to approvers", stale=True)
+    await team.settle()
+    first, second = copies(slack)
+    assert REGATTA in first.content
+    assert "@Member" in first.content
+
+    await slack.second_approver.click(second, "Approve")
+    await team.post_with(question, "Gullwing")
+    await team.settle()
+    assert copies(slack) == [first, second]
+    for each in (card, first, second):
+        assert "Approved by @Second approver" in each.content
+        assert each.buttons == []
+    for hidden in ("Java", "Gullwing", "Why:"):
+        assert hidden not in first.content
+
+
+async def test_nobody_else_confirms_and_a_withdrawn_request_reaches_no_approver(team, slack):
+    await team.start()
+    _, card = await team.card(to=PRIVATE, button="Send to approvers")
+    await slack.colleague.click(card, "Send to approvers")
+    await team.told(slack.colleague, "Only the person who asked")
+    await slack.member.click(card, "Withdraw")
+    await team.settle()
+    assert copies(slack) == []
+    assert slack.searches == []
+
+
+async def test_an_asker_who_may_approve_shows_the_request_to_nobody(team, slack):
+    await team.start(approvers=f"asker,{APPROVER}")
+    question, card = await team.card(to=slack.member.dm)
+    await slack.approver.open_home()
+    assert REGATTA not in (await slack.until(lambda: slack.approver.home)).content
+    await slack.member.click(card, "Approve")
+    await team.post_with(question, "Gullwing")
+    assert copies(slack) == []
+
+
+async def test_the_reminder_goes_where_the_copies_went(team, slack, db):
+    await team.start()
+    question, card = await team.card(to=slack.member.dm, button="Send to approvers")
+    await slack.member.click(card, "Send to approvers")
+    await db.execute("UPDATE approvals SET remind_at = now()")
+    await slack.until(lambda: len(copies(slack)) == 4)
+    await team.settle()
+    assert "Reminder" in slack.history(slack.approver.dm)[1].content
+    assert slack.replies(question) == [card]
