@@ -1,0 +1,1 @@
+"""Standardises a term: rules, similarity, the model, then a person."""

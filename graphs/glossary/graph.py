@@ -1,0 +1,183 @@
+"""The cascade. It stops at the first stage whose result is both confident and valid."""
+
+import json
+from dataclasses import dataclass
+from typing import Literal
+
+import structlog
+from langchain_core.messages import HumanMessage, SystemMessage
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+
+from graphs.glossary.prompts import PROPOSE, TermProposal
+from graphs.glossary.state import Outcome, Standardising, Word
+from infra import limits
+from infra.errors import VouchError
+from infra.glossary import pending_store
+from infra.glossary.glossary import Glossary
+from infra.glossary.lexicon import Lexicon
+from infra.glossary.merging import MEANING_LENGTH
+from infra.glossary.similarity import CONFIDENT, is_settled
+from infra.glossary.spelling import checked_word, tidy
+from infra.glossary.types import Candidate, Result, Stage
+from infra.knowledge.types import Scope, Searcher
+from infra.models import ModelFailure, Models
+from infra.text import shorten
+
+log = structlog.get_logger()
+
+Cascade = CompiledStateGraph[Standardising, None, Word, Outcome]
+
+# A glossary up to this size goes to the model whole, since a translation looks like no entry.
+WHOLE_GLOSSARY = 100
+_PREVIEW_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Steps:
+    glossary: Glossary
+    searcher: Searcher
+    models: Models | None
+
+    async def rules(
+        self, state: Standardising
+    ) -> Command[Literal["similarity", "person", "__end__"]]:
+        form = (await self.glossary.lexicon()).lookup(state.word)
+        if form is None:
+            return Command(goto="similarity")
+        match = Candidate(term=form.entry.term, meaning=form.entry.meaning, confidence=1)
+        # The naming rules may have changed since the entry was made.
+        if self.glossary.rules.problems(match.term):
+            return Command(goto="person", update={"candidates": [match]})
+        return Command(goto="__end__", update=_settled(state, match, "rules"))
+
+    async def similarity(
+        self, state: Standardising
+    ) -> Command[Literal["retrieve", "person", "__end__"]]:
+        closest = await self.glossary.similarity.closest(state.word, await self.glossary.lexicon())
+        if is_settled(closest) and not self.glossary.rules.problems(closest[0].term):
+            return Command(goto="__end__", update=_settled(state, closest[0], "similarity"))
+        return Command(goto="retrieve" if self.models else "person", update={"candidates": closest})
+
+    async def retrieve(self, state: Standardising) -> dict[str, object]:
+        try:
+            # Admins see what the model makes of these, so they are documents for all members.
+            findings = await self.searcher.search(state.word, Scope())
+        except VouchError as error:
+            log.warning("glossary.search_failed", error=type(error).__name__)
+            return {}
+        return {"passages": findings.passages}
+
+    async def propose(self, state: Standardising) -> Command[Literal["validate", "person"]]:
+        assert self.models
+        material = self._material(state, await self.glossary.lexicon())
+        prompt = [SystemMessage(PROPOSE), HumanMessage(json.dumps(material, ensure_ascii=False))]
+        try:
+            proposal = await self.models.fast.decide(TermProposal, prompt)
+        except ModelFailure:
+            return Command(goto="person")
+        return Command(
+            goto="validate" if proposal.term else "person", update={"proposal": proposal}
+        )
+
+    async def validate(
+        self, state: Standardising
+    ) -> Command[Literal["propose", "person", "__end__"]]:
+        proposal = state.proposal
+        assert proposal
+        term = tidy(proposal.term or "")
+        lexicon = await self.glossary.lexicon()
+        known = lexicon.exact(term)
+        if errors := self._errors(term, proposal, lexicon):
+            rejected = [*state.rejected, (shorten(term, _PREVIEW_LENGTH), errors)]
+            may_retry = len(rejected) < limits.TRIES_PER_TURN
+            return Command(goto="propose" if may_retry else "person", update={"rejected": rejected})
+        choice = Candidate(
+            term=term,
+            meaning=known.entry.meaning if known else tidy(proposal.meaning),
+            confidence=proposal.confidence,
+            is_new=not known,
+        )
+        # Only a person adds a term to the glossary.
+        if known and choice.confidence >= CONFIDENT:
+            return Command(goto="__end__", update=_settled(state, choice, "model"))
+        others = [candidate for candidate in state.candidates if candidate.term != term]
+        return Command(goto="person", update={"candidates": [choice, *others]})
+
+    async def person(self, state: Standardising) -> Outcome:
+        await pending_store.add(self.glossary.db, state.word, state.candidates)
+        return Outcome(
+            Result(
+                word=state.word,
+                term=None,
+                meaning="",
+                stage="person",
+                confidence=0,
+                candidates=state.candidates,
+            )
+        )
+
+    def _material(self, state: Standardising, lexicon: Lexicon) -> dict[str, object]:
+        entries = lexicon.entries
+        if len(entries) > WHOLE_GLOSSARY:
+            mentions = lexicon.mentions("\n\n".join(passage.text for passage in state.passages))
+            terms = {c.term for c in state.candidates} | {m.form.entry.term for m in mentions}
+            entries = [entry for entry in entries if entry.term in terms]
+        rules = self.glossary.rules
+        return {
+            "word": state.word,
+            "entries": [
+                {
+                    "term": e.term,
+                    "aliases": e.aliases,
+                    "meaning": shorten(e.meaning, _PREVIEW_LENGTH),
+                }
+                for e in entries
+            ],
+            "passages": [passage.text for passage in state.passages],
+            "naming_rules": {
+                "max_length": rules.length,
+                "pattern": rules.pattern and rules.pattern.pattern,
+            },
+            "rejected": [{"term": term, "errors": errors} for term, errors in state.rejected],
+        }
+
+    def _errors(self, term: str, proposal: TermProposal, lexicon: Lexicon) -> list[str]:
+        errors = self.glossary.rules.problems(term)
+        known = lexicon.exact(term)
+        if known and known.entry.term != term:
+            errors.append(f"the standard term for that is “{known.entry.term}”")
+        if not known and not proposal.is_new:
+            errors.append("the glossary has no such term")
+        if not known and proposal.is_new and not 0 < len(tidy(proposal.meaning)) <= MEANING_LENGTH:
+            errors.append("a new term needs a meaning, in one sentence")
+        if not 0 <= proposal.confidence <= 1:
+            errors.append("the confidence must be from 0 to 1")
+        return errors
+
+
+def _settled(state: Standardising, choice: Candidate, stage: Stage) -> dict[str, Result]:
+    fields = choice.model_dump(exclude={"is_new"})
+    return {"result": Result(word=state.word, stage=stage, **fields)}
+
+
+def build_cascade(glossary: Glossary, searcher: Searcher, models: Models | None) -> Cascade:
+    """Without a model, the third stage is skipped."""
+    steps = Steps(glossary, searcher, models)
+    graph = StateGraph(Standardising, input_schema=Word, output_schema=Outcome)
+    graph.add_node("rules", steps.rules)
+    graph.add_node("similarity", steps.similarity)
+    graph.add_node("retrieve", steps.retrieve)
+    graph.add_node("propose", steps.propose)
+    graph.add_node("validate", steps.validate)
+    graph.add_node("person", steps.person)
+    graph.add_edge(START, "rules")
+    graph.add_edge("retrieve", "propose")
+    graph.add_edge("person", END)
+    return graph.compile(name="glossary")
+
+
+async def standardise(cascade: Cascade, word: str) -> Result:
+    result: Result = (await cascade.ainvoke(Word(checked_word(word))))["result"]
+    return result

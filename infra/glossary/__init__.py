@@ -1,0 +1,1 @@
+"""The team's standard terms, and the other ways in which people write them."""

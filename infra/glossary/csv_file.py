@@ -1,0 +1,125 @@
+"""The glossary as a spreadsheet."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from io import StringIO
+
+from infra import limits
+from infra.decoding import decode, looks_binary
+from infra.errors import VouchError
+from infra.glossary.spelling import key_of, split_aliases, tidy
+from infra.glossary.types import Entry
+from infra.spreadsheet import numbered_rows, original_cell, safe_cell
+
+_HEADINGS = {
+    "term": "terms?|standardterms?|표준어|(?:표준)?용어명?",
+    "meaning": "meanings?|definitions?|descriptions?|뜻|의미|정의|설명",
+    "aliases": r"(?:alias(?:es)?|synonyms?|abbreviations?|별칭|동의어|유의어|약어)\d*",
+    "internal": "internal(?:name)?|내부(?:용|명칭|용어)?|사내용어",
+}
+_FLAGS = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0", "✓", "예", "네", "참", "o"), True),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0", "-", "아니오", "아니요", "거짓"), False),
+}
+_TITLE_ROWS = 20
+_PROBLEMS_SHOWN = 10
+
+
+class Rejected(VouchError):
+    def __init__(self, problems: Sequence[tuple[int, str]]) -> None:
+        lines = [f"Line {line}: {text}." for line, text in sorted(problems)[:_PROBLEMS_SHOWN]]
+        more = [f"And {len(problems) - len(lines):,} more."] * (len(problems) > len(lines))
+        super().__init__("\n".join(["Nothing was imported.", *lines, *more]))
+        self.problems = problems
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    term: str
+    meaning: str
+    aliases: list[str]
+    internal: bool | None
+    """None for an empty cell."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: list[Row]
+    ignored_columns: list[str]
+
+
+def parse(data: bytes) -> Sheet:
+    if len(data) > limits.GLOSSARY_BYTES:
+        raise VouchError(f"A glossary has at most {limits.GLOSSARY_BYTES // limits.MEGABYTE} MB.")
+    text = decode(data)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or looks_binary(text):
+        raise VouchError("This is not a CSV file. In the spreadsheet, choose Save As, then CSV.")
+    lines = [(line, cells) for line, cells in numbered_rows(text) if any(map(str.strip, cells))]
+    start = _header_index([cells for _, cells in lines[:_TITLE_ROWS]])
+    header = lines[start][1]
+    fields = list(map(_field_of, header))
+    rows, problems = [], []
+    for field in ("term", "meaning", "internal"):
+        if fields.count(field) > 1:
+            problems.append((lines[start][0], f"two columns hold the {field}; rename one"))
+    for line, cells in lines[start + 1 :]:
+        try:
+            if cells != header:
+                rows.append(_row(line, fields, cells))
+        except ValueError as problem:
+            problems.append((line, str(problem)))
+    if problems:
+        raise Rejected(problems)
+    ignored = [tidy(cell) for cell, field in zip(header, fields, strict=True) if not field]
+    return Sheet(rows, list(filter(None, ignored)))
+
+
+def _field_of(heading: str) -> str | None:
+    key = key_of(re.sub(r"\(.*\)", "", heading))
+    return next((field for field, names in _HEADINGS.items() if re.fullmatch(names, key)), None)
+
+
+def _header_index(rows: list[list[str]]) -> int:
+    known = [set(map(_field_of, row)) - {None} for row in rows]
+    headers = [index for index, fields in enumerate(known) if "term" in fields]
+    if not headers:
+        raise VouchError(
+            "No column is headed “term”. Start the file with the row term,meaning,aliases,internal."
+        )
+    return max(headers, key=lambda index: len(known[index]))
+
+
+def _row(line: int, fields: list[str | None], cells: list[str]) -> Row:
+    if any(map(str.strip, cells[len(fields) :])):
+        raise ValueError("it has more cells than the header; put quotes around a cell with commas")
+    values: dict[str | None, str] = dict.fromkeys(_HEADINGS, "")
+    for field, cell in zip(fields, cells, strict=False):
+        values[field] = f"{values.get(field, '')}\n{original_cell(cell.strip())}"
+    flag = tidy(values["internal"]).casefold()
+    if flag and flag not in _FLAGS:
+        # An x is a tick in English and a no in Korean.
+        raise ValueError("write yes or no under “internal”")
+    if not tidy(values["term"]):
+        raise ValueError("the term is empty")
+    return Row(
+        line,
+        tidy(values["term"]),
+        tidy(values["meaning"]),
+        split_aliases(values["aliases"]),
+        _FLAGS.get(flag),
+    )
+
+
+def export(entries: Iterable[Entry]) -> bytes:
+    text = StringIO()
+    # Quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside one.
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(_HEADINGS)
+    for entry in entries:
+        cells = (entry.term, entry.meaning, "; ".join(entry.aliases))
+        writer.writerow([*map(safe_cell, cells), "yes" if entry.internal else "no"])
+    # Without the mark, Excel takes UTF-8 for the local code page.
+    return text.getvalue().encode("utf-8-sig")

@@ -1,0 +1,67 @@
+"""What the glossary becomes when rows are added to it, or why they cannot be."""
+
+from collections.abc import Iterator, Sequence
+
+from infra import limits
+from infra.errors import VouchError
+from infra.glossary.csv_file import Rejected, Row
+from infra.glossary.spelling import distinct, key_of
+from infra.glossary.types import Entry, NamingRules
+
+MEANING_LENGTH = 2_000
+
+
+def merged(old: Sequence[Entry], rows: Sequence[Row], rules: NamingRules) -> list[Entry]:
+    """An empty cell keeps what was there, and an alias stays unless a row gives it to another."""
+    if problems := list(_problems(old, rows, rules)):
+        raise Rejected(problems)
+    claimed = {key_of(form): key_of(row.term) for row in rows for form in (row.term, *row.aliases)}
+    entries = {}
+    for entry in old:
+        key = key_of(entry.term)
+        aliases = tuple(alias for alias in entry.aliases if claimed.get(key_of(alias), key) == key)
+        entries[key] = entry.model_copy(update={"aliases": aliases})
+    for row in rows:
+        before = entries.get(key_of(row.term), Entry(term=row.term))
+        entries[key_of(row.term)] = Entry(
+            term=row.term,
+            meaning=row.meaning or before.meaning,
+            aliases=distinct([*before.aliases, *row.aliases], row.term),
+            internal=before.internal if row.internal is None else row.internal,
+        )
+    if len(entries) > limits.GLOSSARY_TERMS:
+        raise VouchError(f"A glossary has at most {limits.GLOSSARY_TERMS:,} terms.")
+    return list(entries.values())
+
+
+def _problems(
+    old: Sequence[Entry], rows: Sequence[Row], rules: NamingRules
+) -> Iterator[tuple[int, str]]:
+    standard = {key_of(entry.term) for entry in old}
+    owners: dict[str, Row] = {}
+    said: dict[tuple[str, str], tuple[object, int]] = {}
+    for row in rows:
+        key = key_of(row.term)
+        problems = [*rules.problems(row.term), *_oversized(row)]
+        for form in () if problems else (row.term, *row.aliases):
+            owner = owners.setdefault(key_of(form), row)
+            if not key_of(form):
+                problems.append(f"the alias “{form}” needs a letter or a digit")
+            elif key_of(owner.term) != key:
+                problems.append(f"“{form}” already stands for “{owner.term}” on line {owner.line}")
+            elif key_of(form) != key and key_of(form) in standard:
+                problems.append(f"the alias “{form}” is a standard term of its own")
+        # A term may take several rows, one for each alias, as long as they agree.
+        for field, value in (("meaning", row.meaning or None), ("internal flag", row.internal)):
+            if value is not None:
+                first, line = said.setdefault((key, field), (value, row.line))
+                if first != value:
+                    problems.append(f"the term has another {field} on line {line}")
+        yield from ((row.line, problem) for problem in problems)
+
+
+def _oversized(row: Row) -> Iterator[str]:
+    if len(row.meaning) > MEANING_LENGTH:
+        yield f"a meaning has at most {MEANING_LENGTH:,} characters"
+    if any(len(alias) > limits.TERM_LENGTH for alias in row.aliases):
+        yield f"an alias has at most {limits.TERM_LENGTH} characters"
