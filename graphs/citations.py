@@ -32,7 +32,7 @@ class Evidence(BaseModel, frozen=True):
         return cls(
             kind="document",
             title=passage.title,
-            text=passage.text,
+            text=passage.body or passage.text,
             name=passage.source,
             place=passage.place,
             link=passage.link,

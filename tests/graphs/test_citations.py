@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from graphs.citations import Evidence, cited_in, disarmed, with_sources
 from graphs.markdown import block_quote, fenced, literal, paragraphs, sealed
+from infra.knowledge.types import Passage
 
 EVIDENCE = [Evidence(kind="document", title=title, text="") for title in "ABC"]
 MARKUP = st.lists(
@@ -17,6 +18,13 @@ def test_citations_are_renumbered_and_only_cited_sources_are_listed():
 
     assert text == "One [1]. 둘입니다[2][1]."
     assert [(source.number, source.title) for source in sources] == [(1, "C"), (2, "A")]
+
+
+def test_a_passages_heading_is_its_place_and_is_not_quoted_again():
+    passage = Passage(
+        id="1", source="a.md", title="A", place="Limit", link=None, text="## Limit\n\n100.", score=1
+    )
+    assert Evidence.from_passage(passage).text == "100."
 
 
 def test_indexes_in_code_are_not_citations():
