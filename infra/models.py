@@ -18,7 +18,7 @@ from pydantic_core import from_json
 
 from infra.errors import VouchError
 from infra.settings import Settings
-from infra.text import storable
+from infra.text import storable, storable_json
 
 log = structlog.get_logger()
 
@@ -82,7 +82,7 @@ class Model:
             body = {"response_format": _response_format(schema)}
             reply = await self._call(messages, show_fields if show else None, extra_body=body)
             try:
-                decision = schema.model_validate(_storable(from_json(storable(reply.text))))
+                decision = schema.model_validate(storable_json(from_json(storable(reply.text))))
             except (ValidationError, ValueError) as error:
                 raise BadReply("It was not JSON in the shape that was asked for.") from error
             if vet:
@@ -107,7 +107,7 @@ class Model:
                 raise BadReply("A tool call's arguments were not JSON.")
             # Some servers leave ids out or repeat them, and results are matched by id.
             calls = [
-                {**_storable(call), "id": f"call_{len(messages)}_{index}"}
+                {**storable_json(call), "id": f"call_{len(messages)}_{index}"}
                 for index, call in enumerate(raw.tool_calls)
             ]
             reply = AIMessage(storable(raw.text).strip(), tool_calls=calls)
@@ -200,16 +200,7 @@ def _fields_so_far(text: str) -> dict[str, Any]:
         fields = from_json(text, allow_partial="trailing-strings")
     except ValueError:
         return {}
-    return _storable(fields) if isinstance(fields, dict) else {}
-
-
-def _storable(value: Any) -> Any:
-    """JSON can spell a NUL as an escape, so its strings are cleaned after parsing."""
-    if isinstance(value, dict):
-        return {storable(key): _storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_storable(item) for item in value]
-    return storable(value) if isinstance(value, str) else value
+    return storable_json(fields) if isinstance(fields, dict) else {}
 
 
 def _is_lasting(error: Exception) -> bool:
