@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from contextlib import suppress
@@ -18,6 +19,7 @@ _MEMORY_BYTES = 1_536 * limits.MEGABYTE
 # JSON may take twelve bytes for a character, and each section repeats its headings.
 _REPLY_BYTES = 40 * limits.DOCUMENT_TEXT_LENGTH
 _WATCH_SECONDS = 0.1
+_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _PROJECT_ROOT = Path(__file__).parents[3]
 
 
@@ -56,8 +58,7 @@ class Reader:
                 stderr=DEVNULL,
                 limit=_REPLY_BYTES,
                 cwd=_PROJECT_ROOT,
-                # A parser has no use for the bot's tokens.
-                env={"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": ":".join(filter(None, sys.path))},
+                env=_environment(),
                 # Ctrl-C is for the parent, which then ends the child.
                 start_new_session=True,
             )
@@ -91,6 +92,13 @@ class Reader:
             with suppress(ProcessLookupError):
                 child.kill()
             await child.communicate(b"")
+
+
+def _environment() -> dict[str, str]:
+    """What Python needs to start. A parser has no use for the bot's tokens."""
+    kept = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    path = os.pathsep.join(filter(None, sys.path))
+    return {**kept, "PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"}
 
 
 async def _exchange(child: Process, name: str, data: bytes) -> bytes:
