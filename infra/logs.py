@@ -50,7 +50,8 @@ def configure_logs(settings: Settings, level: str | None = None) -> None:
             ],
         )
     )
-    # Below warnings, libraries log whole payloads.
+    # Below warnings, libraries log whole payloads, and some lower their own level.
+    handler.addFilter(lambda record: record.name == _OURS or record.levelno >= logging.WARNING)
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger(_OURS).setLevel((level or settings.log_level).upper())

@@ -1,0 +1,124 @@
+"""Record this release's stored data for later releases to open: `python -m scripts.make_fixture`.
+
+It writes tests/fixtures/VERSION. Once a version is released, its folder is never made again.
+"""
+
+import asyncio
+import json
+import re
+import tomllib
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from infra import storage
+from infra.localslack.directory import APPROVER, EXPERT
+from infra.localslack.server import LocalSlack
+from infra.localslack.surfaces import Message
+from infra.postgres.backup import run_client
+from infra.postgres.database import open_database
+from infra.settings import Settings
+from tests.support.bot import DOCUMENTS, JAVA, LEAVE, Team
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+# So that the cards are still open on whatever day the test runs.
+CENTURY = 100 * 365 * 24 * 3600
+SOURCE = "/srv/handbook"
+# What only psql, or only a later Postgres, understands, and the comments that name versions.
+_NOT_PORTABLE = re.compile(
+    r"^(\\\w+ .*|SET transaction_timeout.*|--$|-- (Name|Data|Dump).*)\n", re.M
+)
+
+
+async def converse(team: Team, slack: LocalSlack) -> dict[str, Message]:
+    """Leave one of everything that outlives a restart. Returns the messages that the test uses."""
+    await team.start(tavily_api_key=None)
+    _, answered = await team.card("What is the guest wifi password?", button="Answer")
+    await slack.expert.click(answered, "Answer")
+    answer = "The guest wifi password is on the whiteboard in the kitchen."
+    await slack.expert.submit({"Your answer": answer, "audience": "everyone"})
+    _, handoff = await team.card("Who waters the office plants?", button="Answer")
+
+    await team.start()
+    remembered = await team.mention(JAVA)
+    question, search = await team.card()
+    await slack.member.say(LEAVE, question)
+    _, code = await team.card("run this ```print(6 * 7)```")
+    _, private = await team.card(to=slack.member.dm, button="Send to approvers")
+    await slack.member.click(private, "Send to approvers")
+    await team.settle()
+    await team.stop()
+    [copy] = slack.history(slack.approver.dm)
+    return {
+        "handoff": handoff,
+        "remembered": remembered,
+        "search": search,
+        "code": code,
+        "private": private,
+        "copy": copy,
+    }
+
+
+def as_json(slack: LocalSlack, named: dict[str, Message]) -> str:
+    """What Slack would still hold: the posted cards' buttons must keep working."""
+    names = {message.ts: name for name, message in named.items()}
+    fields = ("user", "channel", "ts", "thread_ts", "text", "blocks", "metadata")
+    lines = [
+        json.dumps({"name": names.get(message.ts)} | {f: getattr(message, f) for f in fields})
+        for message in slack.messages.values()
+        if not message.deleted
+    ]
+    return "\n".join(lines) + "\n"
+
+
+async def record(scratch: Path) -> dict[str, str]:
+    documents = scratch / Path(SOURCE).name
+    documents.mkdir()
+    for name, text in DOCUMENTS.items():
+        (documents / name).write_text(text, encoding="utf-8")
+    url = await storage.database_url(Settings(data_dir=scratch))
+    async with LocalSlack() as slack, open_database(url) as db:
+        settings = {
+            "slack_api_url": slack.api_url,
+            "slack_bot_token": slack.bot_token,
+            "slack_app_token": slack.app_token,
+            "tavily_api_key": slack.search_key,
+            "tavily_api_url": slack.search_url,
+            "approvers": APPROVER,
+            "experts": EXPERT,
+            "approval_ttl": CENTURY,
+            "sources": str(documents),
+            "database_url": url,
+            "data_dir": scratch,
+            "port": 0,
+        }
+        team = Team(slack, documents, settings)
+        try:
+            named = await converse(team, slack)
+        finally:
+            await team.stop()
+        dump = await run_client(db, "pg_dump", "--inserts", "--no-owner", "--no-privileges")
+    dump = re.sub(r"\n{3,}", "\n\n", _NOT_PORTABLE.sub("", dump)).replace(str(documents), SOURCE)
+    files = {"database.sql": dump.strip() + "\n", "slack.jsonl": as_json(slack, named)}
+    for local in (str(scratch), slack.url):
+        if any(local in text or local.encode().hex() in text for text in files.values()):
+            raise SystemExit(f"The fixture would depend on this machine: it holds {local}.")
+    return files
+
+
+def main() -> None:
+    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
+    with TemporaryDirectory() as name:
+        scratch = Path(name).resolve()
+        try:
+            files = asyncio.run(record(scratch))
+        finally:
+            storage.stop_embedded(scratch)
+    folder = CHECKOUT / "tests" / "fixtures" / version
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    print(f"Wrote {folder}.")
+
+
+if __name__ == "__main__":
+    main()
