@@ -37,6 +37,7 @@ class SampleWeb:
     def __init__(self, workspace: Workspace, faults: Faults) -> None:
         self.key = f"tvly-local-{secrets.token_hex(12)}"
         self.queries: list[str] = []
+        self.calls: list[Call] = []
         self.pages: dict[str, SamplePage] = {}
         self._workspace = workspace
         self._faults = faults
@@ -59,12 +60,13 @@ class SampleWeb:
         except (ValueError, TypeError, KeyError):
             return _refusal(400, "Send a JSON object with a query.")
         self.queries.append(query)
+        self.calls.append(call := Call("search", args))
         self._workspace.changed()
         if not isinstance(query, str) or not 0 < len(query.strip()) <= QUERY_LENGTH:
             return _refusal(400, f"A query has 1 to {QUERY_LENGTH} characters.")
         found = {"query": query, "results": self._rank(query)[:most], "answer": None}
         response = web.json_response(found | {"images": [], "response_time": 0.0})
-        return await self._faults.serve(request, Call("search", args), lambda: response)
+        return await self._faults.serve(request, call, lambda: response)
 
     def _rank(self, query: str) -> list[Json]:
         wanted = _words(query)

@@ -1,0 +1,83 @@
+"""The scripted model of the benchmarks. It gives the baseline and Vouch the same answers."""
+
+import asyncio
+import json
+import random
+from collections import Counter
+from typing import Any
+
+from aiohttp import web
+
+from benchmarks.harness.documents import about_the_web, tag_in
+from tests.support.model_server import Call, Fault, ModelServer, Status
+
+_SLOW_SECONDS = 2.5
+_FAULTS = {
+    "model hangs": Fault.HANG,
+    "model stops midway": Fault.CUT_OFF,
+    "model answers 429": Status(429, retry_after=1),
+    "model answers 500": Status(500),
+}
+
+
+class Model(ModelServer):
+    """Every completion takes `latency` seconds. Embeddings take none, and no call is kept."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fault_rate = 0.0
+        self.dice = random.Random(0)
+        self.faults: Counter[str] = Counter()
+
+    async def _take(self, request: web.Request, kind: str, body: Any) -> tuple[Call, Any]:
+        call = Call(kind, body, {})
+        if kind == "embeddings":
+            return call, None
+        await asyncio.sleep(self.latency)
+        if self.dice.random() < self.fault_rate:
+            self.faults["model is slow"] += 1
+            await asyncio.sleep(self.dice.uniform(0, _SLOW_SECONDS))
+        if self.dice.random() >= self.fault_rate:
+            return call, _reply(call)
+        name = self.dice.choice([*_FAULTS])
+        self.faults[name] += 1
+        if _FAULTS[name] is Fault.HANG:
+            await asyncio.Future()
+        # A plain completion has no finish signal to lack, so it would be taken as whole.
+        is_whole = _FAULTS[name] is Fault.CUT_OFF and not body.get("stream")
+        return call, Fault.TOO_LONG if is_whole else _FAULTS[name]
+
+
+def _reply(call: Call) -> str | None:
+    """None leaves it to the server's defaults."""
+    message = call.material.get("message", "")
+    tag = tag_in(message) or ""
+    needs_web = about_the_web(tag) in message
+    match call.kind:
+        case "Route":
+            return json.dumps({"to": "research", "question": message, "ask_back": ""})
+        case "Attempt":
+            sources = call.material.get("sources", [])
+            useful = [each for each in sources if not needs_web or each["kind"] != "document"]
+            return json.dumps(_attempt(useful[0] if useful else None, tag))
+        case "Grade":
+            return json.dumps({"relevant": not needs_web})
+        case "chat":
+            return _answer(message.partition("Context:\n")[2], tag)
+    return None
+
+
+def _attempt(source: dict[str, Any] | None, tag: str) -> dict[str, Any]:
+    return {
+        "relevant": [source["number"]] if source else [],
+        "coverage": "enough" if source else "none",
+        "answer": f"{_answer(source['text'], tag)} [{source['number']}]" if source else "",
+        "missing": "" if source else "No source mentions it.",
+        "other_words": "",
+        "web_query": "" if source else about_the_web(tag),
+    }
+
+
+def _answer(context: str, tag: str) -> str:
+    paragraphs = (line for line in context.splitlines() if line and not line.startswith("#"))
+    return f"On {tag}: {next(paragraphs, 'I do not know.')}"
