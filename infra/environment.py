@@ -43,23 +43,24 @@ def load_settings() -> Settings:
 def read_settings() -> tuple[Settings, list[Problem]]:
     """The settings with defaults in place of bad values, and all that is wrong with them."""
     from_file, unreadable = read_dotenv(Path(".env"))
-    _export(from_file)
-    settings, invalid = parse_settings(os.environ)
+    _tidy_environment()
+    added = {name: value for name, value in from_file.items() if not os.environ.get(name)}
+    settings, invalid = parse_settings(os.environ | added)
+    # Libraries such as LangSmith look in the environment. As bytes, in case the locale is ASCII.
+    os.environb.update({name.encode(): value.encode() for name, value in added.items()})
+    # With this and a client id, Bolt would ignore the bot token and wait for an OAuth install.
+    os.environ.pop("SLACK_CLIENT_SECRET", None)
     return settings, unreadable + invalid
 
 
-def _export(from_file: Mapping[str, str]) -> None:
-    """Into the environment, where libraries such as LangSmith look too. What is set there wins."""
+def _tidy_environment() -> None:
+    """An empty variable counts as unset, for the libraries that read these as well."""
     for name in VARIABLES.keys() & os.environ.keys():
         if value := _unwrapped(os.environ.pop(name)):
-            os.environ[name] = value
-    for name, value in from_file.items():
-        if not os.environ.get(name):
             os.environ[name] = value
 
 
 def read_dotenv(path: Path) -> tuple[dict[str, str], list[Problem]]:
-    """An empty variable counts as unset."""
     try:
         with path.open("rb") as file:
             content = file.read(DOTENV_BYTES + 1)
@@ -95,7 +96,7 @@ def _malformed(line: Binding, path: Path) -> Problem:
 
 
 def _unwrapped(value: str) -> str:
-    value = value.replace("\u200b", "").strip()
+    value = value.replace("\u200b", "").replace("\u00a0", " ").strip()
     return value[1:-1].strip() if value[:1] + value[1:][-1:] in _QUOTES else value
 
 

@@ -14,9 +14,12 @@ from infra.errors import VouchError
 from infra.redaction import Redactor
 from infra.settings import Settings
 
-_OURS = "vouch"
+# Not "vouch": Bolt resets the level of the logger that is named after the app.
+_OURS = "vouch.own"
+# Bolt says this at every start, on seeing SLACK_BOT_TOKEN beside a client that holds it.
+_NEEDLESS = "`token` will be unused"
 # Libraries say what happened, and then quote the payload or the exception.
-_BEFORE_THE_QUOTE = re.compile(r"[^:=(\[{<'\"`\n]*")
+_BEFORE_THE_QUOTE = re.compile(r"[^:=(\[{<'\"\n]*")
 
 
 def configure_logs(settings: Settings, level: str | None = None) -> None:
@@ -50,11 +53,16 @@ def configure_logs(settings: Settings, level: str | None = None) -> None:
             ],
         )
     )
-    # Below warnings, libraries log whole payloads, and some lower their own level.
-    handler.addFilter(lambda record: record.name == _OURS or record.levelno >= logging.WARNING)
+    handler.addFilter(_is_wanted)
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger(_OURS).setLevel((level or settings.log_level).upper())
+
+
+def _is_wanted(record: logging.LogRecord) -> bool:
+    """Below warnings, libraries log whole payloads, and some lower their own level."""
+    is_warning = record.levelno >= logging.WARNING and _NEEDLESS not in str(record.msg)
+    return record.name == _OURS or is_warning
 
 
 class _Scrubber:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -33,6 +35,7 @@ WAYS = {
     "curly quotes": each_line(r"\1=“\2”"),
     "export": each_line(r"export \1=\2"),
     "spaces": each_line("  \\1 = \\2\u00a0 "),
+    "pasted spaces": each_line("\\1=\u200b\\2").replace(b" ", "\u00a0".encode()),
     "comments": each_line(r"\1=\2  # why") + b"VOUCH_EXPERTS= # nobody yet\n",
     "empty again below": CLEAN.encode() + b"SLACK_BOT_TOKEN=\nVOUCH_PORT=''",
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
@@ -68,6 +71,14 @@ def test_every_mistake_is_named_at_once_and_no_broken_line_is_repeated(dotenv):
     assert admins.startswith("VOUCH_ADMINS: '@ann' is not a Slack id")
     assert port.startswith("VOUCH_PORT: Input should be a valid integer")
     assert not re.search("hunter2|swordfish", str(refusal.value))
+
+
+def test_an_ascii_locale_reads_korean_too(dotenv):
+    dotenv.write_text(CLEAN, encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    program = "import infra.environment as e; print(ascii(e.load_settings().sensitive_topics))"
+    printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | ascii_only)
+    assert printed.decode().strip() == ascii(MEANT.sensitive_topics)
 
 
 def test_a_huge_file_is_refused(dotenv):

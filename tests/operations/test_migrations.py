@@ -20,13 +20,14 @@ async def test_processes_that_start_together_apply_each_migration_once(vouch, em
     async with open_database(empty_database_url) as db:
         # Held until all of them are asking for it, so that they really do race.
         async with db.session() as session, session.try_lock("migrate"):
-            racers = [await vouch.start("audit", DATABASE_URL=db.url) for _ in range(3)]
+            racers = [await vouch.start("audit", DATABASE_URL=db.url) for _ in range(2)]
             asking = """SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
                         AND pid <> %s AND query LIKE 'SELECT pg_try_advisory_lock%%'"""
             holder = session.connection.info.backend_pid
             while await db.value(asking, [holder]) < len(racers):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
-        assert [await racer.wait() for racer in racers] == [0, 0, 0]
+        await asyncio.gather(migrate(db), migrate(db))
+        assert [await racer.wait() for racer in racers] == [0, 0]
         applied = await db.values("SELECT name FROM vouch_migrations ORDER BY applied_at")
         assert applied == list(migrations())
 

@@ -1,7 +1,8 @@
 """`vouch serve` as a process. Each one takes seconds to start, so each shows several things."""
 
-import asyncio
 import signal
+import subprocess
+import sys
 
 import pytest
 from aiohttp import web
@@ -64,31 +65,37 @@ async def test_sigterm_hands_a_turn_back_and_nothing_private_leaves_unasked(
     assert langsmith.paths == []
 
     model.release()
-    (vouch.folder / ".env").write_text("LANGSMITH_TRACING=true\nVOUCH_WORKER=2\n")
+    (vouch.folder / ".env").write_text(
+        "LANGSMITH_TRACING=true\nVOUCH_WORKER=2\nSLACK_CLIENT_ID=1\nSLACK_CLIENT_SECRET=2\n"
+    )
     second = await vouch.start("serve", **variables)
     await slack.until(lambda: second.logged("turn_ended"), within=90)
     await team.settle()
     [answer] = slack.replies(question)
     assert "limit of 100" in answer.content
     await slack.until(lambda: any(path.startswith("/runs") for path in langsmith.paths))
+    await slack.member.command("/vouch help")
+    await team.told(slack.member, "Mention me")
     second.process.send_signal(signal.SIGINT)
     assert await second.wait(within=30) == 0
     assert second.output.startswith("Warning: VOUCH_WORKER is not a setting. Did you mean")
 
+    assert second.logged("turn_ended")[0]["thread_id"] == question.thread_id
     tokens = (slack.bot_token, slack.app_token, slack.signing_secret, slack.search_key)
     for private in (*tokens, PASSWORD, KEY, "annual leave", "column limit"):
         assert private not in first.output + second.output
 
 
-async def test_sigterm_is_a_clean_end_while_a_thread_waits_on_a_silent_server(team, vouch, relay):
-    reached = asyncio.Event()
+def test_a_thread_that_never_ends_cannot_keep_the_process_alive(tmp_path):
+    program = """if True:
+        import asyncio, os, signal, threading
+        from bot.cli import running
 
-    async def never():
-        reached.set()
-        await asyncio.Future()
+        def wait_on_a_silent_server():
+            os.kill(os.getpid(), signal.SIGTERM)
+            threading.Event().wait()
 
-    silent = f"http://127.0.0.1:{await relay.open(never)}"
-    serving = await vouch.start("serve", **team.environment(chroma_url=silent))
-    await asyncio.wait_for(reached.wait(), 90)
-    serving.process.terminate()
-    assert await serving.wait(within=30) == 0
+        running.STOP_SECONDS = 0.2
+        running.run(lambda _: asyncio.to_thread(wait_on_a_silent_server), until_stopped=True)
+    """
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, timeout=60).returncode == 0

@@ -18,6 +18,8 @@ from scripts.reference import generated
 
 CHECKOUT = Path(__file__).parents[2]
 OURS = ("bot", "graphs", "infra")
+# pdfplumber, psycopg, pydantic and Monty choose the versions of these.
+PARTS_OF_OTHERS = {"pdfminer-six", "psycopg-pool", "pydantic-core", "pydantic-monty-client"}
 
 
 def read(name):
@@ -63,8 +65,7 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_used():
     ]
     extras = PROJECT["optional-dependencies"]
     required = names(PROJECT["dependencies"])
-    # The pool is an extra of psycopg.
-    available = required | names([*extras["charts"], *extras["monty"], "psycopg-pool"])
+    available = required | names([*extras["charts"], *extras["monty"]]) | PARTS_OF_OTHERS
     assert [each for each in imported if not each & available] == []
     # openpyxl parses safely only if defusedxml is installed.
     assert required - set().union(*imported) <= {"defusedxml"}
