@@ -16,8 +16,8 @@ from infra.knowledge.vector_index import CollectionLost, PassageKey, VectorIndex
 from infra.postgres.database import Queries
 from infra.text import language_of
 
-_NEAREST_VECTORS = 30
-_KEYWORD_MATCHES = {"en": 6, "ko": 16}
+_VECTORS_PER_CANDIDATE = 5
+_KEYWORD_SHARE = {"en": 1, "ko": 3}
 _WIDEST = 20_000
 
 
@@ -50,6 +50,7 @@ class Catalog:
         self._ids = np.array([row.id for row in rows], np.int64)
         self._sources = np.array([row.source_id for row in rows], np.int64)
         self._counts = np.array([row.count or 0 for row in rows], np.int64)
+        self._text_hashes = [hash(row.text) for row in rows]
         self._positions = {PassageKey(r.source_id, r.digest): i for i, r in enumerate(rows)}
         self._restricted = {r.source_id: r.channels for r in rows if r.channels is not None}
         self.keywords = Keywords([whole_view(row.title, row.place, row.text) for row in rows])
@@ -81,28 +82,35 @@ class Catalog:
         return ~np.isin(self._sources, hidden)
 
     async def candidates(
-        self, db: Queries, text: str, vector: Vectors, visible: Mask, limit: int
+        self, db: Queries, text: str, vector: Vectors, visible: Mask, count: int
     ) -> list[Candidate]:
-        """The best of each index among the visible passages."""
+        """At least `count` of the visible passages from each index, if it has so many."""
+        language = language_of(text)
         matches = self.keywords.scores(text, visible)
-        chosen = await self._nearest(vector, max(_NEAREST_VECTORS, 3 * limit), visible)
-        chosen.update(_best(matches, max(_KEYWORD_MATCHES[language_of(text)], limit)))
+        chosen = _best(matches, count * _KEYWORD_SHARE[language])
+        if language in self.embedder.languages:
+            chosen += await self._nearest(vector, count, visible)
         scores = {int(self._ids[position]): float(matches[position]) for position in chosen}
         return await self._fetch(db, scores)
 
-    async def _nearest(self, vector: Vectors, wanted: int, visible: Mask) -> set[int]:
+    async def _nearest(self, vector: Vectors, wanted: int, visible: Mask) -> list[int]:
         hidden = np.unique(self._sources[~visible]).tolist()
-        wanted = count = min(wanted, int(self._counts[visible].sum()))
-        while wanted:
+        held = int(self._counts[visible].sum())
+        count = wanted * _VECTORS_PER_CANDIDATE
+        while True:
             keys = await self.index.nearest(vector, count, hidden)
             found = [self._positions[key] for key in keys if key in self._positions]
-            if 2 * len(found) > wanted or count >= _WIDEST:
-                return {position for position in found[:wanted] if visible[position]}
-            if len(keys) < count:
+            different: dict[int, int] = {}
+            for position in filter(visible.__getitem__, found):
+                # Of passages with the same text, the nearest stands for all.
+                different.setdefault(self._text_hashes[position], position)
+            exhausted = len(keys) < count
+            if exhausted and 2 * len(found) < held:
                 raise CollectionLost("Chroma has lost part of the index. Try again.")
-            # Vectors of another version, not yet live or not yet swept, have taken the places.
+            if len(different) >= wanted or exhausted or count >= _WIDEST:
+                return list(different.values())[: wanted * _VECTORS_PER_CANDIDATE]
+            # Copies, or vectors of another version, have taken the places.
             count *= 4
-        return set()
 
     async def _fetch(self, db: Queries, keyword_scores: dict[int, float]) -> list[Candidate]:
         """One round trip gets the passages and proves that this version is still current."""

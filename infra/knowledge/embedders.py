@@ -66,12 +66,12 @@ LOCAL_MODELS = {
     "local": LocalModel(
         "sentence-transformers/all-MiniLM-L6-v2",
         ("en",),
-        Grader(Evidence(10.4, 4.9, 0, 2.3, -0.18), bar=11),
+        Grader(Evidence(8.02, 4.82, 4.20, 2.66, -0.20), bar=12.39),
     ),
     "multilingual": LocalModel(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         ("en", "ko"),
-        Grader(Evidence(10.4, 4.9, 0, 2.3, -0.18), bar=11),
+        Grader(Evidence(8.60, 1.57, 3.25, 2.36, -0.13), bar=11.34),
     ),
 }
 
@@ -133,10 +133,12 @@ class OpenAIEmbedder(Embedder):
         from langchain_openai import OpenAIEmbeddings
         from pydantic import SecretStr
 
+        from infra.models import OPENAI_URL
+
         return OpenAIEmbeddings(
             model=self._model,
             openai_api_key=self._settings.openai_api_key or SecretStr("unused"),
-            openai_api_base=self._settings.openai_base_url,
+            openai_api_base=self._settings.openai_base_url or OPENAI_URL,
             request_timeout=self._settings.model_timeout,
             chunk_size=_OPENAI_BATCH,
             # The check would download tiktoken's vocabulary and send tokens instead of text.

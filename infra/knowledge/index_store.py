@@ -17,6 +17,7 @@ _LOCK_POLL_SECONDS = 0.25
 @dataclass(frozen=True)
 class IndexState:
     id: str
+    """Differs even in a copy of the database, which may share its Chroma server."""
     version: int
     embedder: str | None
     indexed_at: datetime | None
@@ -32,7 +33,9 @@ class StoredDocument:
 
 async def index_state(db: Queries) -> IndexState:
     state = await db.one(
-        IndexState, "SELECT id::text, version, embedder, indexed_at FROM knowledge_index"
+        IndexState,
+        """SELECT id || '-' || oid AS id, version, embedder, indexed_at
+           FROM knowledge_index, pg_database WHERE datname = current_database()""",
     )
     assert state, "The migration inserts the row."
     return state

@@ -23,7 +23,7 @@ from infra.knowledge.embedders import (
 from infra.knowledge.encoding import Vectors
 from infra.knowledge.index_store import IndexState
 from infra.knowledge.query import Query
-from infra.knowledge.ranking import answers, distinct, rank
+from infra.knowledge.ranking import Candidate, findings_of
 from infra.knowledge.reindex import reindex
 from infra.knowledge.report import OnProgress, Report, unwatched
 from infra.knowledge.reranker import CANDIDATES, Reranker
@@ -38,6 +38,8 @@ log = structlog.get_logger()
 
 _NOTHING = Findings(passages=[], answerable=False)
 _SEARCH_TRIES = 8
+_FEWEST_CANDIDATES = 6
+_BREADTHS = (1, 4, 16)
 # How long a partial loss in Chroma can go unnoticed.
 _RECOUNT_SECONDS = 5
 
@@ -136,20 +138,23 @@ class Knowledge:
         text = await asyncio.to_thread(catalog.keywords.respell, text, visible, embedder.is_word)
         (encoding,) = await embedder.encode([text])
         await self._verify(catalog, len(encoding.vector))
-        wanted = max(limit, CANDIDATES) if self._reranker else limit
-        candidates = await catalog.candidates(self._db, text, encoding.vector, visible, wanted)
 
-        def decide() -> Findings:
+        def decide(candidates: list[Candidate]) -> Findings:
             query = Query.of(text, encoding, catalog.keywords, visible)
-            matches = rank(query, candidates, embedder)
-            scored = (m.passage.model_copy(update={"score": m.score}) for m in matches)
-            passages = distinct(scored, wanted)
-            if self._reranker:
-                passages = self._reranker.rerank(text, passages)
-            answerable = bool(matches) and answers(query, matches[0], embedder)
-            return Findings(passages=passages[:limit], answerable=answerable)
+            return findings_of(query, candidates, embedder, wanted)
 
-        return await asyncio.to_thread(decide)
+        wanted = max(limit, CANDIDATES) if self._reranker else limit
+        for breadth in _BREADTHS:
+            count = max(wanted, _FEWEST_CANDIDATES) * breadth
+            candidates = await catalog.candidates(self._db, text, encoding.vector, visible, count)
+            findings = await asyncio.to_thread(decide, candidates)
+            # Otherwise near-duplicates have crowded out the rest, and the search widens.
+            if len(findings.passages) == wanted or len(candidates) < count:
+                break
+        if self._reranker:
+            passages = await asyncio.to_thread(self._reranker.rerank, text, findings.passages)
+            return Findings(passages=passages[:limit], answerable=findings.answerable)
+        return findings
 
     async def _verify(self, catalog: Catalog, dimensions: int) -> None:
         if catalog.dimensions - {dimensions}:

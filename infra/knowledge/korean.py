@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from infra.knowledge.terms import WORD_START, fold
 
-_WORD = re.compile(r"(?<![0-9a-z가-힣])[가-힣]+")
+_WORD = re.compile(r"(?<![0-9a-z가-힣])[가-힣]{1,30}")
 # Question words, greetings, pronouns, and nouns and verbs that only carry grammar.
 _EMPTY = re.compile(
     "(?:무엇|무슨|뭐|뭔|뭘|어디|어느|어떤|어떻|어떠|어때|언제|누구|누가|얼마|며칠|몇|안녕|감사합|혹시"
@@ -19,7 +19,7 @@ _PREDICATE = re.compile(
 # A noun keeps two syllables if it can, since 한도 and 휴가 only look as if they had a particle.
 _NOUN = re.compile(
     "(..+?)(?:[하해했한할합되돼됐된될됩].*|인[가지데].*|입니.*|이[에야었].*|예요"
-    "|(?:에서|에게|으로|부터|까지|이나|이랑|[들은는이가을를의에와과도만로랑])*)"
+    "|(?:에서|에게|으로|부터|까지|이나|[들은는이가을를의에와과도만로랑]){0,3})"
 )
 _SHORT_NOUN = re.compile(".[은는이가을를의에]")
 

@@ -13,6 +13,7 @@ from infra.knowledge.terms import term_of, terms_of, words_of
 from infra.text import Language, language_of
 
 _FILLER_RARITY = 0.15
+_SHORTEST_CODE = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Query:
     """Every search term, with its rarity."""
     topics: dict[str, float]
     """The terms of the words that name something. Each word weighs as much as it is rare."""
+    codes: dict[str, float]
+    """Words with digits, which a model can hardly tell apart, with their rarity."""
     language: Language
     passages: int
     """How many were searched."""
@@ -57,11 +60,13 @@ class Query:
         )
         topics = topic_terms(text, lambda term: frequency(term) > 0)
         topics += [[term] for word in words_of(text) if (term := term_of(word))]
+        codes = [w for w in words_of(text) if len(w) >= _SHORTEST_CODE and not w.isalpha()]
         return cls(
             encoding.vector,
             tokens,
             {term: rarity_of(term) for term in terms_of(text)},
             {term: rarity_of(term) / len(topic) for topic in topics for term in topic},
+            {code: rarity_of(term_of(code) or code) for code in codes},
             language_of(text),
             passages,
         )

@@ -12,11 +12,12 @@ from infra.knowledge.encoding import Vectors, Views
 from infra.knowledge.grader import Evidence, evidence_of, topic_share
 from infra.knowledge.passages import views_of
 from infra.knowledge.query import Query
-from infra.knowledge.terms import WORD_START, fold
-from infra.knowledge.types import Passage
+from infra.knowledge.terms import WORD_START, fold, words_of
+from infra.knowledge.types import Findings, Passage
 
 # BM25 only breaks ties in English: given more say, it pulls up passages that share stray words.
 _KEYWORD_WEIGHT = 0.1
+_CODE_WEIGHT = 0.3
 _KOREAN_WORDING_WEIGHT = 1.5
 _SPAN = 100
 _ENOUGH_TOPICS = 0.5
@@ -46,6 +47,17 @@ class Match:
         return evidence_of(query, self.similarity, self.token_matches)
 
 
+def findings_of(
+    query: Query, candidates: Sequence[Candidate], embedder: Embedder, limit: int
+) -> Findings:
+    matches = rank(query, candidates, embedder)
+    passages = (match.passage.model_copy(update={"score": match.score}) for match in matches)
+    return Findings(
+        passages=distinct(passages, limit),
+        answerable=bool(matches) and answers(query, matches[0], embedder),
+    )
+
+
 def rank(query: Query, candidates: Sequence[Candidate], embedder: Embedder) -> list[Match]:
     """Best first."""
     understood = query.language in embedder.languages
@@ -67,11 +79,21 @@ def _wording(query: Query, candidates: Sequence[Candidate]) -> list[float]:
     best = max((candidate.keyword_score for candidate in candidates), default=0) or 1
     keywords = [candidate.keyword_score / best for candidate in candidates]
     if query.language == "en":
-        return [_KEYWORD_WEIGHT * score for score in keywords]
+        return [
+            _KEYWORD_WEIGHT * score + _CODE_WEIGHT * _codes_in(query, candidate.passage)
+            for score, candidate in zip(keywords, candidates, strict=True)
+        ]
     spans = [_best_span(query, c.passage) if c.keyword_score else 0 for c in candidates]
     # Where no passage shares much wording, as when the documents are English, meaning decides.
     weight = _KOREAN_WORDING_WEIGHT * max([*spans, _KEYWORD_WEIGHT])
     return [weight * (score + span) for score, span in zip(keywords, spans, strict=True)]
+
+
+def _codes_in(query: Query, passage: Passage) -> float:
+    if not query.codes:
+        return 0
+    present = query.codes.keys() & words_of(f"{passage.title} {passage.text}")
+    return sum(query.codes[code] ** 2 for code in present) / len(query.codes)
 
 
 def _best_span(query: Query, passage: Passage) -> float:

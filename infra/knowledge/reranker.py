@@ -6,10 +6,12 @@ from infra.knowledge.models.download import ModelUnavailable
 from infra.knowledge.models.transformer import Transformer
 from infra.knowledge.passages import whole_view
 from infra.knowledge.types import Passage
+from infra.text import language_of
 
 CANDIDATES = 12
 
 _MAX_TOKENS = 512
+_COMMON_KOREAN_WORD = "회사"
 # Its logits span about twenty, and first-stage scores about one. Alone it ranked worse than both.
 _WEIGHT = 0.03
 
@@ -20,6 +22,8 @@ class Reranker:
 
     def rerank(self, question: str, passages: Sequence[Passage]) -> list[Passage]:
         """This blocks."""
+        if language_of(question) == "ko" and not self._model.knows(_COMMON_KOREAN_WORD):
+            return list(passages)
         rescored = [
             passage.model_copy(update={"score": passage.score + self._opinion(question, passage)})
             for passage in passages

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import zip_longest
 
-from markdown_it import MarkdownIt
-
-_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 # From the best place to cut to the worst: list items, sentences, lines, words.
 _CUTS = [
     re.compile(pattern)
-    for pattern in (r"\n(?=(?:[-*+]|\d+[.)]) )", r"\n\n+", r"(?<=[^\d\s][.!?。])\s+", r"\n", r" +")
+    for pattern in (r"\n(?=(?:[-*+]|\d+[.)]) )", r"(?<=[^\d\s][.!?。])\s+", r"\n", r" +")
 ]
 _LINE_CUTS = _CUTS[-2:]
 
@@ -19,46 +18,58 @@ def split_markdown(text: str, length: int) -> list[str]:
     """Pieces of at most `length` characters. Code keeps its fence, and rows their header."""
     if len(text) <= length:
         return [text] if text.strip() else []
-    return list(_pack(_blocks(text, length), length, "\n\n"))
+    parts = (part for block in _blocks(text) for part in _fitted(block, length))
+    return list(_pack(parts, length, "\n\n"))
 
 
-def _blocks(text: str, length: int) -> Iterator[str]:
-    lines = text.split("\n")
-    kinds = {t.map[0]: t for t in _BLOCKS.parse(text) if t.level == 0 and t.map}
-    # Cutting only at starts keeps the lines that make no token, such as link definitions.
-    for start, end in pairwise(sorted({0, *kinds, len(lines)})):
-        block = "\n".join(lines[start:end]).strip("\n").rstrip()
-        token = kinds.get(start)
-        if len(block) <= length:
+def _blocks(text: str) -> Iterator[list[str]]:
+    """The lines of each fenced program, and of each run of text between blank lines."""
+    block: list[str] = []
+    fence = None
+    for line in text.split("\n"):
+        if fence:
+            block.append(line)
+            if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+                yield block
+                block, fence = [], None
+            continue
+        opening = _FENCE.match(line)
+        if block and (opening or not line.strip()):
             yield block
-        elif token and token.type == "fence":
-            opening, _, code = block.partition("\n")
-            code = code.removesuffix(token.markup).rstrip()
-            yield from _framed(f"{opening}\n", code, f"\n{token.markup}", length)
-        elif token and token.type == "table_open":
-            header, rule, rows = [*block.split("\n", 2), ""][:3]
-            yield from _table(header, rule, rows, length)
-        else:
-            yield from _cut(block, length, _CUTS)
+            block = []
+        if line.strip():
+            block.append(line)
+            fence = opening[1] if opening else None
+    if block:
+        yield [*block, fence] if fence else block
 
 
-def _table(header: str, rule: str, rows: str, length: int) -> Iterator[str]:
+def _fitted(lines: list[str], length: int) -> Iterable[str]:
+    text = "\n".join(lines)
+    if len(text) <= length:
+        return [text]
+    if _FENCE.match(lines[0]):
+        return _framed(f"{lines[0]}\n", "\n".join(lines[1:-1]), f"\n{lines[-1]}", length)
+    if len(lines) > 2 and _TABLE_RULE.fullmatch(lines[1]):
+        return _table(lines[0], lines[1], lines[2:], length)
+    return _cut(text, length, _CUTS)
+
+
+def _table(header: str, rule: str, rows: list[str], length: int) -> Iterator[str]:
     """A row too wide to stand under its header becomes a list of named cells."""
     head = f"{header}\n{rule}\n"
     room = length - len(head)
     fitting: list[str] = []
-    for row in rows.split("\n") if rows else []:
+    for row in rows:
         if len(row) <= room:
             fitting.append(row)
             continue
         yield from (head + piece for piece in _pack(fitting, room, "\n"))
         fitting = []
-        cells = zip(_cells(header), _cells(row), strict=False)
+        cells = zip_longest(_cells(header), _cells(row), fillvalue="")
         named = "\n".join(f"- {name}: {value}" for name, value in cells if value)
         yield from _cut(named, length, _CUTS)
     yield from (head + piece for piece in _pack(fitting, room, "\n"))
-    if not rows:
-        yield from _cut(header, length, _CUTS)
 
 
 def _cells(row: str) -> list[str]:

@@ -1,9 +1,13 @@
 """Chroma: a copy of the vectors in Postgres that finds the nearest quickly. It holds no text."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from urllib.parse import urlsplit
+from urllib.request import getproxies_environment
 
 import numpy as np
 
@@ -23,6 +27,7 @@ Result = TypeVar("Result")
 _BATCH = 500
 _PAGE = 20_000
 _TIMEOUT_SECONDS = 30
+_LOOPBACK = "127.0.0.1"
 
 
 class ChromaUnavailable(VouchError):
@@ -104,11 +109,20 @@ def _client(url: str) -> "ClientAPI":
     import httpx
     from chromadb.config import Settings as ClientSettings
 
+    if urlsplit(url).hostname == _LOOPBACK:
+        _bypass_proxy()
     # The client has no timeout and no setting for one: a silent server would hold a thread forever.
     httpx.get(f"{url}/api/v2/heartbeat", timeout=_TIMEOUT_SECONDS / 3).raise_for_status()
     client = chromadb.HttpClient(url, settings=ClientSettings(anonymized_telemetry=False))
     cast(Any, client)._server._session.timeout = _TIMEOUT_SECONDS + 1
     return client
+
+
+def _bypass_proxy() -> None:
+    """The client obeys HTTP_PROXY, and a company's proxy cannot reach this machine's loopback."""
+    exempt = getproxies_environment().get("no", "")
+    if exempt != "*" and _LOOPBACK not in exempt.split(","):
+        os.environ["no_proxy"] = f"{exempt},{_LOOPBACK}".lstrip(",")
 
 
 class VectorIndex:
@@ -164,11 +178,11 @@ class VectorIndex:
             await self._server.call(request)
 
     async def delete(self, ids: list[str]) -> None:
-        def request(client: "ClientAPI") -> None:
-            self._collection(client).delete(ids[start : start + _BATCH])
+        def request(batch: list[str], client: "ClientAPI") -> None:
+            self._collection(client).delete(batch)
 
-        for start in range(0, len(ids), _BATCH):  # noqa: B007
-            await self._server.call(request)
+        for start in range(0, len(ids), _BATCH):
+            await self._server.call(partial(request, ids[start : start + _BATCH]))
 
     async def drop(self) -> None:
         await self._drop(lambda name: name == self.name)

@@ -11,6 +11,7 @@ from infra.knowledge.passages import views_of
 from infra.knowledge.report import OnProgress, Progress, unwatched
 from infra.knowledge.vector_index import PassageKey, VectorIndex
 from infra.postgres.database import Queries
+from infra.text import language_of
 
 _EMBED_BATCH = 32
 _COPY_BATCH = 100
@@ -58,7 +59,7 @@ async def embed_missing(
                WHERE p.id = ANY(%s::bigint[]) ORDER BY p.digest""",
             [ids[start : start + _EMBED_BATCH]],
         )
-        texts = await asyncio.to_thread(_texts, passages)
+        texts = await asyncio.to_thread(_texts, passages, embedder)
         encodings = await encode([text for group in texts for text in group])
         packed = await asyncio.to_thread(_packed, texts, encodings)
         async with db.session() as session, session.connection.cursor() as cursor:
@@ -74,8 +75,13 @@ async def embed_missing(
     return len(ids)
 
 
-def _texts(passages: Sequence[_Unembedded]) -> list[list[str]]:
-    return [views_of(passage.title, passage.place, passage.text) for passage in passages]
+def _texts(passages: Sequence[_Unembedded], embedder: Embedder) -> list[list[str]]:
+    """Windows that the embedder cannot read would cost the most and find nothing."""
+    views = (views_of(passage.title, passage.place, passage.text) for passage in passages)
+    return [
+        [whole, *(text for text in windows if language_of(text) in embedder.languages)]
+        for whole, *windows in views
+    ]
 
 
 def _packed(texts: list[list[str]], encodings: list[Encoding]) -> list[Views]:

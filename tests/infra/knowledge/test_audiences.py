@@ -1,0 +1,71 @@
+import pytest
+
+from infra.errors import VouchError
+from infra.knowledge.source_store import (
+    UnknownSource,
+    add_source,
+    find_source,
+    list_sources,
+    remove_source,
+)
+from infra.knowledge.types import EVERYONE, Audience
+from tests.support.knowledge import LEAVE, SALARIES, sources_of
+
+HR = Audience(channels=("CHR",))
+
+
+async def test_a_source_is_seen_by_its_audience_alone(library):
+    await library.add({"pay.md": SALARIES}, "hr", audience=HR)
+    knowledge = await library.indexed({"leave.md": LEAVE})
+
+    assert await sources_of(knowledge, "salary band", channel="CHR") == ["pay.md", "leave.md"]
+    assert await sources_of(knowledge, "salary band", channel="CSALES") == ["leave.md"]
+    assert await sources_of(knowledge, "salary band") == ["leave.md"]
+    assert await sources_of(knowledge, "salary band", channel="CHR", members=False) == []
+
+
+async def test_hidden_and_removed_passages_take_no_places(library):
+    many = "\n\n".join(f"## Band {n}\n\nholiday pay holiday pay {n}" for n in range(200))
+    await library.add({"pay.md": many}, "hr", audience=HR)
+    knowledge = await library.indexed({"leave.md": LEAVE})
+
+    assert await sources_of(knowledge, "holiday pay") == ["leave.md"]
+    await remove_source(library.db, "hr")
+    assert await sources_of(knowledge, "holiday pay", channel="CHR") == ["leave.md"]
+
+
+async def test_changes_count_in_a_running_process_from_their_commit(library):
+    knowledge = await library.indexed({"pay.md": SALARIES})
+
+    async with library.db.transaction() as transaction:
+        await add_source(transaction, str(library.root / "docs"), audience=HR)
+        assert await sources_of(knowledge, "salary") == ["pay.md"]
+    assert await sources_of(knowledge, "salary") == []
+    await library.add({}, audience=EVERYONE)
+    assert await sources_of(knowledge, "salary") == ["pay.md"]
+    await remove_source(library.db, "docs")
+    assert await sources_of(knowledge, "salary") == []
+
+
+async def test_adding_a_source_again_keeps_what_is_not_given(library):
+    first = await library.add({"pay.md": SALARIES}, audience=HR, base_url="https://hr.example.com")
+
+    again = await add_source(library.db, f"{library.root}/docs/../docs/", guarded=True)
+
+    assert await list_sources(library.db) == [again] == [first]
+    assert (again.channels, again.guarded) == (["CHR"], False)
+
+
+async def test_a_source_is_found_by_any_name_that_is_clear(library):
+    folder = await library.add({"a.md": LEAVE}, "one/Docs")
+    site = await add_source(library.db, "https://example.com/guide/")
+    for name in folder.location, folder.location + "/", "docs":
+        assert await find_source(library.db, name) == folder
+    for name in site.location, "example.com/guide", "example.com":
+        assert await find_source(library.db, name) == site
+
+    await library.add({"a.md": LEAVE}, "two/docs")
+    with pytest.raises(UnknownSource, match="whole location"):
+        await remove_source(library.db, "docs")
+    with pytest.raises(VouchError, match="base URL"):
+        await library.add({}, "two/docs", base_url="example.com")

@@ -1,0 +1,127 @@
+import socket
+
+import pytest
+
+from infra import storage
+from infra.errors import VouchError
+from infra.knowledge import knowledge as knowledge_module
+from infra.knowledge.types import Scope
+from infra.knowledge.vector_index import ChromaUnavailable
+from tests.support import model_server
+from tests.support.knowledge import LEAVE, OFFICE, sources_of
+
+FILES = {"leave.md": LEAVE, "office.md": OFFICE}
+# Shares no word with the documents, so only their vectors can find them.
+BY_MEANING = "holiday"
+
+
+async def found_by_meaning(knowledge):
+    return sorted(await sources_of(knowledge, BY_MEANING))
+
+
+async def test_chroma_holds_no_text(library):
+    await library.indexed(FILES)
+
+    (collection,) = await library.collections()
+    stored = collection.get()
+    assert stored["documents"] == ["", ""]
+    assert "leave" not in str(stored).lower()
+
+
+async def test_a_lost_collection_is_refilled_from_postgres(library):
+    running = await library.indexed(FILES)
+    await running.prepare()
+    library.embedded()
+
+    for knowledge in running, await library.open():
+        library.chroma().delete_collection((await library.collections())[0].name)
+        assert await found_by_meaning(knowledge) == list(FILES)
+    library.chroma().delete_collection((await library.collections())[0].name)
+    await running.reindex()
+
+    assert [collection.count() for collection in await library.collections()] == [2]
+    assert set(library.embedded()) == {BY_MEANING}
+
+
+@pytest.mark.parametrize(("lost", "recount_seconds"), [(2, 60), (1, 0)])
+async def test_lost_vectors_are_noticed_while_running(library, monkeypatch, lost, recount_seconds):
+    monkeypatch.setattr(knowledge_module, "_RECOUNT_SECONDS", recount_seconds)
+    knowledge = await library.indexed(FILES)
+    await knowledge.prepare()
+    (collection,) = await library.collections()
+    collection.delete(collection.get()["ids"][:lost])
+
+    assert await found_by_meaning(knowledge) == list(FILES)
+
+
+async def test_a_running_process_outlives_the_embedded_chroma_and_its_folder(library, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    knowledge = await library.open(chroma_url=None)
+    data_dir = library.root / "data"
+    try:
+        await library.add(FILES)
+        await knowledge.reindex()
+        await knowledge.prepare()
+        storage.stop_embedded(data_dir)
+        data_dir.rename(library.root / "lost")
+        assert await found_by_meaning(knowledge) == list(FILES)
+    finally:
+        storage.stop_embedded(data_dir)
+
+
+async def test_a_new_embedder_rebuilds_from_postgres_alone(library):
+    old = await library.indexed(FILES)
+    await old.prepare()
+    (library.root / "docs").rename(library.root / "unmounted")
+    library.embedded()
+    new = await library.open(embeddings="newer")
+    with pytest.raises(VouchError, match=r"built with scripted .* newer"):
+        await new.check()
+
+    assert await found_by_meaning(new) == list(FILES)
+
+    assert {call.body["model"] for call in library.model.calls} == {"newer"}
+    assert len(library.embedded()) == 3
+    await new.check()
+    assert (await new.status()).embedder == "newer at 127.0.0.1"
+    assert len(await library.collections()) == 1
+    # A process that still has the old settings keeps to its own vectors.
+    assert await found_by_meaning(old) == list(FILES)
+    assert library.embedded()[-1:] == [BY_MEANING]
+
+
+async def test_the_old_local_embedder_answers_while_the_new_one_is_at_work(library):
+    await library.indexed(FILES, embeddings="local")
+    knowledge = await library.open()
+    meanwhile = []
+
+    async def ask(progress):
+        if progress.stage == "embedding":
+            meanwhile.append(await sources_of(knowledge, BY_MEANING))
+            assert library.embedded() == []
+
+    await knowledge.reindex(progress=ask)
+
+    assert meanwhile == [["leave.md", "office.md"]]
+    await knowledge.search(BY_MEANING, Scope())
+    assert library.embedded()[-1] == BY_MEANING
+
+
+async def test_another_model_behind_the_same_name_is_never_mixed_in(library, monkeypatch):
+    knowledge = await library.indexed(FILES)
+    monkeypatch.setattr(model_server, "DIMENSIONS", 32)
+
+    assert await found_by_meaning(knowledge) == list(FILES)
+
+    (collection,) = await library.collections()
+    assert collection.get(include=["embeddings"])["embeddings"].shape == (2, 32)
+
+
+async def test_an_unreachable_chroma_is_an_error_and_never_an_empty_answer(library):
+    await library.indexed(FILES)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        knowledge = await library.open(chroma_url=f"http://127.0.0.1:{unanswered.getsockname()[1]}")
+        for attempt in knowledge.check, knowledge.reindex, lambda: found_by_meaning(knowledge):
+            with pytest.raises(ChromaUnavailable, match="CHROMA_URL"):
+                await attempt()
