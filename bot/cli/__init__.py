@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from bot.cli.glossary import glossary, term
 from bot.cli.running import exit_cleanly_on_signals, run
 
 _TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
@@ -107,7 +108,7 @@ def evaluate(file: Path, as_json: bool, channel: str | None, retrieval_only: boo
 @main.command()
 @click.argument("name", default="assistant")
 def graph(name: str) -> None:
-    """Print a compiled graph as Mermaid: assistant, chat, research or code."""
+    """Print a compiled graph as Mermaid: assistant, chat, research, code or glossary."""
     from bot.cli.diagrams import graph
 
     run(graph, name)
@@ -186,3 +187,7 @@ def stop() -> None:
     from bot.cli.stop import stop
 
     run(stop)
+
+
+main.add_command(glossary)
+main.add_command(term)

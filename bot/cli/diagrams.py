@@ -1,27 +1,28 @@
 """vouch graph"""
 
+from psycopg_pool import AsyncConnectionPool
+
 from bot.cli.terminal import say
 from graphs.assistant.graph import build_assistant
+from graphs.glossary.graph import build_cascade
 from infra.errors import VouchError
-from infra.knowledge.types import Findings, Scope
+from infra.glossary.glossary import Glossary
+from infra.knowledge.knowledge import open_knowledge
+from infra.postgres.database import Database
 from infra.settings import Settings
 
 
-class _NoDocuments:
-    """A graph's shape does not depend on the index, so drawing it starts no server."""
-
-    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
-        return Findings(passages=[], answerable=False)
-
-
-def diagrams(settings: Settings) -> dict[str, str]:
-    assistant = build_assistant(_NoDocuments(), None, settings)
-    graphs = [("assistant", assistant), *assistant.get_subgraphs()]
-    return {name: graph.get_graph().draw_mermaid() for name, graph in graphs}
-
-
 async def graph(settings: Settings, name: str) -> None:
-    drawn = diagrams(settings)
-    if name not in drawn:
-        raise VouchError(f"There is no graph called {name}. Choose from {', '.join(drawn)}.")
-    say(drawn[name])
+    # A graph's shape does not depend on what is stored, so no server is started.
+    db = Database("", AsyncConnectionPool(open=False))
+    async with open_knowledge(settings, db) as knowledge:
+        assistant = build_assistant(knowledge, None, settings)
+        cascade = build_cascade(Glossary(settings, db), knowledge, None)
+    graphs = {
+        "assistant": assistant.get_graph(),
+        **{part: subgraph.get_graph() for part, subgraph in assistant.get_subgraphs()},
+        "glossary": cascade.get_graph(),
+    }
+    if name not in graphs:
+        raise VouchError(f"There is no graph called {name}. Choose from {', '.join(graphs)}.")
+    say(graphs[name].draw_mermaid(with_styles=False))

@@ -1,11 +1,10 @@
 """vouch index"""
 
 import re
+import time
 from collections.abc import Sequence
 
-from tqdm import tqdm
-
-from bot.cli.terminal import inert, operator, say
+from bot.cli.terminal import operator, say
 from bot.views import indexing
 from infra.errors import VouchError
 from infra.knowledge import source_store
@@ -17,6 +16,8 @@ from infra.postgres import audit
 from infra.postgres.database import Database
 from infra.postgres.store import open_store
 from infra.settings import CHANNEL_ID, Settings
+
+_PROGRESS_SECONDS = 3
 
 
 async def index(
@@ -58,14 +59,16 @@ async def remove_sources(settings: Settings, names: Sequence[str]) -> None:
 
 
 async def sync(settings: Settings, db: Database, names: int | None = None) -> Report:
-    """Reindex with a progress line, and print the report."""
+    """Reindex with progress on standard error, and print the report."""
+    shown_at: dict[tuple[str, str | None], float] = {}
+
+    async def show(progress: Progress) -> None:
+        step, now = (progress.stage, progress.source), time.monotonic()
+        if step not in shown_at or now - shown_at[step] >= _PROGRESS_SECONDS:
+            shown_at[step] = now
+            say(f"{indexing.progress(progress)}…", err=True, dim=True)
+
     async with open_knowledge(settings, db) as knowledge:
-        with tqdm(bar_format="{desc} [{elapsed}]", leave=False, mininterval=1) as line:
-
-            async def show(progress: Progress) -> None:
-                line.set_description_str(inert(indexing.progress(progress)), refresh=False)
-                line.update()
-
-            report = await knowledge.reindex(progress=show)
+        report = await knowledge.reindex(progress=show)
     say("\n".join(indexing.report(report, names)))
     return report

@@ -8,8 +8,10 @@ from infra.knowledge.source_store import Source
 def progress(now: Progress) -> str:
     if now.stage == "waiting":
         return "Waiting for another reindex to end"
-    count = f"{now.done:,} of {now.total:,}" if now.total else f"{now.done:,}"
-    return f"{now.stage.capitalize()} {now.source or 'passages'}: {count}"
+    doing = f"{now.stage.capitalize()} {now.source or 'passages'}"
+    if not now.done:
+        return doing
+    return f"{doing}: {now.done:,}" + (f" of {now.total:,}" if now.total else " so far")
 
 
 def report(done: Report, names: int | None = None) -> list[str]:

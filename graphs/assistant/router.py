@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from graphs.ask import Ask
 from graphs.research.followup import standalone
 from graphs.rules import wants_code
+from infra.approvals.results import SEARCH
 from infra.models import BadReply, Models
 
 ROUTE = """\
@@ -16,7 +17,7 @@ You route a team member's message to one part of an assistant.
 - research: any question of fact about the team, its company, people, products, rules or \
 documents, and any question that its documents might answer. When in doubt, choose this.
 - chat: small talk, rewording or translating the conversation, and live public questions such as \
-the weather or the news.
+the weather or the news. Also any request that one of `tools` carries out.
 - code: they want a program written or changed, or a calculation or chart made.
 - run: they want the code in their message, or the last program, run as it is.
 - person: they ask for a human, or the message concerns one of `sensitive_topics`.
@@ -45,8 +46,11 @@ class ModelRouter:
             if route.to == "clarify" and not route.ask_back.strip():
                 raise BadReply("It chose clarify, but asked no question.")
 
+        # Research searches too, so the search tool says nothing about where a message belongs.
+        tools = [spec for spec in ask.tools.values() if spec.for_chat and spec.name != SEARCH]
         prompt = ask.prompt(
             ROUTE,
+            tools=[spec.description for spec in tools],
             sensitive_topics=ask.context.sensitive_topics,
             attachments=[file.name for file in ask.turn.files],
         )

@@ -14,7 +14,7 @@ from graphs.words import keywords, share_found
 from infra.knowledge.types import Passage, Searcher
 from infra.text import shorten
 
-QUOTES = 3
+QUOTES = 2
 # A runner-up is quoted too when its score is at least this share of the best.
 CLOSE_SCORE = 0.9
 # The grader vouches for the best passage only, so one far below it is never quoted in its place.

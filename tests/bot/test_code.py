@@ -1,26 +1,14 @@
 """Code in a thread, from the paste to the real sandbox and back."""
 
-import os
-
 import pytest
 
 from infra import limits
 from infra.localslack.directory import SHARED
 from infra.localslack.faults import Drop
 from infra.localslack.markup import to_wire
-from infra.sandbox.tool import open_code_tool
-from infra.settings import Settings
 from tests.support.bot import JAVA
 
-
-@pytest.fixture
-async def team(team):
-    if not await open_code_tool(Settings()):
-        (pytest.fail if os.environ.get("REQUIRE_SANDBOXES") else pytest.skip)(
-            "No sandbox works here"
-        )
-    team.defaults["sandbox"] = "auto"
-    return team
+pytestmark = pytest.mark.usefixtures("sandboxed")
 
 
 async def paste(team, code, **options):

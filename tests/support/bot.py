@@ -1,6 +1,7 @@
 """The whole bot in this process: real Bolt, Postgres and Chroma, against the local Slack."""
 
 import asyncio
+import os
 from contextlib import AsyncExitStack
 
 import pytest
@@ -10,6 +11,7 @@ from infra.knowledge.types import Scope
 from infra.localslack.directory import ADMIN, APPROVER, BOT, GENERAL, SECOND_APPROVER
 from infra.localslack.server import LocalSlack
 from infra.postgres.database import open_database
+from infra.sandbox.tool import open_code_tool
 from infra.settings import Settings, variable_of
 from tests.support.model_server import ModelServer
 
@@ -139,3 +141,12 @@ async def team(slack, database_url, chroma_url, tmp_path):
     await team.stop()
     refused = [call for call in slack.calls if call.error and not call.fault]
     assert not [call for call in refused if call.error.startswith(("invalid", "msg_", "unknown"))]
+
+
+@pytest.fixture
+async def sandboxed(team):
+    """Lets the team's bot run code."""
+    if not await open_code_tool(Settings()):
+        stop = pytest.fail if os.environ.get("REQUIRE_SANDBOXES") == "1" else pytest.skip
+        stop("No sandbox works on this machine. `vouch doctor` says why.")
+    team.defaults["sandbox"] = "auto"
