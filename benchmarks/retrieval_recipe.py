@@ -4,6 +4,7 @@ import uuid
 from pathlib import Path
 
 import lxml.html
+from chromadb.config import Settings
 from langchain_chroma import Chroma
 from langchain_core.embeddings import Embeddings
 from langchain_text_splitters import RecursiveCharacterTextSplitter
@@ -15,7 +16,7 @@ from infra.knowledge.types import Findings, Passage, Scope
 _CHUNK_TOKENS = 250
 _BATCH = 500
 # The recipe has no verdict, so it is given one: the best cosine, at the bar that suits dev.jsonl.
-_ENOUGH_COSINE = 0.42
+_ENOUGH_COSINE = 0.4
 
 
 class _MeanOfTokens(Embeddings):
@@ -45,6 +46,7 @@ class Recipe:
         self._store = Chroma(
             uuid.uuid4().hex,
             _MeanOfTokens(model),
+            client_settings=Settings(anonymized_telemetry=False),
             collection_configuration={"hnsw": {"space": "cosine"}},
         )
         for start in range(0, len(chunks), _BATCH):

@@ -66,12 +66,12 @@ LOCAL_MODELS = {
     "local": LocalModel(
         "sentence-transformers/all-MiniLM-L6-v2",
         ("en",),
-        Grader(Evidence(8.02, 4.82, 4.20, 2.66, -0.20), bar=12.39),
+        Grader(Evidence(8.06, 4.64, 4.22, 2.65, -0.20), bar=12.35),
     ),
     "multilingual": LocalModel(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         ("en", "ko"),
-        Grader(Evidence(8.60, 1.57, 3.25, 2.36, -0.13), bar=11.34),
+        Grader(Evidence(8.32, 1.77, 3.42, 2.36, -0.13), bar=11.32),
     ),
 }
 

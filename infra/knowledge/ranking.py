@@ -18,7 +18,6 @@ from infra.knowledge.types import Findings, Passage
 # BM25 only breaks ties in English: given more say, it pulls up passages that share stray words.
 _KEYWORD_WEIGHT = 0.1
 _CODE_WEIGHT = 0.3
-_KOREAN_WORDING_WEIGHT = 1.5
 _SPAN = 100
 _ENOUGH_TOPICS = 0.5
 # For embedders that have no grader. Not calibrated against a live service.
@@ -85,7 +84,7 @@ def _wording(query: Query, candidates: Sequence[Candidate]) -> list[float]:
         ]
     spans = [_best_span(query, c.passage) if c.keyword_score else 0 for c in candidates]
     # Where no passage shares much wording, as when the documents are English, meaning decides.
-    weight = _KOREAN_WORDING_WEIGHT * max([*spans, _KEYWORD_WEIGHT])
+    weight = max([*spans, _KEYWORD_WEIGHT])
     return [weight * (score + span) for score, span in zip(keywords, spans, strict=True)]
 
 

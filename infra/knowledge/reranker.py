@@ -13,7 +13,7 @@ CANDIDATES = 12
 _MAX_TOKENS = 512
 _COMMON_KOREAN_WORD = "회사"
 # Its logits span about twenty, and first-stage scores about one. Alone it ranked worse than both.
-_WEIGHT = 0.03
+_WEIGHT = 0.01
 
 
 class Reranker:

@@ -51,7 +51,9 @@ class Transformer:
     def knows(self, word: str) -> bool:
         """Whether the word is common enough to be one token."""
         self.load()
-        return len(self._tokenizer.encode(word, add_special_tokens=False, padding=None)) == 1
+        tokens = self._tokenizer.encode(word, add_special_tokens=False, padding=None)
+        # The token for "unknown" decodes to nothing.
+        return len(tokens) == 1 and bool(self._tokenizer.decode(tokens))
 
     def run(self, tokens: "Encoding") -> NDArray[np.float32]:
         """An encoder's vector for each token, or a classifier's logits.
