@@ -48,9 +48,16 @@ def read_settings() -> tuple[Settings, list[Problem]]:
     settings, invalid = parse_settings(os.environ | added)
     # Libraries such as LangSmith look in the environment. As bytes, in case the locale is ASCII.
     os.environb.update({name.encode(): value.encode() for name, value in added.items()})
+    _restrain_libraries()
+    return settings, unreadable + invalid
+
+
+def _restrain_libraries() -> None:
     # With this and a client id, Bolt would ignore the bot token and wait for an OAuth install.
     os.environ.pop("SLACK_CLIENT_SECRET", None)
-    return settings, unreadable + invalid
+    # ONNX Runtime reports to its maker as it loads, before its API can say otherwise.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def _tidy_environment() -> None:

@@ -14,7 +14,7 @@ from bot.manifest import SCOPES
 from infra import metrics
 from infra.environment import VARIABLES, meaning_of
 from infra.limits import MEGABYTE
-from scripts.limits import LIMITS
+from scripts.bounds import LIMITS
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # Each group runs from this variable to the next group's, in the order of infra/settings.py.

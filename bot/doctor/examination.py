@@ -36,6 +36,7 @@ async def _finding(check: Check, settings: Settings, doubtful: set[str]) -> Find
     advice = f"Check {', '.join(check.variables)}."
     running = asyncio.ensure_future(check.run(settings))
     if not (await asyncio.wait([running], timeout=PATIENCE_SECONDS))[0]:
+        running.cancel()
         waited = f"No result within {PATIENCE_SECONDS} seconds. After a first download, run again."
         return Finding(check.subject, "FAILED", f"{waited} {advice}")
     try:

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import pytest
 
-from infra.environment import VARIABLES, load_settings, misspellings, read_settings
+from infra.environment import VARIABLES, load_settings, misspellings, read_dotenv, read_settings
 from infra.errors import VouchError
 from infra.settings import Settings
 
@@ -102,9 +102,14 @@ def test_a_misspelt_variable_gets_the_nearest_name(typed, nearest):
 
 def test_the_example_copied_unchanged_sets_nothing(dotenv):
     dotenv.write_text(EXAMPLE, encoding="utf-8")
-    before = dict(os.environ)
     assert load_settings().model_fields_set == set()
-    assert os.environ == before
+    assert read_dotenv(dotenv) == ({}, [])
+
+
+def test_libraries_are_told_to_send_no_telemetry():
+    os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+    load_settings()
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 def test_the_example_shows_every_setting_with_its_real_default(dotenv):

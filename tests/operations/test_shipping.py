@@ -49,7 +49,7 @@ def test_the_example_and_the_reference_are_current():
 
 
 def test_the_reference_has_every_fixed_limit_and_endpoint():
-    described = set(re.findall(r"\blimits\.([A-Z_]+)", read("scripts/limits.py")))
+    described = set(re.findall(r"\blimits\.([A-Z_]+)", read("scripts/bounds.py")))
     assert {name for name in vars(limits) if name.isupper()} - described == {"MEGABYTE"}
     served = {resource.canonical for resource in create_server(None, {}).router.resources()}
     listed = re.findall(r"\| `(?:GET|POST) (\S+)`", read("docs/reference.md"))

@@ -7,12 +7,14 @@ from bot.turns import step
 from graphs import memory
 from graphs.code import report
 from infra import environment, limits, models, websearch
+from infra.glossary import merging
 from infra.knowledge import evaluation
 from infra.knowledge.readers import office, process
 from infra.knowledge.sources import crawl, fetch
 from infra.postgres import insights
 
 REFUSED = "Refused, with the reason"
+LEFT_OUT = "The file is left out, and named"
 SKIPPED = "Skipped, and named in the report"
 
 # What is bounded, the bound, its unit, and what happens past it.
@@ -24,8 +26,8 @@ LIMITS = [
     ("Cards for one question", limits.CARDS_PER_TURN, "", "The turn ends without another"),
     ("Web searches for one research question", limits.SEARCHES_PER_TURN, "", "No more are asked"),
     ("Tries at one answer or program", limits.TRIES_PER_TURN, "", "The reply says what was tried"),
-    ("Attachments in one message", limits.ATTACHMENTS_PER_MESSAGE, "", REFUSED),
-    ("Size of an attachment", limits.ATTACHMENT_BYTES, "MB", REFUSED),
+    ("Attachments in one message", limits.ATTACHMENTS_PER_MESSAGE, "", LEFT_OUT),
+    ("Size of an attachment", limits.ATTACHMENT_BYTES, "MB", LEFT_OUT),
     ("Files returned by one program", limits.FILES_PER_RUN, "", "The rest are named, not posted"),
     ("A program's output in a reply", report.SHOWN_LENGTH, "characters", "Cut, visibly"),
     ("A thread's memory", memory.MEMORY_BYTES, "bytes", "The oldest messages are forgotten"),
@@ -44,6 +46,7 @@ LIMITS = [
     ("Redirects for one page", fetch.MAX_REDIRECTS, "", SKIPPED),
     ("Sitemaps read for one site", crawl._MAX_SITEMAPS, "", "The rest are not read"),
     ("Size of a glossary file", limits.GLOSSARY_BYTES, "MB", REFUSED),
+    ("Length of a term's meaning", merging.MEANING_LENGTH, "characters", REFUSED),
     ("Terms in the glossary", limits.GLOSSARY_TERMS, "", REFUSED),
     ("Size of a `vouch eval` file", evaluation._FILE_BYTES, "MB", REFUSED),
     ("Size of `.env`", environment.DOTENV_BYTES, "MB", REFUSED),
