@@ -61,6 +61,7 @@ class Model:
         self._options: dict[str, Any] = (
             {} if settings.openai_api_key else {"extra_headers": {"Authorization": openai.omit}}
         )
+        self._tool_options: dict[str, Any] = {}
 
     async def decide(
         self,
@@ -102,7 +103,7 @@ class Model:
         """Get text, tool calls or both. `show` gets all of the text so far."""
 
         async def once(messages: Sequence[BaseMessage]) -> AIMessage:
-            raw = await self._call(messages, show, tools=list(tools))
+            raw = await self._call_with_tools(messages, show, tools)
             if raw.invalid_tool_calls:
                 raise BadReply("A tool call's arguments were not JSON.")
             # Some servers leave ids out or repeat them, and results are matched by id.
@@ -117,6 +118,22 @@ class Model:
             return reply
 
         return await self._persist(once, messages)
+
+    async def _call_with_tools(
+        self,
+        messages: Sequence[BaseMessage],
+        show: Callable[[str], None],
+        tools: Sequence[Mapping[str, Any]],
+    ) -> AIMessage:
+        options = self._tool_options
+        try:
+            return await self._call(messages, show, tools=list(tools), **options)
+        except openai.BadRequestError as error:
+            # OpenAI's newest models take tools on Chat Completions only with reasoning off.
+            if options or error.param != "reasoning_effort":
+                raise
+        self._tool_options = {"reasoning_effort": "none"}
+        return await self._call_with_tools(messages, show, tools)
 
     async def _call(
         self, messages: Sequence[BaseMessage], show: Callable[[str], None] | None, **options: Any

@@ -50,4 +50,4 @@ async def _call_admins(services: Services, word: str) -> None:
     [message] = blocks.messages("A word needs a standard term", view.waiting(waiting))
     for admin in await services.directory.users_in(services.settings.admins):
         with suppress(SlackError):
-            await services.slack.chat_postMessage(channel=admin, unfurl_links=False, **message)
+            await services.slack.tell(admin, **message)

@@ -3,6 +3,7 @@
 import re
 
 from slack_bolt.async_app import AsyncApp
+from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.listeners import (
@@ -34,12 +35,25 @@ _INTERACTIVE: list[Handlers] = [
 
 def create_app(services: Services) -> AsyncApp:
     slack, secret = services.slack, services.settings.slack_signing_secret
+    me = services.identity
+
+    async def authorize() -> AuthorizeResult:
+        return AuthorizeResult(
+            enterprise_id=me.enterprise_id,
+            team_id=me.team_id,
+            bot_user_id=me.user_id,
+            bot_id=me.bot_id,
+            bot_token=slack.token,
+        )
+
     app = AsyncApp(
         name="vouch",
         # Bolt expects the SDK's own errors, so it gets a client that does not translate them.
-        client=AsyncWebClient(slack.token, slack.base_url, session=slack.session),
+        # Given a token, it would call auth.test on the first click, and drop the click on failure.
+        client=AsyncWebClient(base_url=slack.base_url, session=slack.session),
+        authorize=authorize,
         signing_secret=secret.get_secret_value() if secret else None,
-        # Bolt acknowledges an event before its listener ends, and even when authorisation fails.
+        # Bolt acknowledges an event before its listener ends.
         before_authorize=messages.Intake(services),
     )
     for handlers in _INTERACTIVE:

@@ -1,6 +1,7 @@
 """/vouch: which word runs what, and who may use it."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -9,16 +10,13 @@ from slack_bolt.async_app import AsyncAck
 
 from bot.commands import erasure, general, glossary, lists, sources
 from bot.commands.command import Command
-from bot.listeners.interactions import Listener, Payload, explain
+from bot.listeners.interactions import Listener, Payload, ends_in_time, explain
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.views import blocks
 from bot.views.blocks import Message, escape, listing, messages, section
 
 log = structlog.get_logger()
-
-# Slack waits three seconds. A slower reply follows by itself.
-ACKNOWLEDGE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ SUBCOMMANDS = {
 def on_command(services: Services) -> Listener:
     async def listen(ack: AsyncAck, body: Payload) -> None:
         running = asyncio.create_task(_run(services, body))
-        in_time, _ = await asyncio.wait([running], timeout=ACKNOWLEDGE_SECONDS)
+        in_time = await ends_in_time(running)
         pages = running.result() if in_time else []
         await (ack(**pages[0]) if pages else ack())
         try:
@@ -75,7 +73,8 @@ def on_command(services: Services) -> Listener:
 
 
 async def _run(services: Services, body: Payload) -> list[Message]:
-    word, _, rest = " ".join(body.get("text", "").split(maxsplit=1)).partition(" ")
+    # Slack puts no-break spaces beside the links and mentions in pasted text.
+    word, _, rest = re.sub(r"\s", " ", body.get("text", "")).strip().partition(" ")
     command = Command(body["user_id"], rest.strip(), body["trigger_id"], body["response_url"])
     subcommand = SUBCOMMANDS.get(word.lower() or "help")
     if subcommand is None:

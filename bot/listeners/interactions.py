@@ -1,6 +1,8 @@
 """Clicks and submitted modals: typed, and acknowledged only once they are stored or refused."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +21,10 @@ from infra.text import storable
 
 log = structlog.get_logger()
 
+# Slack waits three seconds. A slower result follows by itself.
+ACKNOWLEDGE_SECONDS = 2
+_STILL_WORKING = "Not stored yet: I am still working on it. The result will show here."
+
 Payload = dict[str, Any]
 Listener = Callable[..., Awaitable[None]]
 
@@ -29,7 +35,8 @@ class TooLate(Exception):
 
 class InvalidField(Exception):
     def __init__(self, name: str, problem: str) -> None:
-        self.errors = {name: problem}
+        super().__init__(problem)
+        self.name = name
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,7 @@ def on_click(services: Services, handle: OnClick) -> Listener:
                 case dict(modal):
                     if home_page is not None:
                         modal["private_metadata"] += f"|{home_page}"
-                    await services.slack.views_open(trigger_id=click.trigger_id, view=modal)
+                    await _open(services, click, modal)
         except Exception as error:
             # Left unacknowledged for three seconds, a click also shows Slack's own warning.
             await _tell(services, body, click, explain(error))
@@ -123,23 +130,54 @@ def on_submit(services: Services, handle: OnSubmit) -> Listener:
             files=[file for state in inputs.values() for file in state.get("files") or []],
             view_id=view["id"],
         )
-        try:
-            said = await handle(services, submission)
-            notice = said and escape(said)
-        except InvalidField as invalid:
-            await ack(response_action="errors", errors=invalid.errors)
-            return
-        except Exception as error:
-            notice = explain(error)
-            if not _is_meant_for_them(error):
-                # Another try may work, so what was typed stays on the screen.
-                await ack(response_action="errors", errors={next(iter(inputs)): notice})
-                return
-        await (ack(response_action="update", view=forms.notice(notice)) if notice else ack())
+        running = asyncio.create_task(_submit(services, handle, submission))
+        if await ends_in_time(running):
+            await _acknowledge(ack, running.result())
+        else:
+            await ack(response_action="update", view=forms.notice(_STILL_WORKING))
+            late = forms.notice(str(await running or "Done."))
+            with suppress(SlackError):
+                await services.slack.views_update(view_id=submission.view_id, view=late)
         if from_home:
             await publish_home(services, submission.user, home_page)
 
     return listen
+
+
+async def ends_in_time(running: asyncio.Task[Any]) -> bool:
+    """Whether its result can still go into the acknowledgement."""
+    await asyncio.wait([running], timeout=ACKNOWLEDGE_SECONDS)
+    return running.done()
+
+
+async def _submit(services: Services, handle: OnSubmit, form: Submission) -> str | InvalidField:
+    """Mrkdwn to show in the modal's place, or a problem to show in it."""
+    try:
+        return escape(await handle(services, form) or "")
+    except InvalidField as invalid:
+        return invalid
+    except Exception as error:
+        if _is_meant_for_them(error):
+            return explain(error)
+        # Another try may work, so what was typed stays on the screen.
+        return InvalidField(next(iter(form.values)), explain(error))
+
+
+async def _acknowledge(ack: AsyncAck, result: str | InvalidField) -> None:
+    if isinstance(result, InvalidField):
+        await ack(response_action="errors", errors={result.name: str(result)})
+    elif result:
+        await ack(response_action="update", view=forms.notice(result))
+    else:
+        await ack()
+
+
+async def _open(services: Services, click: Click, modal: forms.View) -> None:
+    try:
+        await services.slack.views_open(trigger_id=click.trigger_id, view=modal)
+    except SlackError as error:
+        log.warning("modal_not_opened", reason=str(error))
+        raise VouchError("Slack did not open the form. Please click again.") from error
 
 
 def _value(state: Payload) -> str:
@@ -161,7 +199,7 @@ async def _tell(services: Services, body: Payload, click: Click, mrkdwn: str) ->
         ]
     ways += [
         lambda: slack.views_open(trigger_id=click.trigger_id, view=forms.notice(mrkdwn)),
-        lambda: slack.chat_postMessage(channel=click.user, text=mrkdwn, blocks=blocks),
+        lambda: slack.tell(click.user, text=mrkdwn, blocks=blocks),
     ]
     for way in ways:
         try:

@@ -74,6 +74,10 @@ class Slack(AsyncWebClient):
         with translated_errors():
             return await super().api_call(api_method, **options)
 
+    async def tell(self, user: str, **message: Any) -> None:
+        """A direct message that need not outlive a crash. What must goes through the outbox."""
+        await self.chat_postMessage(channel=user, unfurl_links=False, unfurl_media=False, **message)
+
     async def reply_to(self, response_url: str, **message: Any) -> None:
         """Answer a command or a click privately. A URL works five times, for half an hour."""
         with translated_errors():

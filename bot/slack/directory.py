@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import structlog
 from async_lru import alru_cache
 
 from bot.slack.client import Identity, Slack, SlackRefused, every
 from infra.text import clean
+
+log = structlog.get_logger()
 
 CACHE_SECONDS = 60
 CACHE_SIZE = 10_000
@@ -59,7 +62,13 @@ class Directory:
     async def _channel(self, id: str) -> Channel:
         if id.startswith("D"):
             return Channel(direct=True, private=True, shared=False)
-        channel = (await self._slack.conversations_info(channel=id))["channel"]
+        try:
+            channel = (await self._slack.conversations_info(channel=id))["channel"]
+        except SlackRefused as refusal:
+            if refusal.code == "channel_not_found":
+                # It is gone, or closed to the bot. Assume what discloses least.
+                return Channel(direct=False, private=True, shared=True)
+            raise
         return Channel(
             direct=False,
             private=bool(channel.get("is_private") or channel.get("is_mpim")),
@@ -76,8 +85,9 @@ class Directory:
         try:
             team = self._identity.team_id
             return [*(await self._slack.usergroups_users_list(usergroup=id, team_id=team))["users"]]
-        except SlackRefused:
+        except SlackRefused as refusal:
             # A deleted group, or a plan without groups, has no members.
+            log.warning("group_unreadable", group=id, reason=refusal.code)
             return []
 
     async def conversations_of(self, user: str) -> set[str]:

@@ -21,6 +21,8 @@ TEXT_LENGTH = 3_000
 BLOCKS_IN_MESSAGE = 50
 # Slack has refused messages whose blocks hold about 13,000 characters.
 MESSAGE_LENGTH = 9_000
+# chat.update refuses a text of more than 4,000 bytes, and Hangul takes three a character.
+NOTIFICATION_BYTES = 3_000
 _LINK_LENGTH = 1_500
 
 _INVISIBLE_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"}
@@ -164,9 +166,14 @@ def messages(notification: str, blocks: Iterable[Block]) -> list[Message]:
             pages.append([])
         pages[-1].append(block)
     return [
-        {"text": notification if number == 0 else "(continued)", "blocks": page}
+        {"text": _fitted(notification) if number == 0 else "(continued)", "blocks": page}
         for number, page in enumerate(pages)
     ]
+
+
+def _fitted(notification: str) -> str:
+    kept = notification.encode()[:NOTIFICATION_BYTES].decode(errors="ignore")
+    return kept if kept == notification else re.sub(r"&[a-z]*$|<[^>]*$", "", kept) + "…"
 
 
 def notice(text: str, *extra: Block) -> list[Message]:

@@ -118,7 +118,7 @@ def _title(approval: Approval) -> Block:
 
 def _notification(approval: Approval) -> str:
     state = standing(approval) if approval.decision else "Approval needed."
-    return f"{escape(approval.spec.title)}: {state}"
+    return f"{escape(approval.spec.title)}: {state}\n{escape(visible(approval.action.text), 500)}"
 
 
 def _deadline(approval: Approval) -> str:

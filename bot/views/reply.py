@@ -50,7 +50,9 @@ def reply(turn_id: str, reply: Reply, notes: Sequence[str] = ()) -> list[Message
         blocks.append(buttons(button("Change question", Button.REWIND, turn_id)))
     if reply.kind in ("answer", "code", "unknown"):
         blocks.append(_thumbs(turn_id))
-    return messages(escape(markdown.as_text(body)) or "Reply", blocks)
+    # Screen readers are given this text in place of the blocks.
+    cited = (f"[{each.number}] {each.name or each.title}" for each in reply.sources)
+    return messages(escape("\n".join([markdown.as_text(body), *cited])) or "Reply", blocks)
 
 
 def broken(question: str) -> Reply:

@@ -4,10 +4,11 @@ import math
 
 import pytest
 
+from bot.listeners import interactions
 from bot.turns import step
 from infra.approvals import ledger
-from infra.localslack.directory import APPROVER, ENGINEERING
-from infra.localslack.faults import Drop, Error, HttpError, RateLimited
+from infra.localslack.directory import APPROVER, APPROVERS, ENGINEERING
+from infra.localslack.faults import Drop, Error, Hold, HttpError, RateLimited
 from infra.postgres import inbox
 from infra.postgres.database import DatabaseUnavailable
 from tests.support.bot import JAVA, REGATTA
@@ -140,6 +141,36 @@ async def test_a_click_that_cannot_be_stored_says_so(team, slack, monkeypatch):
     ack = await slack.second_approver.submit("ferry")
     assert "not stored" in str(ack.body["errors"])
     assert "Approve" in card.buttons
+
+
+async def test_the_first_click_needs_no_call_to_slack_of_bolts_own(team, slack):
+    await team.start()
+    question, card = await team.card()
+    slack.faults.add("auth.test", HttpError(503), times=math.inf)
+    await slack.approver.click(card, "Approve")
+    await team.post_with(question, "Gullwing")
+
+
+async def test_a_modal_whose_trigger_has_expired_asks_for_another_click(team, slack):
+    await team.start()
+    _, card = await team.card()
+    slack.faults.add("views.open", Error("expired_trigger_id"))
+    await slack.approver.click(card, "Edit")
+    await team.told(slack.approver, "click again")
+    await slack.approver.click(card, "Edit")
+    assert slack.approver.modal.title == "Edit and approve"
+
+
+async def test_a_slow_submission_is_acknowledged_and_its_result_follows(team, slack, monkeypatch):
+    monkeypatch.setattr(interactions, "ACKNOWLEDGE_SECONDS", 0.05)
+    await team.start(approvers=APPROVERS)
+    _, card = await team.card()
+    await slack.approver.click(card, "Reject")
+    slack.faults.add("usergroups.users.list", hold := Hold())
+    assert (await slack.approver.submit()).acknowledged
+    assert "Not stored yet" in slack.approver.modal.content
+    hold.release()
+    await slack.until(lambda: "Done" in slack.approver.modal.content and "Rejected" in card.content)
 
 
 async def test_the_bot_carries_on_after_its_connections_die(team, slack, db):

@@ -1,6 +1,7 @@
 """The Home tab."""
 
-from infra.localslack.directory import ADMIN, PRIVATE
+from infra.localslack.directory import ADMIN, APPROVER, ENGINEERING, PRIVATE
+from infra.localslack.faults import Error
 from tests.support.bot import JAVA, REGATTA
 
 
@@ -98,3 +99,14 @@ async def test_an_old_button_opens_no_page_that_is_no_longer_theirs(team, slack)
     await slack.admin.click(home, "Overview")
     await slack.until(lambda: slack.admin.home.buttons == ["Settings"])
     assert "Sources" not in slack.admin.home.content
+
+
+async def test_a_channel_that_is_gone_hides_its_rows_and_breaks_no_page(team, slack):
+    await team.start()
+    await team.card(to=ENGINEERING)
+    await team.start()
+    slack.channels[ENGINEERING].members.discard(APPROVER)
+    slack.faults.add("conversations.info", Error("channel_not_found"))
+    home = await home_of(slack, slack.approver)
+    assert "Waiting for your decision" in home.content
+    assert REGATTA not in home.content

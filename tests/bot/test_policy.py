@@ -128,6 +128,16 @@ async def test_membership_is_checked_at_the_click_and_again_on_submit(team, slac
     assert "Approve" in card.buttons
 
 
+async def test_with_no_approvers_nobody_can_approve_an_open_card(team, slack):
+    await team.start()
+    _, card = await team.card()
+    await team.start(approvers="")
+    for user in (slack.approver, slack.admin, slack.member):
+        await user.click(card, "Approve")
+        await team.told(user, "not an approver")
+    assert slack.searches == []
+
+
 async def test_admins_can_be_a_group_and_nobody_is_one_by_default(team, slack):
     await team.start(admins=ADMINS)
     assert (
@@ -175,7 +185,7 @@ async def test_a_restricted_source_stays_in_its_channel(team, slack, tmp_path):
     secret.mkdir()
     (secret / "merger.md").write_text("# Merger\n\nThe merger codename is Bluebell.\n")
     await team.start(source_allow=str(tmp_path))
-    await slack.admin.command(f"/vouch sources add {secret} <#{PRIVATE}|private>")
+    await slack.admin.command(f"/vouch sources add\xa0{secret}\xa0<#{PRIVATE}|private>")
     await team.settle()
     asked = "What is the merger codename?"
     await team.post_with(await team.mention(asked, PRIVATE), "Bluebell")

@@ -25,7 +25,7 @@ AWKWARD = [
     "*",
     "&",
     "x" * 2_500,
-    "한",
+    "한" * 700,
     "[1]",
     "[a](http://b.example)",
     " ",
@@ -43,7 +43,7 @@ def test_any_reply_fits_slacks_limits_and_holds_no_mention(text):
         number=1, kind="web", title=text, name=text, place=text, link=f"http://a.example/{text}"
     )
     for message in reply.reply("turn", Reply(kind="answer", text=text, sources=[source])):
-        assert 0 < len(message["text"]) <= blocks.TEXT_LENGTH
+        assert 0 < len(message["text"].encode()) <= 4_000
         assert 0 < len(message["blocks"]) <= blocks.BLOCKS_IN_MESSAGE
         assert blocks.text_length(message["blocks"]) <= 12_000
         assert not re.search("<[!@]", json.dumps(message))

@@ -84,6 +84,14 @@ async def test_unfinished_prose_does_not_pass_for_a_reply(server, fault):
         await model_at(server).converse(PROMPT, [], vet=bool, show=print)
 
 
+async def test_reasoning_is_switched_off_for_a_model_that_takes_tools_only_so(server):
+    server.script("chat", Status(400, param="reasoning_effort"), "Hello", "Hello")
+    model = model_at(server)
+    for _ in range(2):
+        assert (await model.converse(PROMPT, [], vet=bool, show=print)).text == "Hello"
+    assert [call.body.get("reasoning_effort") for call in server.calls] == [None, "none", "none"]
+
+
 @pytest.mark.parametrize(("status", "advice"), [(401, "OPENAI_API_KEY"), (404, "VOUCH_MODEL")])
 async def test_a_lasting_error_is_not_retried_and_leaks_nothing(server, status, advice):
     server.always("Note", Status(status))

@@ -26,6 +26,7 @@ class Status:
 
     code: int
     retry_after: int | None = 0
+    param: str | None = None
 
 
 class Fault:
@@ -231,7 +232,11 @@ def _message(call, reply):
 
 def _error(status):
     headers = {} if status.retry_after is None else {"Retry-After": str(status.retry_after)}
-    error = {"message": "A scripted failure, with a secret: sk-leak", "type": "scripted"}
+    error = {
+        "param": status.param,
+        "message": "A scripted failure, with a secret: sk-leak",
+        "type": "scripted",
+    }
     return web.json_response({"error": error}, status=status.code, headers=headers)
 
 

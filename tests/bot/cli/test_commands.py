@@ -22,6 +22,7 @@ def vouch(team, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("infra.logs.configure_logs", lambda *_: None)
     # Only the main thread may set a signal's handler.
+    monkeypatch.setattr(asyncio.SelectorEventLoop, "add_signal_handler", lambda *_: None)
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
     async def invoke(*args, input=None, code=0, **settings):
@@ -109,6 +110,11 @@ async def test_thread_shows_an_open_request(vouch, team):
     shown = await vouch("thread", question.thread_id)
     assert "Next step: research (waits for approval)" in shown
     assert "(search, open until" in shown
+
+
+async def test_serve_will_not_start_without_approvers(vouch, slack):
+    assert "VOUCH_APPROVERS is empty" in await vouch("serve", code=1, approvers="")
+    assert slack.calls == []
 
 
 async def test_graph_prints_mermaid(vouch):
