@@ -71,10 +71,13 @@ def _split(text: str) -> tuple[str, list[str]]:
 
 
 def _program(block: str) -> str:
-    """Take off the language and the line breaks that belong to the fence, and nothing else."""
+    """Take off the language and the line breaks that belong to the fence."""
     if opening := _OPENING_LINE.match(block):
         block = block[opening.end() :]
     elif syntax_error(block):
         # In "```python print(1)```" and "``` print(1)```", the start is not part of the program.
         block = _OPENING_WORD.sub("", block)
-    return block.removesuffix("\n").removesuffix("\r")
+    program = block.removesuffix("\n").removesuffix("\r")
+    # Code copied from a web page may be indented with no-break spaces, which Python refuses.
+    spaced = program.replace("\xa0", " ")
+    return spaced if spaced != program and syntax_error(program) else program

@@ -68,6 +68,8 @@ def test_sensitive_topics(text, sensitive):
         ("run this ```print('```')```", "print('```')"),
         ("run this ```print(1)", "print(1)"),
         ("run this ```print(1)``` on ```csv\na,b```", "print(1)"),
+        ("run ```if x:\n\xa0\xa0y()```", "if x:\n  y()"),
+        ("run ```print('a\xa0b')```", "print('a\xa0b')"),
         ("run `print(1)`", "print(1)"),
         ("이 코드 실행해 줘 ```print('안녕')```", "print('안녕')"),
         ("run it again", "last()"),
