@@ -74,6 +74,7 @@ def create_server(db: Database, checks: Mapping[str, Check]) -> web.Application:
     async def scrape(request: web.Request) -> web.Response:
         # The counters matter most while Postgres is down, but an old gauge would mislead.
         if not await gauges.passes():
+            metrics.FAILURES.labels("postgres").inc()
             for gauge in metrics.FROM_POSTGRES:
                 gauge.set(math.nan)
         body = generate_latest(metrics.REGISTRY)

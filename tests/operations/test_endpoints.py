@@ -90,7 +90,9 @@ async def test_readiness_and_gauges_follow_the_database(team, relay, database_ur
     for fail in (relay.cut, relay.flowing.clear):
         fail()
         await until_readiness(team, database=False)
-        assert math.isnan((await scrape(team))["vouch_open_cards"])
+        scraped = await scrape(team)
+        assert math.isnan(scraped["vouch_open_cards"])
+        assert scraped["vouch_failures_total postgres"] > 0
         relay.mend()
         await until_readiness(team, database=True, index=True, slack=True)
     await team.post_with(await team.mention(JAVA), "limit of 100")
