@@ -32,21 +32,21 @@ def repost(slack, release):
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 async def test_an_earlier_releases_cards_and_knowledge_still_work(
-    release, team, slack, empty_database_url
+    release, empty_database_url, team, slack, sandboxed
 ):
     await administer(empty_database_url, (release / "database.sql").read_bytes())
     old = repost(slack, release)
     team.defaults |= {"database_url": empty_database_url, "sources": "", "retention_days": 0}
-    await team.start(approvers=APPROVER, experts=EXPERT, sandbox="auto")
-
-    async def says(message, text):
-        """Among the thread's new posts, whichever way this machine's clock differs."""
-        await slack.until(lambda: text in "".join(m.content for m in new(message)), within=30)
-
-    def new(message):
-        return [each for each in slack.thread(message) if each not in before]
+    await team.start(approvers=APPROVER, experts=EXPERT)
 
     before = list(slack.messages.values())
+
+    async def says(message, text):
+        """In a new post of the thread. A time stamp cannot tell, since the clocks may differ."""
+        await slack.until(
+            lambda: any(text in m.content for m in slack.thread(message) if m not in before), 30
+        )
+
     await slack.approver.click(old["search"], "Approve")
     await says(old["search"], "Gullwing")
     await says(old["search"], "25 days")
