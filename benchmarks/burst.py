@@ -39,10 +39,10 @@ async def rate_limits(stage: Stage) -> AsyncIterator[Figure]:
         await bot.take_turns(8, askers=4)
         stage.model.latency = 1
         bot.slack.faults.limit_rates()
-        alone = await _quiet_wait(bot)
+        alone = await bot.wait_for(await bot.ask(to=ENGINEERING))
         calls_before = len(bot.slack.calls)
         questions = await _ask_at_once(bot)
-        waits = [await _quiet_wait(bot) for _ in range(8)]
+        waits = [await bot.wait_for(await bot.ask(to=ENGINEERING)) for _ in range(8)]
         answers = [await bot.answer_to(question.message, 600) for question in questions]
         broken = check(bot.slack, Record([[each] for each in questions]))
         calls = bot.slack.calls[calls_before:]
@@ -68,11 +68,6 @@ async def _ask_at_once(bot: Deployment) -> list[Question]:
     tags = [new_tag() for _ in range(QUESTIONS)]
     messages = await asyncio.gather(*(bot.ask(about_documents(tag), GENERAL) for tag in tags))
     return [*map(Question, tags, messages)]
-
-
-async def _quiet_wait(bot: Deployment) -> float:
-    question = await bot.ask(to=ENGINEERING)
-    return shown_at(await bot.answer_to(question)) - float(question.ts)
 
 
 async def _until_quiet(bot: Deployment, seconds: float = 10) -> None:

@@ -11,7 +11,6 @@ from statistics import median
 
 from benchmarks.harness.documents import write_handbook
 from benchmarks.harness.figures import Figure, percentile, report
-from benchmarks.harness.posts import shown_at
 from benchmarks.harness.stage import Deployment, Stage
 from infra.localslack.surfaces import Message
 
@@ -100,11 +99,8 @@ async def _rivals(stage: Stage) -> AsyncIterator[tuple[Deployment, Deployment]]:
 
 
 async def _two_turns(bot: Deployment) -> tuple[float, float]:
-    async def wait_for(question: Message) -> float:
-        return shown_at(await bot.answer_to(question)) - float(question.ts)
-
     first = await bot.ask()
-    return await wait_for(first), await wait_for(await bot.ask(to=first))
+    return await bot.wait_for(first), await bot.wait_for(await bot.ask(to=first))
 
 
 async def _round(bot: Deployment) -> tuple[float, float]:

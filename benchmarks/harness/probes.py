@@ -1,7 +1,7 @@
 """`vouch serve`, watched from outside: what its sandbox is given, and each step of its jobs.
 
-A step is a statement to Postgres, a call to Slack or a run of a tool. Whatever a crash can leave
-behind, a crash just before one of these leaves too.
+A step changes something: a write to Postgres or to Slack, a run of a tool, or the release of the
+job's lock. Whatever a crash can leave behind, a crash just before one of these leaves too.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ import functools
 import itertools
 import json
 import os
+import re
 import signal
 import time
 from collections import defaultdict
@@ -20,6 +21,8 @@ from typing import Any
 from benchmarks.harness.processes import FORKS
 
 BeforeStep = Callable[[str, int], Awaitable[None]]
+_CHANGES_POSTGRES = re.compile("INSERT|UPDATE|DELETE|pg_advisory_unlock")
+_CHANGES_SLACK = ("chat.", "files.", "assistant.")
 _job: ContextVar[tuple[str, Iterator[int]] | None] = ContextVar("job", default=None)
 
 
@@ -107,10 +110,18 @@ def _count_steps(before_step: BeforeStep) -> None:
         if job := _job.get():
             await before_step(job[0], next(job[1]))
 
+    async def statement(cursor: object, query: object, *_: Any, **__: Any) -> None:
+        if _CHANGES_POSTGRES.search(str(query)):
+            await step()
+
+    async def call(slack: object, method: str, **_: Any) -> None:
+        if method.startswith(_CHANGES_SLACK):
+            await step()
+
     _precede(worker, "advance", begin)
-    _precede(AsyncCursor, "execute", step)
-    _precede(AsyncCursor, "executemany", step)
-    _precede(Slack, "api_call", step)
+    _precede(AsyncCursor, "execute", statement)
+    _precede(AsyncCursor, "executemany", statement)
+    _precede(Slack, "api_call", call)
     _precede(CodeTool, "run", step)
     _precede(WebSearch, "run", step)
 

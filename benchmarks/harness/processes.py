@@ -64,4 +64,6 @@ def _enter(main: Callable[[], None], settings: Mapping[str, str], log: Path) -> 
     with log.open("a") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    # Otherwise each kill would leave a named semaphore of tqdm's behind.
+    multiprocessing.set_start_method("fork", force=True)
     main()

@@ -15,7 +15,7 @@ import aiohttp
 
 from benchmarks.harness.documents import about_documents, new_tag, tag_in, write_handbook
 from benchmarks.harness.model import Model
-from benchmarks.harness.posts import is_ending
+from benchmarks.harness.posts import is_ending, shown_at
 from benchmarks.harness.probes import BeforeStep, serve_watched, vouch
 from benchmarks.harness.processes import Process
 from infra import storage
@@ -91,6 +91,10 @@ class Deployment:
             while not (endings := [*filter(is_ending, self.slack.replies(question))]):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
         return endings[0]
+
+    async def wait_for(self, question: Message) -> float:
+        """Seconds from the question to its answer, by Slack's clock."""
+        return shown_at(await self.answer_to(question)) - float(question.ts)
 
     async def take_turns(self, turns: int, askers: int) -> float:
         """Each asker starts a new thread once answered. Returns the seconds that it all took."""

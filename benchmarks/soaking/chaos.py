@@ -18,7 +18,7 @@ from infra.localslack.faults import Drop, Error, Fault, Hold, HttpError, RateLim
 from infra.postgres.database import open_database
 
 # More than the longest job has: a resumed card, from the click to the answer.
-STEPS = 45
+STEPS = 30
 _OUTAGE_SECONDS = 1
 _FUSE_SECONDS = 3
 _LOOK_SECONDS = 0.1

@@ -1,6 +1,7 @@
 """Get the index ready, then run jobs."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -31,6 +32,8 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
 
     async def work() -> None:
         await _prepare_index(services)
+        # A full collection would walk all that is loaded, and hold up every acknowledgement.
+        gc.freeze()
         ready.set()
         await queue.work(queue_db, jobs_db, handlers, settings.workers)
 

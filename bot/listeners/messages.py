@@ -1,5 +1,6 @@
 """Which messages are for the bot, and storing them before they are acknowledged."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -33,6 +34,7 @@ class Intake(AsyncMiddleware):
     def __init__(self, services: Services) -> None:
         self._db = services.db
         self._bot = services.identity.user_id
+        self._storing: dict[str, asyncio.Task[None]] = {}
 
     async def async_process(
         self,
@@ -64,12 +66,26 @@ class Intake(AsyncMiddleware):
         if not (addressed or (direct and message is event) or follows_up):
             return
         arrival = self._arrival(event["channel"], message, body)
-        async with self._db.transaction() as tx:
-            if addressed or direct:
-                await inbox.accept(tx, arrival)
-            else:
-                started = message.get("parent_user_id", arrival.author) == arrival.author
+        if addressed or direct:
+            await self._accept_once(arrival)
+        else:
+            started = message.get("parent_user_id", arrival.author) == arrival.author
+            async with self._db.transaction() as tx:
                 await inbox.accept_follow_up(tx, arrival, started_thread=started)
+
+    async def _accept_once(self, arrival: Arrival) -> None:
+        """A mention's two events come together. The second would only wait on the first's lock."""
+
+        async def accept() -> None:
+            try:
+                async with self._db.transaction() as tx:
+                    await inbox.accept(tx, arrival)
+            finally:
+                del self._storing[arrival.id]
+
+        if arrival.id not in self._storing:
+            self._storing[arrival.id] = asyncio.create_task(accept())
+        await asyncio.shield(self._storing[arrival.id])
 
     def _arrival(self, channel: str, message: Payload, body: Payload) -> Arrival:
         return Arrival(

@@ -16,7 +16,7 @@ from bot.turns.delivery import UPDATES, message_arguments
 from bot.views import reply
 from graphs.turn import Draft, Progress, Stage
 from infra.postgres import outbox
-from infra.postgres.database import DatabaseUnavailable
+from infra.postgres.database import DatabaseUnavailable, Session
 from infra.postgres.inbox import InboxRow
 from infra.postgres.outbox import Post
 from infra.postgres.threads import Thread
@@ -37,10 +37,10 @@ _STATUS: dict[Stage, str] = {
 
 @asynccontextmanager
 async def showing_progress(
-    services: Services, turn: InboxRow
+    services: Services, session: Session, turn: InboxRow
 ) -> AsyncIterator[Callable[[Progress | Draft], None]]:
     """Gives the receiver of a run's events. No stream is left open on the way out."""
-    display = _Display(services, turn)
+    display = _Display(services, session, turn)
     if turn.kind == "expert":
         yield display.receive
         return
@@ -56,8 +56,9 @@ async def showing_progress(
 
 
 class _Display:
-    def __init__(self, services: Services, turn: InboxRow) -> None:
+    def __init__(self, services: Services, session: Session, turn: InboxRow) -> None:
         self._services = services
+        self._session = session
         self._slack = services.slack
         self._asker = turn.author
         self._thread = Thread.from_id(turn.thread_id)
@@ -95,19 +96,21 @@ class _Display:
             else:
                 await self._open_draft()
         # Posting clears the status, but replacing a draft would not.
-        if not self._post and self._status != self._shown_status and self._may("status"):
+        if not self._post and self._status != self._shown_status and await self._may("status"):
             self._shown_status = self._status
             with suppress(SlackRefused):
                 await self._slack.assistant_threads_setStatus(
                     channel_id=self._thread.channel, thread_ts=self._thread.ts, status=self._status
                 )
 
-    def _may(self, kind: str) -> bool:
-        return self._services.pacer.allows_progress(kind, self._thread.channel, UPDATES)
+    async def _may(self, kind: str) -> bool:
+        """A run that has lost its lock must not draw over the answer of the run that took over."""
+        allowed = self._services.pacer.allows_progress(kind, self._thread.channel, UPDATES)
+        return allowed and await self._session.holds_lock(self._services.db)
 
     async def _open_draft(self) -> None:
         db, thread, text = self._services.db, self._thread, self._text
-        if not self._may("start") or not (post := await outbox.open_draft(db, thread.id)):
+        if not await self._may("start") or not (post := await outbox.open_draft(db, thread.id)):
             return
         self._post = post
         try:
@@ -131,7 +134,7 @@ class _Display:
     async def _extend_draft(self, post: Post, ts: str) -> None:
         channel, text = self._thread.channel, self._text
         if self._streaming and text.startswith(self._shown_text):
-            if not self._may("append"):
+            if not await self._may("append"):
                 return
             added = reply.streamed_draft(text).removeprefix(reply.streamed_draft(self._shown_text))
             try:
@@ -142,7 +145,7 @@ class _Display:
                 return
         else:
             await self._stop_stream()
-            if not self._may("update"):
+            if not await self._may("update"):
                 return
             arguments = message_arguments(post, reply.draft(text))
             await self._slack.chat_update(channel=channel, ts=ts, **arguments)

@@ -127,7 +127,7 @@ class Step:
         conversation = self._conversation
         context = await context_for(services, session, row, standing)
         with Meter() as meter:
-            async with showing_progress(services, row) as show:
+            async with showing_progress(services, session, row) as show:
                 run = Run(context, show, [meter])
                 if isinstance(position, Paused) and approval:
                     if approval.decision in ("approve", "edit"):

@@ -1,5 +1,6 @@
 """The one way to Postgres: a checked pool, transactions, and rows as dataclasses."""
 
+import select
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
@@ -111,6 +112,13 @@ class Session(Queries):
             if locked:
                 await self._unlock(name)
 
+    async def holds_lock(self, db: Queries) -> bool:
+        """Asked through `db`, since this connection may be in use, or dead unnoticed."""
+        query = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = %s"
+        return not self.connection.closed and bool(
+            await db.value(query, [self.connection.info.backend_pid])
+        )
+
     async def _unlock(self, name: str) -> None:
         try:
             await self.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
@@ -149,6 +157,8 @@ async def open_database(url: str, size: int = 8) -> AsyncIterator[Database]:
         await connection.execute(_SERVER_KEEPALIVES)
 
     async def check(connection: Connection) -> None:
+        if _is_silent(connection):
+            return
         try:
             await pool.check_connection(connection)
         except psycopg.OperationalError:
@@ -169,3 +179,10 @@ async def open_database(url: str, size: int = 8) -> AsyncIterator[Database]:
     )
     async with pool:
         yield Database(url, pool)
+
+
+def _is_silent(connection: Connection) -> bool:
+    """An idle connection has nothing to read until it dies, so this spares a round trip."""
+    socket = select.poll()
+    socket.register(connection.fileno(), select.POLLIN)
+    return not socket.poll(0)

@@ -1,0 +1,121 @@
+"""kill -9 before every step of every kind of job, with real `vouch serve` processes.
+
+Each channel holds one kind of job. Its nth thread is halted before its nth step, and there are
+more threads than steps, so that one kill leaves behind every state that a crash can.
+"""
+
+import asyncio
+import time
+from collections import Counter
+
+import pytest
+
+from benchmarks.harness import documents
+from benchmarks.harness.posts import is_ending, is_open_card
+from benchmarks.harness.probes import Staircase, programs_run
+from benchmarks.harness.stage import open_stage
+from benchmarks.soaking.checker import Consent, Question, Record, check
+from infra.localslack.directory import APPROVER, MEMBER
+
+THREADS = 32
+ANSWERS, CARDS, SEARCHES, PROGRAMS = CHANNELS = ("C0ANSWER", "C0CARD", "C0SEARCH", "C0PROGRAM")
+TOPICS = {
+    ANSWERS: documents.about_documents,
+    CARDS: documents.about_the_web,
+    SEARCHES: documents.about_the_web,
+    PROGRAMS: documents.to_run_code,
+}
+
+
+class Scene:
+    def __init__(self, bot):
+        self.bot = bot
+        self.slack = bot.slack
+        self.record = Record()
+        self.asked = {channel: [] for channel in CHANNELS}
+
+    async def ask(self, channel):
+        self.slack.add_channel(channel, channel.lower(), [MEMBER, APPROVER])
+        for _ in range(THREADS):
+            tag = documents.new_tag()
+            question = Question(tag, await self.bot.ask(TOPICS[channel](tag), channel))
+            self.asked[channel].append(question.message)
+            self.record.threads.append([question])
+
+    async def approve(self, channel):
+        for question in self.asked[channel]:
+            await self.until(lambda question=question: self.shows(question, is_open_card))
+            [card] = self.shows(question, is_open_card)
+            self.record.consents.append(Consent(card, card.content.splitlines(), time.monotonic()))
+            assert (await self.slack.approver.click(card, "Approve")).acknowledged
+
+    async def kill_on(self, stairs, goals):
+        """Once each thread is halted or at its goal. Some get there, so no step is left out."""
+        for channel, goal in goals.items():
+            await self.until(
+                lambda channel=channel, goal=goal: all(
+                    each.thread_id in stairs.halted or self.shows(each, goal)
+                    for each in self.asked[channel]
+                )
+            )
+        await asyncio.sleep(1)
+        await self.bot.kill()
+        halted = Counter(thread_id.partition(":")[0] for thread_id in stairs.halted)
+        assert all(10 < halted[channel] < THREADS for channel in goals), halted
+
+    def shows(self, question, kind):
+        return [*filter(kind, self.slack.replies(question))]
+
+    def endings(self, channel):
+        return [post for each in self.asked[channel] for post in self.shows(each, is_ending)]
+
+    async def until(self, condition):
+        async with asyncio.timeout(120):
+            while not condition():  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+
+
+@pytest.mark.timeout(600)
+async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path):
+    settings = {"sandbox": "auto", "workers": 2 * THREADS + 16, "passages": 50}
+    async with open_stage() as stage, stage.deploy(**settings) as bot:
+        scene, slack = Scene(bot), bot.slack
+        slack.delivery.ack_seconds = 30
+
+        stairs = Staircase({ANSWERS, CARDS}, tmp_path / "first")
+        await bot.start(1, stairs)
+        await asyncio.gather(*map(scene.ask, CHANNELS))
+        await scene.kill_on(stairs, {ANSWERS: is_ending, CARDS: is_open_card})
+
+        # A halted job must be the one that a click began, so every card is out before then.
+        await bot.start()
+        waiting = [each for name in (CARDS, SEARCHES, PROGRAMS) for each in scene.asked[name]]
+        await scene.until(lambda: all(scene.shows(each, is_open_card) for each in waiting))
+        await bot.until_idle()
+        await bot.kill()
+
+        stairs = Staircase({SEARCHES, PROGRAMS}, tmp_path / "second")
+        await bot.start(1, stairs)
+        await asyncio.gather(*map(scene.approve, (CARDS, SEARCHES, PROGRAMS)))
+        await scene.kill_on(stairs, {SEARCHES: is_ending, PROGRAMS: is_ending})
+
+        await bot.start()
+        await bot.until_idle()
+        scene.record.searches = [(call.args["query"], call.at) for call in slack.web.calls]
+        scene.record.programs = programs_run(bot.programs)
+        assert check(slack, scene.record) == []
+        for channel in (ANSWERS, CARDS, SEARCHES):
+            assert ["Retry" in post.buttons for post in scene.endings(channel)] == [False] * THREADS
+        assert len(slack.searches) > len(set(slack.searches)) == 2 * THREADS
+
+        cut_off = [post for post in scene.endings(PROGRAMS) if "Retry" in post.buttons]
+        assert cut_off
+        assert all("needs a new approval" in post.content for post in cut_off)
+        await slack.member.click(cut_off[0], "Retry")
+        await bot.until_idle()
+        assert programs_run(bot.programs) == scene.record.programs
+        [card] = scene.shows(cut_off[0], is_open_card)
+        await slack.approver.click(card, "Approve")
+        await bot.until_idle()
+        assert len(programs_run(bot.programs)) == len(scene.record.programs) + 1
+        assert "I ran this" in slack.replies(card)[-1].content
