@@ -16,6 +16,7 @@ from infra.knowledge.encoding import Encoding, unit
 from infra.knowledge.grader import Evidence, Grader
 from infra.knowledge.models.download import model_folder
 from infra.knowledge.models.transformer import Transformer
+from infra.metrics import FAILURES
 from infra.settings import Settings
 from infra.text import Language
 
@@ -146,6 +147,7 @@ class OpenAIEmbedder(Embedder):
         )
 
     def _failure(self, reason: str) -> EmbedderUnavailable:
+        FAILURES.labels("embeddings").inc()
         return EmbedderUnavailable(
             f"The embedding model {self.name} failed ({reason}). Check OPENAI_API_KEY, "
             "OPENAI_BASE_URL and VOUCH_EMBEDDINGS, or set VOUCH_EMBEDDINGS=local."

@@ -29,6 +29,7 @@ class StoredDocument:
     name: str
     digest: str
     problem: str | None
+    warning: str | None
 
 
 async def index_state(db: Queries) -> IndexState:
@@ -73,7 +74,8 @@ async def is_reindexing(db: Queries) -> bool:
 async def live_documents(db: Queries, source_id: int) -> dict[str, StoredDocument]:
     documents = await db.all(
         StoredDocument,
-        "SELECT id, name, digest, problem FROM knowledge_documents WHERE source_id = %s AND live",
+        """SELECT id, name, digest, problem, warning FROM knowledge_documents
+           WHERE source_id = %s AND live""",
         [source_id],
     )
     return {document.name: document for document in documents}
@@ -88,19 +90,22 @@ async def insert_document(
     title: str = "",
     passages: Sequence[Draft] = (),
     problem: str | None = None,
+    warning: str | None = None,
     live: bool = False,
 ) -> None:
     """Does nothing if the source has been removed meanwhile."""
     await db.execute(
         """WITH document AS (
-               INSERT INTO knowledge_documents (source_id, name, digest, title, problem, live)
-               SELECT id, %s, %s, %s, %s, %s FROM knowledge_sources WHERE id = %s FOR KEY SHARE
+               INSERT INTO knowledge_documents
+                   (source_id, name, digest, title, problem, warning, live)
+               SELECT id, %s, %s, %s, %s, %s, %s FROM knowledge_sources
+               WHERE id = %s FOR KEY SHARE
                RETURNING id)
            INSERT INTO knowledge_passages (document_id, digest, place, link, text)
            SELECT document.id, passage.*
            FROM document, unnest(%b::text[], %b::text[], %b::text[], %b::text[]) AS passage""",
         [
-            *(name, digest, title, problem, live, source_id),
+            *(name, digest, title, problem, warning, live, source_id),
             [passage.digest for passage in passages],
             [passage.place for passage in passages],
             [passage.link for passage in passages],

@@ -135,16 +135,17 @@ class _Sync:
                 self._skip(name, old.problem)
             else:
                 self.report.unchanged += 1
+                self._warn(name, old.warning)
             return
         started = time.monotonic()
         try:
             document = await self._reader.read(entry.filename, entry.data)
         except Unreadable as reason:
             self._skip(name, str(reason))
-            if old:
-                self._remove(old)
-            # A file that ran out of time may do better on a quieter machine.
+            # A file that ran out of time may do better on a quieter machine: its old text stays.
             if time.monotonic() - started < limits.DOCUMENT_READ_SECONDS:
+                if old:
+                    self._remove(old)
                 problem = storable(str(reason))
                 await index_store.insert_document(
                     self._session, self.source.id, name, digest=digest, problem=problem
@@ -157,7 +158,9 @@ class _Sync:
             digest=digest,
             title=document.title,
             passages=await asyncio.to_thread(passages.passages_of, document, entry.link),
+            warning=document.warning,
         )
+        self._warn(name, document.warning)
         (self.report.changed if old and not old.problem else self.report.added).append(name)
         if old:
             self.retired.append(old.id)
@@ -166,6 +169,10 @@ class _Sync:
         self.retired.append(document.id)
         if not document.problem:
             self.report.removed.append(document.name)
+
+    def _warn(self, name: str, warning: str | None) -> None:
+        if warning:
+            self._skip(name, f"in part: {warning}")
 
     def _skip(self, name: str, reason: str) -> None:
         self.report.skipped.append(SkippedFile(name=name, reason=storable(reason)))

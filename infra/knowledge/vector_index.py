@@ -13,6 +13,7 @@ import numpy as np
 
 from infra.errors import VouchError
 from infra.knowledge.encoding import Vectors
+from infra.metrics import FAILURES
 from infra.settings import Settings
 from infra.storage import chroma_url
 
@@ -92,6 +93,7 @@ class ChromaServer:
             if isinstance(error, NotFoundError):
                 raise CollectionLost("Chroma has lost the index. Try again.") from error
             self._client = None
+            FAILURES.labels("chroma").inc()
             raise ChromaUnavailable(
                 f"Chroma does not answer as it should ({type(error).__name__}). "
                 "Check that it runs, and check CHROMA_URL."

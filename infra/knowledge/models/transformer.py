@@ -1,5 +1,6 @@
 """Run a model. It is downloaded and loaded on first use, and every call blocks."""
 
+import os
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +72,8 @@ class Transformer:
         return output
 
     def _load(self) -> None:
+        # Otherwise the import itself starts to send telemetry.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
@@ -78,7 +81,6 @@ class Transformer:
         options = onnxruntime.SessionOptions()
         # Callers run texts side by side. The runtime's own threads would spin between calls.
         options.intra_op_num_threads = 1
-        onnxruntime.disable_telemetry_events()
         try:
             self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
             session = onnxruntime.InferenceSession(

@@ -29,6 +29,8 @@ CREATE TABLE knowledge_documents (
     title text NOT NULL,
     -- Why the file cannot be read. Kept so that it is not read again until it changes.
     problem text,
+    -- What could not be read of a file that is indexed all the same.
+    warning text,
     -- False until the reindex that wrote it is whole.
     live boolean NOT NULL DEFAULT false
 );

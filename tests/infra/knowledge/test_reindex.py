@@ -1,10 +1,13 @@
 import asyncio
 import shutil
 import sys
+from functools import partial
 
 import pytest
 
+from infra import limits
 from infra.knowledge import readers
+from infra.knowledge.document import Document, Section
 from infra.knowledge.embedders import EmbedderUnavailable
 from infra.knowledge.report import Report
 from infra.knowledge.source_store import UnknownSource, add_source, list_sources, remove_source
@@ -80,6 +83,31 @@ async def test_nothing_is_read_or_embedded_when_nothing_changed(library, monkeyp
     assert [file.name for file in report.skipped] == ["empty.md"]
     assert library.embedded() == []
     assert (before.documents, before.passages) == (1, 1)
+
+
+async def test_a_file_read_in_part_is_indexed_and_named_in_every_report(library, monkeypatch):
+    async def read(*_):
+        return Document("Scan", [Section(("Page 1",), "Text.")], "1 of 2 pages are scanned")
+
+    monkeypatch.setattr(readers.Reader, "read", read)
+    await library.add({"scan.pdf": b"%PDF"})
+    knowledge = await library.open()
+
+    for report in await knowledge.reindex(), await knowledge.reindex():
+        assert report.added + report.unchanged == 1
+        assert [file.reason for file in report.skipped] == ["in part: 1 of 2 pages are scanned"]
+
+
+async def test_a_file_that_runs_out_of_time_keeps_its_text_and_is_tried_again(library, monkeypatch):
+    knowledge = await library.indexed({"leave.md": LEAVE})
+    library.write({"leave.md": OFFICE})
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "DOCUMENT_READ_SECONDS", 0)
+        patch.setattr(readers, "Reader", partial(readers.Reader, seconds=0))
+        report = await knowledge.reindex()
+
+    assert (len(report.skipped), report.removed) == (1, 0)
+    assert (await knowledge.reindex()).changed == 1
 
 
 async def test_a_file_that_breaks_is_dropped_and_comes_back_when_mended(library):
