@@ -14,14 +14,14 @@ import psutil
 
 from benchmarks.harness.documents import about_the_web, new_tag
 from benchmarks.harness.figures import Figure, report
-from benchmarks.harness.posts import is_ending, is_open_card
+from benchmarks.harness.posts import is_open_card
 from benchmarks.harness.probes import vouch
 from benchmarks.harness.processes import Process
 from benchmarks.harness.stage import Deployment, Stage
 from infra import limits
 from infra.limits import MEGABYTE
 from infra.localslack.directory import BOT
-from infra.localslack.surfaces import Message
+from tests.support.model_server import Call
 
 MOST_SECONDS = 10
 MOST_BYTES = 1_024 * MEGABYTE
@@ -32,6 +32,9 @@ async def in_slack(stage: Stage) -> AsyncIterator[Figure]:
     async with stage.deploy(sandbox="auto") as bot:
         await bot.start()
         await bot.take_turns(1, askers=1)
+        # This model would go on for ever.
+        stage.model.always("Solution", lambda _: {"code": f"{new_tag()}()", "explanation": ""})
+        stage.model.always("Vetting", _finds_nothing)
         attempts: dict[str, tuple[Callable[[], Awaitable[str]], str]] = {
             "QUESTION_LENGTH": (
                 partial(_say, bot, _past(limits.QUESTION_LENGTH)),
@@ -51,8 +54,16 @@ async def in_slack(stage: Stage) -> AsyncIterator[Figure]:
                 f"larger than {limits.ATTACHMENT_BYTES // MEGABYTE} MB",
             ),
             "FILES_PER_RUN": (
-                partial(_run, bot, "for n in range(100): open(f'{n}.txt', 'w').write('x')"),
+                partial(_approve_all, bot, "Run this: ```for n in range(99): open(f'{n}', 'w')```"),
                 "Files not collected",
+            ),
+            "SEARCHES_PER_TURN": (
+                partial(_approve_all, bot, about_the_web(new_tag())),
+                f"Cards: {limits.SEARCHES_PER_TURN}. I don't know",
+            ),
+            "CARDS_PER_TURN, TRIES_PER_TURN": (
+                partial(_approve_all, bot, "Run this: ```1 / 0```"),
+                f"Cards: {limits.CARDS_PER_TURN}. I ran this",
             ),
         }
         for name, (attempt, refusal) in attempts.items():
@@ -120,7 +131,9 @@ async def _attach(bot: Deployment, count: int, size: int) -> str:
 
 async def _edit_query(bot: Deployment) -> str:
     approver = bot.slack.approver
-    await approver.click(await _card(bot, about_the_web(new_tag())), "Edit")
+    question = await bot.ask(about_the_web(new_tag()))
+    await bot.until_idle()
+    await approver.click(bot.slack.replies(question)[0], "Edit")
     assert approver.modal
     # Slack's own box stops at the limit, so this stands for a client that does not.
     for box in approver.modal.inputs.values():
@@ -128,18 +141,20 @@ async def _edit_query(bot: Deployment) -> str:
     return str((await approver.submit("x" * (limits.QUERY_LENGTH + 1))).body)
 
 
-async def _run(bot: Deployment, program: str) -> str:
-    card = await _card(bot, f"Run this: ```{program}```")
-    await bot.slack.approver.click(card, "Approve")
+async def _approve_all(bot: Deployment, text: str) -> str:
+    question, approved = await bot.ask(text), 0
     await bot.until_idle()
-    return "\n".join(post.content for post in filter(is_ending, bot.slack.replies(card)))
+    while cards := [*filter(is_open_card, bot.slack.replies(question))]:
+        await bot.slack.approver.click(cards[0], "Approve")
+        await bot.until_idle()
+        approved += 1
+    return f"Cards: {approved}. {(await bot.answer_to(question)).content}"
 
 
-async def _card(bot: Deployment, text: str) -> Message:
-    question = await bot.ask(text)
-    await bot.until_idle()
-    [card] = filter(is_open_card, bot.slack.replies(question))
-    return card
+def _finds_nothing(call: Call) -> dict[str, object]:
+    pages = call.material["pages"]
+    ratings = [{"number": p["number"], "topic": "off topic", "official": False} for p in pages]
+    return {"ratings": ratings, "better_query": about_the_web(new_tag())}
 
 
 async def _output(bot: Deployment, process: Process) -> str:

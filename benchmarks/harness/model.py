@@ -38,7 +38,7 @@ class Model(ModelServer):
             self.faults["model is slow"] += 1
             await asyncio.sleep(self.dice.uniform(0, _SLOW_SECONDS))
         if self.dice.random() >= self.fault_rate:
-            return call, _reply(call)
+            return call, self._always.get(kind, _reply)(call)
         name = self.dice.choice([*_FAULTS])
         self.faults[name] += 1
         if _FAULTS[name] is Fault.HANG:

@@ -26,6 +26,7 @@ _SLACKBOT = "USLACKBOT"
 # Slack remembers nothing for us, so an edit of a message that retention has erased would be
 # taken for a new question. Nobody edits in a forgotten mention a day later.
 _EDIT_WINDOW_SECONDS = 24 * 3600
+_BATCH_SECONDS = 0.002
 
 Payload = dict[str, Any]
 
@@ -34,7 +35,7 @@ class Intake(AsyncMiddleware):
     def __init__(self, services: Services) -> None:
         self._db = services.db
         self._bot = services.identity.user_id
-        self._storing: dict[str, asyncio.Task[None]] = {}
+        self._batch: dict[str, Arrival] = {}
 
     async def async_process(
         self,
@@ -67,25 +68,24 @@ class Intake(AsyncMiddleware):
             return
         arrival = self._arrival(event["channel"], message, body)
         if addressed or direct:
-            await self._accept_once(arrival)
+            await self._accept(arrival)
         else:
             started = message.get("parent_user_id", arrival.author) == arrival.author
             async with self._db.transaction() as tx:
                 await inbox.accept_follow_up(tx, arrival, started_thread=started)
 
-    async def _accept_once(self, arrival: Arrival) -> None:
-        """A mention's two events come together. The second would only wait on the first's lock."""
+    async def _accept(self, arrival: Arrival) -> None:
+        """What arrives together shares a transaction: a mention's two events, or a whole burst."""
+        if not self._batch:
+            self._stored = asyncio.create_task(self._store_batch())
+        self._batch.setdefault(arrival.id, arrival)
+        await asyncio.shield(self._stored)
 
-        async def accept() -> None:
-            try:
-                async with self._db.transaction() as tx:
-                    await inbox.accept(tx, arrival)
-            finally:
-                del self._storing[arrival.id]
-
-        if arrival.id not in self._storing:
-            self._storing[arrival.id] = asyncio.create_task(accept())
-        await asyncio.shield(self._storing[arrival.id])
+    async def _store_batch(self) -> None:
+        await asyncio.sleep(_BATCH_SECONDS)
+        batch, self._batch = self._batch, {}
+        async with self._db.transaction() as tx:
+            await inbox.accept(tx, *batch.values())
 
     def _arrival(self, channel: str, message: Payload, body: Payload) -> Arrival:
         return Arrival(

@@ -1,5 +1,6 @@
 """The inbox: one row for each turn, from its arrival to its outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, TypedDict
@@ -9,6 +10,7 @@ from psycopg.types.json import Jsonb
 
 from infra.postgres import queue, threads
 from infra.postgres.database import Queries, Session
+from infra.postgres.threads import Thread
 
 # Slack's last retry of an event comes about six minutes after the first try.
 OVERHEARD_MINUTES = 10
@@ -55,23 +57,29 @@ class InboxRow(Arrival):
     seconds: float
 
 
-async def accept(tx: Session, arrival: Arrival) -> bool:
-    """Store a turn and queue its job. False if it was stored before."""
-    await threads.touch(tx, arrival.thread_id)
-    if not await _insert(tx, arrival, "waiting"):
+async def accept(tx: Session, *arrivals: Arrival) -> bool:
+    """Store turns and queue their jobs. False if they were all stored before."""
+    await threads.touch(tx, *(arrival.thread_id for arrival in arrivals))
+    if not (new := await _insert(tx, arrivals, "waiting")):
         return False
-    # Later messages of theirs may have overtaken this one. The rest of the query counts the
-    # channel's backlog, so that its newest turns yield to those of quieter channels.
-    backlog = await tx.value(
+    # Later messages of theirs may have overtaken these. The rest of the query finds each turn's
+    # place in its channel's backlog, so that the newest yield to those of quieter channels.
+    places = await tx.all(
+        dict,
         """WITH adopted AS (
-               UPDATE inbox SET state = 'waiting'
-               WHERE thread_id = %(thread_id)s AND author = %(author)s AND state = 'overheard'
-                 AND sent_at > %(sent_at)s AND %(kind)s = 'question')
-           SELECT count(*) FROM inbox WHERE state IN ('waiting', 'running')
-             AND split_part(thread_id, ':', 1) = split_part(%(thread_id)s, ':', 1)""",
-        {name: getattr(arrival, name) for name in ("thread_id", "author", "sent_at", "kind")},
+               UPDATE inbox SET state = 'waiting' FROM inbox AS new
+               WHERE new.id = ANY(%(ids)s) AND new.kind = 'question' AND inbox.state = 'overheard'
+                 AND (inbox.thread_id, inbox.author) = (new.thread_id, new.author)
+                 AND inbox.sent_at > new.sent_at
+           ), backlog AS (
+               SELECT id, thread_id, row_number() OVER (
+                   PARTITION BY split_part(thread_id, ':', 1) ORDER BY sent_at) AS place
+               FROM inbox WHERE state IN ('waiting', 'running')
+                 AND split_part(thread_id, ':', 1) = ANY(%(channels)s))
+           SELECT thread_id, place FROM backlog WHERE id = ANY(%(ids)s)""",
+        {"ids": new, "channels": [Thread.from_id(each.thread_id).channel for each in arrivals]},
     )
-    await queue.wake(tx, arrival.thread_id, priority=-backlog)
+    await queue.wake_all(tx, {row["thread_id"]: -row["place"] for row in places})
     return True
 
 
@@ -89,21 +97,22 @@ async def accept_follow_up(tx: Session, arrival: Arrival, *, started_thread: boo
         return await accept(tx, arrival)
     if started_thread:
         # Their mention may still be on its way: Slack does not keep events in order.
-        await _insert(tx, arrival, "overheard")
+        await _insert(tx, [arrival], "overheard")
     return False
 
 
-async def _insert(tx: Session, arrival: Arrival, state: str) -> bool:
-    return bool(
-        await tx.execute(
-            """INSERT INTO inbox (id, thread_id, author, text, attachments, kind, shared, sent_at,
-                                  base_checkpoint, state)
-               VALUES (%(id)s, %(thread_id)s, %(author)s, %(text)s, %(attachments)s, %(kind)s,
-                       %(shared)s, %(sent_at)s, %(base_checkpoint)s, %(state)s)
-               ON CONFLICT (id) DO UPDATE SET state = excluded.state, text = excluded.text
-                   WHERE inbox.state = 'overheard'""",
-            {**vars(arrival), "attachments": Jsonb(arrival.attachments), "state": state},
-        )
+async def _insert(tx: Session, arrivals: Sequence[Arrival], state: str) -> list[str]:
+    """The ids of those that are new."""
+    return await tx.values(
+        """INSERT INTO inbox (id, thread_id, author, text, attachments, kind, shared, sent_at,
+                              base_checkpoint, state)
+           SELECT id, thread_id, author, text, attachments, kind, shared, sent_at,
+                  base_checkpoint, %s
+           FROM jsonb_populate_recordset(NULL::inbox, %s)
+           ON CONFLICT (id) DO UPDATE SET state = excluded.state, text = excluded.text
+               WHERE inbox.state = 'overheard'
+           RETURNING id""",
+        [state, Jsonb([{**vars(each), "sent_at": each.sent_at.isoformat()} for each in arrivals])],
     )
 
 

@@ -39,7 +39,20 @@ def backoff(failures: int) -> float:
 
 async def enqueue(tx: Session, task: str, *, lock: str, priority: int = 0, **args: Any) -> None:
     """Queue a job in the caller's transaction. Jobs that share a lock run one at a time."""
-    job = Job(
+    await _defer(tx, [_job(task, lock, priority, args)])
+
+
+async def wake(tx: Session, thread_id: str) -> None:
+    await wake_all(tx, {thread_id: 0})
+
+
+async def wake_all(tx: Session, priorities: Mapping[str, int]) -> None:
+    jobs = [_job(ADVANCE, id, priority, {"thread_id": id}) for id, priority in priorities.items()]
+    await _defer(tx, jobs)
+
+
+def _job(task: str, lock: str, priority: int, args: dict[str, Any]) -> Job:
+    return Job(
         id=None,
         queue="vouch",
         lock=lock,
@@ -48,11 +61,10 @@ async def enqueue(tx: Session, task: str, *, lock: str, priority: int = 0, **arg
         task_name=task,
         task_kwargs=args,
     )
-    await JobManager(procrastinate.PsycopgConnector()).defer_job_async(job, tx.connection)
 
 
-async def wake(tx: Session, thread_id: str, priority: int = 0) -> None:
-    await enqueue(tx, ADVANCE, lock=thread_id, priority=priority, thread_id=thread_id)
+async def _defer(tx: Session, jobs: list[Job]) -> None:
+    await JobManager(procrastinate.PsycopgConnector()).batch_defer_jobs_async(jobs, tx.connection)
 
 
 async def requeue_abandoned(db: Queries) -> int:

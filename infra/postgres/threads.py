@@ -34,9 +34,11 @@ class Thread:
         return f"{self.channel}:{self.ts}"
 
 
-async def touch(db: Queries, thread_id: str) -> None:
-    """Create the thread or mark it active. Its row stays locked until the transaction ends."""
+async def touch(db: Queries, *thread_ids: str) -> None:
+    """Create threads or mark them active. Their rows stay locked until the transaction ends."""
     await db.execute(
-        "INSERT INTO threads (id) VALUES (%s) ON CONFLICT (id) DO UPDATE SET active_at = now()",
-        [thread_id],
+        """INSERT INTO threads (id) SELECT unnest(%s::text[])
+           ON CONFLICT (id) DO UPDATE SET active_at = now()""",
+        # Taking locks in one order rules out a deadlock.
+        [sorted({*thread_ids})],
     )

@@ -14,7 +14,7 @@ CREATE TABLE inbox (
     kind text NOT NULL CHECK (kind IN ('question', 'rewind', 'expert')),
     shared boolean NOT NULL,
     sent_at timestamptz NOT NULL,
-    received_at timestamptz NOT NULL DEFAULT now(),
+    received_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     state text NOT NULL CHECK (state IN ('overheard', 'waiting', 'running', 'done')),
     attempts integer NOT NULL DEFAULT 0,
     base_checkpoint text,
