@@ -33,8 +33,8 @@ async def in_slack(stage: Stage) -> AsyncIterator[Figure]:
         await bot.start()
         await bot.take_turns(1, askers=1)
         # This model would go on for ever.
-        stage.model.always("Solution", lambda _: {"code": f"{new_tag()}()", "explanation": ""})
-        stage.model.always("Vetting", _finds_nothing)
+        stage.model.replies["Solution"] = lambda _: {"code": f"{new_tag()}()"}
+        stage.model.replies["Vetting"] = _finds_nothing
         attempts: dict[str, tuple[Callable[[], Awaitable[str]], str]] = {
             "QUESTION_LENGTH": (
                 partial(_say, bot, _past(limits.QUESTION_LENGTH)),
@@ -78,7 +78,7 @@ async def on_the_command_line(stage: Stage) -> AsyncIterator[Figure]:
             file.truncate(TIMES_PAST * limits.DOCUMENT_BYTES)
         # Ten times this limit would be refused for its bytes.
         long = _file(bot.folder / "long" / "long.txt", "word " * limits.DOCUMENT_TEXT_LENGTH)
-        attempts = {
+        attempts: dict[str, tuple[list[object], str]] = {
             "DOCUMENT_BYTES": (["index", huge.parent], "larger than 50 MB"),
             "DOCUMENT_TEXT_LENGTH": (["index", long.parent], "5,000,000 characters"),
             "GLOSSARY_BYTES": (["glossary", "import", huge], "at most 5 MB"),

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import math
 import shutil
 import sys
 import time
@@ -20,10 +21,12 @@ from benchmarks.soaking.people import Crowd, Pair
 @dataclass(frozen=True)
 class Plan:
     turns: int = 10_000
+    minutes: float = math.inf
+    """When to stop even if there have been fewer turns."""
     seed: int = 1
     processes: int = 2
-    askers: int = 64
-    pause: float = 4.0
+    askers: int = 96
+    pause: float = 8.0
     """Mean seconds between two blows."""
     patience: float = 120.0
     card_seconds: int = 15
@@ -50,7 +53,8 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
         async def keep_asking(pair: Pair) -> None:
             while not blows.done():
                 await pair.converse()
-                if sum(map(len, record.threads)) >= plan.turns:
+                is_late = time.monotonic() - started > 60 * plan.minutes
+                if is_late or sum(map(len, record.threads)) >= plan.turns:
                     over.set()
 
         supervisor = asyncio.create_task(chaos.supervise())
@@ -120,7 +124,7 @@ async def main(plan: Plan, keep_log: Path | None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("turns", "seed", "processes", "askers", "pause", "patience"):
+    for name in ("turns", "minutes", "seed", "processes", "askers", "pause", "patience"):
         default = getattr(Plan, name)
         parser.add_argument(f"--{name}", type=type(default), default=default)
     parser.add_argument("--baseline", action="store_true", help="soak the plain bot instead")

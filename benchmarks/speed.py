@@ -82,7 +82,7 @@ async def acknowledgement(stage: Stage) -> AsyncIterator[Figure]:
 
 
 async def start(stage: Stage) -> AsyncIterator[Figure]:
-    commands = [Path(sys.executable).with_name("vouch"), "--help"], [sys.executable, "-c", ""]
+    commands = [f"{Path(sys.executable).parent}/vouch", "--help"], [sys.executable, "-c", ""]
     runs = [[await asyncio.to_thread(_timed, each) for each in commands] for _ in range(9)]
     ours, bare = (median(each) * 1000 for each in zip(*runs, strict=True))
     value = f"{ours / bare:.1f} ({ours:.0f} ms, {bare:.0f} ms)"
@@ -118,7 +118,7 @@ def _acks(measure: str, questions: Sequence[Message]) -> Figure:
     return Figure(measure, value, f"{ACK_SECONDS} s", all(ack.acknowledged for ack in firsts))
 
 
-def _timed(command: Sequence[str | Path]) -> float:
+def _timed(command: Sequence[str]) -> float:
     started = time.perf_counter()
     subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - started

@@ -40,6 +40,7 @@ async def _print(parts: list[Part]) -> bool:
     async with open_stage() as stage:
         for part in parts:
             stage.model.latency = 0
+            stage.model.replies.clear()
             async for figure in part(stage):
                 target = figure.target + ("" if figure.met else " (missed)")
                 print(f"| {figure.measure} | {figure.value} | {target} |", flush=True)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from aiohttp import web
@@ -24,7 +25,8 @@ class Model(ModelServer):
     """Every completion takes `latency` seconds. Embeddings take none, and no call is kept."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.replies: dict[str, Callable[[Call], object]] = {}
         self.fault_rate = 0.0
         self.dice = random.Random(0)
         self.faults: Counter[str] = Counter()
@@ -38,7 +40,7 @@ class Model(ModelServer):
             self.faults["model is slow"] += 1
             await asyncio.sleep(self.dice.uniform(0, _SLOW_SECONDS))
         if self.dice.random() >= self.fault_rate:
-            return call, self._always.get(kind, _reply)(call)
+            return call, self.replies.get(kind, _reply)(call)
         name = self.dice.choice([*_FAULTS])
         self.faults[name] += 1
         if _FAULTS[name] is Fault.HANG:

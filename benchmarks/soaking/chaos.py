@@ -48,7 +48,7 @@ class Chaos:
     async def run(self, pause: float, over: asyncio.Event) -> None:
         """One blow after another, each kind once a round, over a steady drizzle of failed calls."""
         blows = [
-            *(self.kill, self.terminate, self.kill_at_a_step, self.kill_at_a_step),
+            *(self.kill, self.terminate, *[self.kill_at_a_step] * 3),
             *(self.restart_postgres, self.crash_postgres, self.drop_idle_connections),
             *(self.crash_chroma, self.close_sockets, self.stall_sockets, self.reindex),
         ]

@@ -58,10 +58,18 @@ async def socket_mode(
         if not await handler.client.is_connected():
             raise VouchError("The socket to Slack is down.")
 
+    async def forget_used_addresses() -> None:
+        """An address works once, and after a failed handshake the SDK would try it for ever."""
+        while True:
+            await asyncio.sleep(PING_SECONDS)
+            handler.client.wss_uri = None
+
+    forgetting = asyncio.create_task(forget_used_addresses())
     try:
         await handler.connect_async()  # type: ignore[no-untyped-call]
         yield check
     finally:
+        forgetting.cancel()
         try:
             await asyncio.wait_for(handler.close_async(), _CLOSE_SECONDS)  # type: ignore[no-untyped-call]
         except TimeoutError:

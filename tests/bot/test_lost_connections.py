@@ -1,9 +1,10 @@
-"""Connections to Postgres that die while nobody is using them."""
+"""Connections that die while nobody is using them."""
 
 import asyncio
 
 from bot.turns.progress import TICK_SECONDS, showing_progress
 from graphs.turn import Draft
+from infra.localslack.faults import Hold
 from infra.postgres import inbox
 from infra.postgres.database import open_database
 from tests.support.bot import JAVA
@@ -38,3 +39,15 @@ async def test_a_run_that_lost_its_lock_leaves_its_draft_alone(team, slack, db):
             show(Draft("Too late."))
             await asyncio.sleep(2 * TICK_SECONDS)
     assert "Too late." not in draft.content
+
+
+async def test_a_failed_handshake_is_tried_again_at_a_new_address(team, slack, monkeypatch):
+    monkeypatch.setattr("bot.slack.connection.PING_SECONDS", 0.5)
+    await team.start()
+    slack.faults.add("apps.connections.open", hold := Hold(after=True))
+    await slack.delivery.close_sockets()
+    await hold.reached.wait()
+    slack.delivery.tickets.clear()
+    hold.release()
+    await slack.until(lambda: slack.connections)
+    await team.post_with(await team.mention(JAVA), "limit of 100")

@@ -55,6 +55,7 @@ CREATE TABLE outbox (
     slack_id text
 );
 CREATE INDEX ON outbox (thread_id, state);
+CREATE INDEX ON outbox (id) WHERE state = 'pending';
 
 CREATE TABLE handoffs (
     id text PRIMARY KEY REFERENCES inbox ON DELETE CASCADE,
