@@ -51,6 +51,7 @@ class Catalog:
         self._sources = np.array([row.source_id for row in rows], np.int64)
         self._counts = np.array([row.count or 0 for row in rows], np.int64)
         self._text_hashes = [hash(row.text) for row in rows]
+        self._copies = len(rows) / max(len(set(self._text_hashes)), 1)
         self._positions = {PassageKey(r.source_id, r.digest): i for i, r in enumerate(rows)}
         self._restricted = {r.source_id: r.channels for r in rows if r.channels is not None}
         self.keywords = Keywords([whole_view(row.title, row.place, row.text) for row in rows])
@@ -96,7 +97,8 @@ class Catalog:
     async def _nearest(self, vector: Vectors, wanted: int, visible: Mask) -> list[int]:
         hidden = np.unique(self._sources[~visible]).tolist()
         held = int(self._counts[visible].sum())
-        count = wanted * _VECTORS_PER_CANDIDATE
+        # Where texts come in many copies, one wide request is quicker than several growing ones.
+        count = min(round(wanted * _VECTORS_PER_CANDIDATE * max(self._copies / 2, 1)), _WIDEST)
         while True:
             keys = await self.index.nearest(vector, count, hidden)
             found = [self._positions[key] for key in keys if key in self._positions]
