@@ -10,6 +10,7 @@ _SECRET = re.compile(
       | \bA[KS]IA[0-9A-Z]{16} | \bAIza[\w-]{30,} | \beyJ[\w-]{8,}\.[\w-]{8,} | PRIVATE\ KEY-----
       | ://[^\s/:]+:[^\s/@]+@
       | (?i:password|passwd|secret|token|api[_\ -]?key|비밀번호)\s*[:=]\s*\S{4,}
+      | (?i:password\ is|비밀번호는)\ (?=\S*\d)\S{6,}
       | \b(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{32,}""",
     re.VERBOSE | re.ASCII,
 )

@@ -1,12 +1,14 @@
 """Who may ask, approve and administer. Where Slack cannot say, its error is the answer: no."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from bot.slack.client import SlackError
 from bot.slack.directory import Directory, is_group
 from infra.approvals.ledger import Approval
 from infra.errors import VouchError
-from infra.postgres import admin_lists, audit, usage
+from infra.postgres import admin_lists, audit, outbox, usage
 from infra.postgres.database import Queries
 from infra.postgres.inbox import InboxRow
 from infra.postgres.threads import Thread
@@ -33,6 +35,30 @@ class Policy:
         ids = dict.fromkeys(asker if id == ASKER else id for id in listed)
         return [id for id in ids if id != asker or self.settings.self_approval]
 
+    async def has_approver(self, action: str, channel: str, asker: str) -> bool:
+        """False only where it is certain that nobody could decide."""
+        approvers = self.approvers(action, channel, asker)
+        if approvers == [asker]:
+            return await self.is_trusted_person(asker)
+        if approvers and not self.settings.self_approval:
+            with suppress(SlackError):
+                return await self.directory.recent_users_in((*approvers,)) != {asker}
+        return bool(approvers)
+
+    async def needing_copies(self, ids: Sequence[str], channel: str) -> list[str]:
+        """Those among `ids` to tell directly, since a mention there might reach none of them."""
+        directory = self.directory
+        if (await directory.channel(channel)).private:
+            people = await directory.users_in(ids)
+        else:
+            try:
+                people = await directory.recent_users_in((*ids,))
+                if people & await directory.members(channel):
+                    return []
+            except SlackError:
+                return []
+        return [person for person in sorted(people) if await self.is_trusted_person(person)]
+
     async def is_trusted_person(self, user: str) -> bool:
         person = await self.directory.person(user)
         return not person.outsider or await self._includes(await self._allowed_outsiders(), user)
@@ -54,12 +80,14 @@ class Policy:
     async def is_approver(self, user: str, approvers: Iterable[str]) -> bool:
         return await self._holds_role(approvers, user)
 
+    async def refusal(self, user: str, attempted: str, reason: str) -> Refusal:
+        """An error to raise, once it is in the audit record."""
+        await audit.record(self.db, "refused", actor=user, action=attempted, text=reason)
+        return Refusal(reason)
+
     async def require_admin(self, user: str, attempted: str) -> None:
         if not await self.is_admin(user):
-            await audit.record(
-                self.db, "refused", actor=user, action=attempted, text="not an admin"
-            )
-            raise Refusal("Only Vouch's admins can do that.")
+            raise await self.refusal(user, attempted, "Only Vouch's admins can do that.")
 
     async def require_decider(self, user: str, approval: Approval) -> None:
         if user == approval.asker and not self.settings.self_approval:
@@ -78,12 +106,15 @@ class Policy:
     async def require_welcome(self, turn: InboxRow) -> None:
         """Refuse a question in the wrong place, or past a limit."""
         settings = self.settings
-        channel = Thread.from_id(turn.thread_id).channel
+        thread = Thread.from_id(turn.thread_id)
+        channel = thread.channel
         is_listed = not settings.channels or channel in settings.channels
         if not is_listed and not (await self.directory.channel(channel)).direct:
             raise Refusal(
                 "I am not switched on in this channel. You can ask me in a direct message."
             )
+        if channel.startswith("D") and await outbox.is_copy(self.db, channel, thread.ts):
+            raise Refusal("Replies here reach nobody. Please use the buttons on the message above.")
         load = await usage.load_of(self.db, turn.author, turn.received_at)
         if load.questions_in_hour >= settings.questions_per_hour:
             raise Refusal(
@@ -95,7 +126,10 @@ class Policy:
                 f"You have reached the limit of {settings.open_cards_per_user:,} open requests. "
                 "Withdraw one or wait for a decision, then ask again."
             )
-        if load.tokens_today >= settings.daily_tokens:
+        self.require_budget(load)
+
+    def require_budget(self, load: usage.Load) -> None:
+        if load.tokens_today >= self.settings.daily_tokens:
             raise Refusal("The team has used up today's model budget. It renews at midnight UTC.")
 
     async def readable(self, user: str, channels: Iterable[str]) -> set[str]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from graphs.assistant.graph import build_assistant
 from graphs.conversation import Assistant
+from infra.approvals.results import CODE, SEARCH
 from infra.approvals.tool import Tool
+from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import Knowledge, open_knowledge
@@ -25,7 +27,19 @@ async def open_tools(settings: Settings) -> list[Tool]:
         open_web_search(settings),
         await open_code_tool(settings),
     ]
-    return [tool for tool in tools if tool]
+    opened = [tool for tool in tools if tool]
+    _check_rules(settings, {SEARCH, CODE, *(tool.spec.name for tool in opened)})
+    return opened
+
+
+def _check_rules(settings: Settings, actions: set[str]) -> None:
+    """A misspelt rule would leave its action to the usual approvers."""
+    for rule in settings.approver_rules:
+        if rule.action and rule.action not in actions:
+            raise VouchError(
+                f"VOUCH_APPROVER_RULES: there is no action called {rule.action}. "
+                f"Choose from {', '.join(sorted(actions))}."
+            )
 
 
 @dataclass(frozen=True)

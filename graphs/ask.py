@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from graphs.citations import Evidence, disarmed, with_sources, without_citations
-from graphs.markdown import block_quote, literal, paragraphs, sealed
+from graphs.markdown import as_written, block_quote, literal, paragraphs, sealed
 from graphs.memory import Memory
 from graphs.phrases import Phrase
 from graphs.turn import Draft, Progress, Reply, ReplyKind, RunContext, Stage, Turn
@@ -92,7 +92,12 @@ class Ask:
     def quote(self, evidence: Evidence, number: int) -> str:
         name = literal(evidence.name or evidence.title)
         label = self.say(_QUOTED[evidence.kind], name=name, mark=f"[{number}]")
-        return paragraphs(label, disarmed(block_quote(evidence.text)))
+        if evidence.kind == "person":
+            # What someone types into a modal is plain text.
+            return paragraphs(
+                label, block_quote("\n".join(map(literal, evidence.text.splitlines())))
+            )
+        return paragraphs(label, disarmed(block_quote(as_written(evidence.text))))
 
     def reply(
         self, kind: ReplyKind, *parts: str, evidence: Sequence[Evidence] = (), **fields: Any

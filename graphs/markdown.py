@@ -9,11 +9,21 @@ from markdown_it import MarkdownIt
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).disable("inline")
 _MAY_HOLD_BLOCK = re.compile(r"```|~~~| {4}|\t")
 _INLINE_CODE = re.compile(r"(?<![`\\])(`++)(?:[^\n]|\n(?!\n))+?(?<!`)\1(?!`)")
+_MEANT_LITERALLY = re.compile(r"(?<!\S)(?:\\\\|[A-Za-z]:\\)\S+|(?<=[A-Za-z\d])\*(?=[A-Za-z\d])")
 
 
 def literal(text: str) -> str:
     """Text for the middle of a sentence."""
     return re.sub(r"[\\`*_\[\]<>~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_written(text: str) -> str:
+    """Keep the marks that a quotation means literally: those in 2*3*4, or in a Windows path."""
+
+    def protect(prose: str) -> str:
+        return _MEANT_LITERALLY.sub(lambda word: literal(word[0]), prose)
+
+    return outside_code(text, protect)
 
 
 def fenced(text: str, language: str = "") -> str:

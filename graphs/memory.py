@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from graphs.citations import without_citations
+from graphs.citations import Evidence, without_citations
 from graphs.turn import Reply, ReplyKind, Turn
 from infra import limits
 from infra.approvals.types import File
@@ -23,6 +23,9 @@ class Exchange(BaseModel, frozen=True):
     """`noted` marks an expert's answer."""
     reply: str = ""
 
+    def as_testimony(self) -> Evidence:
+        return Evidence(kind="person", title=self.author, place=self.question, text=self.message)
+
 
 class Memory(BaseModel, frozen=True):
     exchanges: list[Exchange] = []
@@ -33,7 +36,13 @@ class Memory(BaseModel, frozen=True):
 
     @property
     def last_asked(self) -> Exchange | None:
-        return next((each for each in reversed(self.exchanges) if each.question), None)
+        asked = (each for each in reversed(self.exchanges) if each.kind != "noted")
+        return next((each for each in asked if each.question), None)
+
+    @property
+    def asked_back(self) -> bool:
+        """Whether the last reply was a question about what the member meant."""
+        return any(each.kind == "question" and each.question for each in self.exchanges[-1:])
 
     def after(self, turn: Turn, reply: Reply, program: str | None = None) -> "Memory":
         """Add a turn, and forget the oldest ones until the rest fit."""

@@ -14,6 +14,12 @@ class Phrase(Enum):
     )
     WELCOME = ("You're welcome.", "도움이 되었다니 다행입니다.")
     ACKNOWLEDGED = ("All right. Ask again any time.", "네, 언제든 다시 물어보세요.")
+    REMARK = (
+        "I have nothing to add from the documents. Put it as a question and I will look further, "
+        "or write “I want a person”.",
+        "문서에서 더 찾은 내용은 없습니다. 질문으로 적어 주시면 더 찾아보겠습니다. 사람이 필요하면 "
+        "“담당자 연결해 줘”라고 보내 주세요.",
+    )
     EMPTY = ("What would you like to know?", "무엇이 궁금하신가요?")
     FAILED = ("I could not finish this. {problem}", "요청을 끝내지 못했습니다. {problem}")
 
@@ -43,7 +49,7 @@ class Phrase(Enum):
         "Wrote {count} answers, and none passed its check.",
         "답을 {count}번 썼지만 모두 검증을 통과하지 못했습니다.",
     )
-    SEARCH_OFF = ("Web search is off.", "웹 검색이 꺼져 있습니다.")
+    SEARCH_OFF = ("Web search is off here.", "여기서는 웹 검색이 꺼져 있습니다.")
     QUERY_TOO_LONG = (
         "The question is too long for a web search, which takes {limit} characters.",
         "질문이 너무 길어 웹에서 검색할 수 없습니다(최대 {limit}자).",
@@ -56,6 +62,10 @@ class Phrase(Enum):
     DOCUMENTS_FELL_SHORT = (
         "The team's documents do not answer this.",
         "팀 문서에는 이 질문의 답이 없습니다.",
+    )
+    DOCUMENTS_CLOSED = (
+        "The team's documents are not used for guests, or where another company can read.",
+        "게스트의 질문이나 다른 회사와 공유된 채널에는 팀 문서를 사용하지 않습니다.",
     )
     PAGES_FELL_SHORT = (
         "The last search found no page that answers this.",
@@ -119,6 +129,10 @@ class Phrase(Enum):
         "extra and leaves `VOUCH_SANDBOX` at `auto`; `vouch doctor` says what is missing.",
         "코드 실행이 꺼져 있습니다. 켜려면 운영자가 bubblewrap 또는 monty 추가 패키지를 설치하고 "
         "`VOUCH_SANDBOX`를 `auto`로 두어야 합니다. 빠진 항목은 `vouch doctor`로 확인하세요.",
+    )
+    NOT_FOR_OUTSIDERS = (
+        "Code is not run for guests here, or where another company can read.",
+        "게스트의 요청이나 다른 회사와 공유된 채널에서는 코드를 실행하지 않습니다.",
     )
     CANNOT_RUN = ("I cannot run this. {problem}", "실행할 수 없습니다. {problem}")
     ONE_PYTHON_BLOCK = (

@@ -16,8 +16,9 @@ def _only(*phrases: str) -> re.Pattern[str]:
 
 _HELLO = (
     r"hi|hello|hey|howdy|yo|good (?:morning|afternoon|evening)|how are you(?: doing)?(?: today)?"
-    r"|what['’]?s up|who are you|what can you do|help|안녕(?:하세요|하십니까)?|하이"
-    r"|반(?:가워요?|갑습니다)|좋은 아침(?:이에요|입니다)?|도움말"
+    r"|what['’]?s up|who are you|what can you (?:do|help(?: me)? with)|help"
+    r"|안녕(?:하세요|하십니까)?|하이"
+    r"|반(?:가워요?|갑습니다)|좋은 아침(?:이에요|입니다)?|도움말|뭐 ?할 수 있(?:어요?|나요)"
 )
 _THANKS = (
     r"(?:many )?thanks(?: a lot| so much)?|thank you(?: very much| so much)?|thx|ty|cheers"
@@ -25,7 +26,8 @@ _THANKS = (
 )
 _AGREED = (
     r"ok|okay|got it|great|cool|nice|perfect|that helps|that helped|makes sense|never ?mind"
-    r"|bye|goodbye|see you|네|넵|응|알겠(?:습니다|어요?)|좋아요|수고하세요"
+    r"|sounds good|lol|bye|goodbye|see you|[ㅋㅎ]+|ㅇㅋ|확인했(?:습니다|어요)"
+    r"|네|넵|넹|응|알겠(?:습니다|어요?)|좋아요|수고하세요"
 )
 _SMALL_TALK = {
     Phrase.ACKNOWLEDGED: _only(_AGREED),
@@ -37,7 +39,7 @@ _LONGEST_SMALL_TALK = 80
 
 _SOMEONE = r"(?:an? |the )?(?:real |live |actual )?(?:person|human(?: being)?|expert|someone)"
 _WANTS_A_PERSON = re.compile(
-    r"(?:^|[.!?,]\s*)(?:please |just |no )*(?:"
+    r"(?:^|[.!?,]\s*)(?:please |just |no |hey |hi |hello )*(?:"
     r"(?:i (?:want|need|would like)|i['’]d like|get me|give me)"
     r"|(?:(?:i (?:want|need|would like) to|i['’]d like to|(?:can|could|may) i|let me) )?"
     r"(?:talk|speak|chat) (?:to|with)"
@@ -49,8 +51,10 @@ _WANTS_A_PERSON = re.compile(
     r"|불러 ?[줘주]|바꿔 ?[줘주]|원해)",
     re.IGNORECASE,
 )
+_DOUBT = _only("are you sure|really|seriously|정말(?:요|이에요)?|진짜요?|확실해요?")
 _WANTS_CODE = re.compile(
-    r"^(?:please |(?:can|could) you )*(?:write|generate) (?:me )?(?:an? |some )?(?:\w+ ){0,2}"
+    r"^(?:(?:hey|hi|hello|please),? |(?:can|could) you )*"
+    r"(?:write|generate) (?:me )?(?:an? |some )?(?:\w+ ){0,2}"
     r"(?:code|script|program|function)\b"
     r"|(?:코드|스크립트|프로그램|함수)[를을]? ?(?:좀 )?(?:작성해|만들어|짜) ?[줘주]",
     re.IGNORECASE,
@@ -64,6 +68,11 @@ def small_talk(text: str) -> Phrase | None:
     if _EMOJI.fullmatch(text.strip()):
         return Phrase.ACKNOWLEDGED
     return next((phrase for phrase, only in _SMALL_TALK.items() if only.fullmatch(text)), None)
+
+
+def is_doubt(text: str) -> bool:
+    """It has a question's form, but no topic to look up."""
+    return len(text) <= _LONGEST_SMALL_TALK and bool(_DOUBT.fullmatch(text))
 
 
 def is_empty(text: str) -> bool:

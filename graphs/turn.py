@@ -18,8 +18,8 @@ class Turn(BaseModel, frozen=True):
     """A display name."""
     scope: Scope = Scope()
     files: list[File] = []
-    from_expert: bool = False
-    """An expert's answer to a hand-off. It enters the memory and gets no reply."""
+    answers: str | None = None
+    """The handed-off question that an expert answers here. It enters the memory, with no reply."""
 
 
 class Source(BaseModel, frozen=True):

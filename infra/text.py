@@ -8,6 +8,15 @@ Language = Literal["en", "ko"]
 
 _HANGUL = re.compile("[가-힣ㄱ-ㆎ]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ASKING = re.compile(
+    r"""[?？] | ``` | \bplease\b
+      | (?:^|[.!,]\s) \W{0,3} (?:(?:and|but|so|also|now|ok)\s)?
+        (?: who|what|when|where|which|why|how|whats|tell|show|give|find|search|look|explain|list
+          | run|write|make|plot|i\s(?:want|need)|is|are|do|does|did|can|could|should )\b
+      | (?:까요?|나요|가요|[을할]래요?|[줘봐]요?|주세요|뭐야|뭐예요|얼마|어때요?|[은는]요)
+        \W{0,5}$""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def storable(text: str) -> str:
@@ -36,6 +45,11 @@ def language_of(text: str) -> Language:
     """Korean often borrows English terms, so a tenth of Hangul letters is enough."""
     letters = sum(character.isalpha() for character in text)
     return "ko" if len(_HANGUL.findall(text)) * 10 > letters else "en"
+
+
+def looks_like_a_question(text: str) -> bool:
+    """A question or a request, as opposed to a remark."""
+    return bool(_ASKING.search(text))
 
 
 def shorten(text: str, length: int) -> str:

@@ -92,7 +92,7 @@ class _Terminal:
             position = await conversation.begin(turn, run)
             while isinstance(position, Paused):
                 position = await conversation.resume(position, await self._decide(position), run)
-        await usage.record(self.session, turn.id, meter.cost)
+        await usage.record(self.session, None, meter.cost)
         assert isinstance(position, Finished)
         await self._print(position.reply)
         return position.reply

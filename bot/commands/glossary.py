@@ -1,6 +1,7 @@
 """/vouch term and /vouch glossary."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from bot.commands.command import Command
 from bot.policy import Refusal
@@ -8,12 +9,14 @@ from bot.services import Services
 from bot.slack import files
 from bot.slack.client import SlackError
 from bot.slack.markup import as_typed
+from bot.turns.meter import Meter
 from bot.views import blocks
 from bot.views import glossary as view
 from bot.views.blocks import Message
 from graphs.glossary.graph import standardise
 from infra.errors import VouchError
 from infra.glossary import csv_file, pending_store, store
+from infra.postgres import usage
 
 USAGE = "import|export"
 
@@ -21,7 +24,13 @@ USAGE = "import|export"
 async def term(services: Services, command: Command) -> list[Message]:
     if not await services.policy.is_trusted_person(command.user):
         raise Refusal("The glossary is for members of this workspace.")
-    result = await standardise(services.cascade, as_typed(command.text))
+    services.policy.require_budget(
+        await usage.load_of(services.db, command.user, datetime.now(UTC))
+    )
+    with Meter() as meter:
+        cascade = services.cascade.with_config(callbacks=[meter])
+        result = await standardise(cascade, as_typed(command.text))
+    await usage.record(services.db, None, meter.cost)
     if result.stage == "person":
         await _call_admins(services, result.word)
     return view.term(result)

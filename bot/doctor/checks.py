@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
 from langchain_core.messages import HumanMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel
 
 from bot.manifest import SCOPES
@@ -122,8 +123,11 @@ async def _models(settings: Settings) -> str:
     variables |= {settings.model: "VOUCH_MODEL"}
 
     async def failure_of(name: str) -> str | None:
+        model, prompt = Model(settings, name), [HumanMessage("Are you ready?")]
+        tools = [convert_to_openai_tool(Readiness)]
         try:
-            await Model(settings, name).decide(Readiness, [HumanMessage("Are you ready?")])
+            await model.decide(Readiness, prompt)
+            await model.converse(prompt, tools, vet=bool, show=lambda text: None)
         except ModelFailure as failure:
             return f"{variables[name]}={name}: {failure}"
         return None
@@ -131,7 +135,7 @@ async def _models(settings: Settings) -> str:
     if failures := list(filter(None, await asyncio.gather(*map(failure_of, variables)))):
         raise VouchError(
             f"{' '.join(failures)} The server at OPENAI_BASE_URL, or else OpenAI, must accept "
-            "OPENAI_API_KEY and offer the model with JSON-schema output."
+            "OPENAI_API_KEY and offer the model with JSON-schema output, tools and streaming."
         )
     return f"Structured output works with {', '.join(variables)}."
 

@@ -7,7 +7,6 @@ from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.postgres import handoffs, preferences
 from infra.postgres.handoffs import Handoff
-from infra.postgres.threads import Thread
 
 
 async def requests(services: Services, user: str) -> list[Item]:
@@ -46,7 +45,6 @@ async def _theirs_to_decide(
 
 
 async def _theirs_to_answer(services: Services, user: str) -> list[Handoff]:
-    waiting = {each.id: each for each in await handoffs.waiting(services.db)}
-    channels = {id: Thread.from_id(each.thread_id).channel for id, each in waiting.items()}
-    readable = await services.policy.readable(user, channels.values())
-    return [each for id, each in waiting.items() if each.shared or channels[id] in readable]
+    waiting = await handoffs.waiting(services.db)
+    readable = await services.policy.readable(user, (each.channel for each in waiting))
+    return [each for each in waiting if each.shared or each.channel in readable]

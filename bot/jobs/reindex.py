@@ -71,6 +71,6 @@ async def _tell(services: Services, admin: str, response_url: str, page: Message
     except SlackError:
         # The address lasts half an hour, and a crawl may take longer.
         try:
-            await services.slack.chat_postMessage(channel=admin, unfurl_links=False, **page)
+            await services.slack.tell(admin, **page)
         except SlackError as error:
             log.warning("report_not_sent", reason=str(error))

@@ -1,6 +1,6 @@
 """A hand-off's buttons, and the expert's answer."""
 
-from bot.listeners.interactions import Click, Handlers, OnClick, Submission, TooLate
+from bot.listeners.interactions import Click, Handlers, Submission, TooLate
 from bot.listeners.saved import record_change
 from bot.policy import Refusal
 from bot.services import Services
@@ -11,29 +11,41 @@ from bot.views.forms import View
 from infra.knowledge.saved_answers import save_answer
 from infra.knowledge.types import Audience
 from infra.postgres import handoffs, inbox
-from infra.postgres.handoffs import Handoff, State
+from infra.postgres.handoffs import Handoff
 from infra.postgres.inbox import Arrival
-from infra.postgres.threads import Thread
+
+_ACTION = "hand-off"
 
 
-def asker_moves_to(state: State) -> OnClick:
-    async def move(services: Services, click: Click) -> None:
-        handoff = await _unsettled(services, click.value)
-        if click.user != handoff.asker:
-            raise Refusal("Only the person who asked can do that.")
-        async with services.db.transaction() as tx:
-            moved = await handoffs.move(tx, handoff.id, "confirming", state)
-        if not moved:
-            await _unsettled(services, handoff.id)
-            raise TooLate("The question has already been sent to the experts.")
+async def confirm(services: Services, click: Click) -> None:
+    handoff = await _unsettled(services, click.value)
+    if click.user != handoff.asker:
+        raise await services.policy.refusal(
+            click.user, _ACTION, "Only the person who asked can do that."
+        )
+    async with services.db.transaction() as tx:
+        confirmed = await handoffs.move(tx, handoff.id, "confirming", "open")
+    if not confirmed:
+        await _unsettled(services, handoff.id)
 
-    return move
+
+async def close(services: Services, click: Click) -> None:
+    handoff = await _unsettled(services, click.value)
+    if click.user != handoff.asker:
+        await _answerable(services, handoff.id, click.user)
+    async with services.db.transaction() as tx:
+        closed = await handoffs.move(tx, handoff.id, handoff.state, "closed", click.user)
+    if not closed:
+        await close(services, click)
 
 
 async def open_answer(services: Services, click: Click) -> View:
     handoff = await _answerable(services, click.value, click.user)
-    channel = await services.directory.channel(Thread.from_id(handoff.thread_id).channel)
-    return modals.answer(handoff, in_channel=not channel.direct)
+    channel = await services.directory.channel(handoff.channel)
+    asker = await services.directory.person(handoff.asker)
+    return modals.answer(
+        handoff, in_channel=not channel.direct, for_outsiders=channel.shared or asker.outsider
+    )
 
 
 async def submit_answer(services: Services, form: Submission) -> None:
@@ -41,7 +53,7 @@ async def submit_answer(services: Services, form: Submission) -> None:
     text = form.required("text")
     audience = {
         modals.EVERYONE: Audience(),
-        modals.THIS_CHANNEL: Audience(channels=(Thread.from_id(handoff.thread_id).channel,)),
+        modals.THIS_CHANNEL: Audience(channels=(handoff.channel,)),
     }.get(form.values.get("audience", ""))
     question = form.required("question") if audience else ""
     name = (await services.directory.person(form.user)).name
@@ -54,6 +66,7 @@ async def submit_answer(services: Services, form: Submission) -> None:
                 author=form.user,
                 text=text,
                 kind="expert",
+                question=handoff.question,
             )
             await inbox.accept(tx, arrival)
             if audience:
@@ -74,7 +87,7 @@ async def _unsettled(services: Services, id: str) -> Handoff:
     handoff = await handoffs.get(services.db, id)
     if handoff is None:
         raise Refusal("This question no longer exists.")
-    if handoff.state in ("answered", "withdrawn"):
+    if handoff.state in ("answered", "closed"):
         raise TooLate(f"{handoff_view.standing(handoff)} Nothing was changed.")
     return handoff
 
@@ -82,15 +95,16 @@ async def _unsettled(services: Services, id: str) -> Handoff:
 async def _answerable(services: Services, id: str, user: str) -> Handoff:
     handoff = await _unsettled(services, id)
     if handoff.state != "open" or not await services.policy.is_expert(user):
-        raise Refusal("Only Vouch's experts can answer here. You can still reply in the thread.")
+        reason = "Only Vouch's experts can do that. You can still reply in the thread."
+        raise await services.policy.refusal(user, _ACTION, reason)
     return handoff
 
 
 HANDLERS = Handlers(
     clicks={
         Button.ANSWER: open_answer,
-        Button.CONFIRM_HANDOFF: asker_moves_to("open"),
-        Button.WITHDRAW_HANDOFF: asker_moves_to("withdrawn"),
+        Button.CONFIRM_HANDOFF: confirm,
+        Button.CLOSE_HANDOFF: close,
     },
     submissions={Modal.ANSWER: submit_answer},
 )

@@ -14,7 +14,7 @@ from bot.services import Services
 from bot.slack.files import attachment
 from bot.slack.markup import as_typed, mentioned
 from infra.metrics import INTAKE_SECONDS
-from infra.postgres import inbox
+from infra.postgres import inbox, threads
 from infra.postgres.inbox import Arrival
 from infra.postgres.threads import Thread
 
@@ -57,22 +57,31 @@ class Intake(AsyncMiddleware):
 
     async def _store(self, body: Payload) -> None:
         event = body["event"]
+        if event.get("subtype") == "message_deleted":
+            await inbox.retract(self._db, inbox.turn_id(event["channel"], event["deleted_ts"]))
+            return
         message = event["message"] if event.get("subtype") == "message_changed" else event
         if not _is_from_a_person(message, self._bot) or _is_late_edit(event, message):
             return
         names = mentioned(message.get("text") or "")
         addressed = self._bot in names or event["type"] == "app_mention"
         direct = event.get("channel_type") == "im"
-        follows_up = message is event and "thread_ts" in message and not names
-        if not (addressed or (direct and message is event) or follows_up):
-            return
         arrival = self._arrival(event["channel"], message, body)
-        if addressed or direct:
+        is_new = message is event
+        if not is_new:
+            await inbox.reword(self._db, arrival.id, arrival.text)
+        if addressed or (direct and is_new):
             await self._accept(arrival)
-        else:
-            started = message.get("parent_user_id", arrival.author) == arrival.author
-            async with self._db.transaction() as tx:
-                await inbox.accept_follow_up(tx, arrival, started_thread=started)
+        elif is_new and "thread_ts" in message:
+            await self._overhear(arrival, message, is_for_others=bool(names))
+
+    async def _overhear(self, arrival: Arrival, message: Payload, *, is_for_others: bool) -> None:
+        if is_for_others:
+            await threads.note_aside(self._db, arrival.thread_id, arrival.sent_at)
+            return
+        started = message.get("parent_user_id", arrival.author) == arrival.author
+        async with self._db.transaction() as tx:
+            await inbox.accept_follow_up(tx, arrival, started_thread=started)
 
     async def _accept(self, arrival: Arrival) -> None:
         """What arrives together shares a transaction: a mention's two events, or a whole burst."""

@@ -1,7 +1,6 @@
 """Correcting and removing saved answers, from the Home tab."""
 
 from bot.listeners.interactions import Click, Handlers, Submission
-from bot.policy import Refusal
 from bot.services import Services
 from bot.views import modals
 from bot.views.actions import Button, Modal
@@ -10,6 +9,8 @@ from infra.knowledge import saved_answers
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.postgres import audit
 from infra.postgres.database import Session
+
+_ACTION = "saved answer"
 
 
 async def open_correction(services: Services, click: Click) -> View:
@@ -41,18 +42,20 @@ async def remove(services: Services, click: Click) -> None:
 
 async def record_change(tx: Session, event: str, user: str, saved: SavedAnswer) -> None:
     text = f"{saved.question}\n{saved.answer}"
-    await audit.record(
-        tx, event, actor=user, action="saved answer", subject=str(saved.id), text=text
-    )
+    await audit.record(tx, event, actor=user, action=_ACTION, subject=str(saved.id), text=text)
 
 
 async def _editable(services: Services, id: str, user: str) -> SavedAnswer:
     policy = services.policy
     if not await policy.is_curator(user):
-        raise Refusal("Only Vouch's experts and admins can change saved answers.")
+        raise await policy.refusal(
+            user, _ACTION, "Only Vouch's experts and admins can change saved answers."
+        )
     saved = await saved_answers.get_answer(services.db, int(id))
     if saved.channels is not None and not await policy.readable(user, saved.channels):
-        raise Refusal("That answer is saved for a channel that you cannot read.")
+        raise await policy.refusal(
+            user, _ACTION, "That answer is saved for a channel that you cannot read."
+        )
     return saved
 
 

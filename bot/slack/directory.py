@@ -36,13 +36,15 @@ def is_group(id: str) -> bool:
 
 
 class Directory:
-    """People and channels are remembered for a minute. Group membership never is."""
+    """Answers are remembered for a minute, except `users_in`, on which decisions rest."""
 
     def __init__(self, slack: Slack, identity: Identity) -> None:
         self._slack = slack
         self._identity = identity
         self.person = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._person)
         self.channel = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._channel)
+        self.members = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._members)
+        self.recent_users_in = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self.users_in)
 
     async def _person(self, id: str) -> Person:
         try:
@@ -74,6 +76,9 @@ class Directory:
             private=bool(channel.get("is_private") or channel.get("is_mpim")),
             shared=bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")),
         )
+
+    async def _members(self, channel: str) -> set[str]:
+        return {*await every(self._slack, "conversations.members", "members", channel=channel)}
 
     async def users_in(self, ids: Iterable[str]) -> set[str]:
         """The users among `ids`, and the members of the groups among them."""

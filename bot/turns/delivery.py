@@ -197,7 +197,8 @@ class Courier:
             await outbox.mark_refused(tx, post.id)
             if post.recipient:
                 return
-            askers = [turn.author for turn in await inbox.of_thread(tx, self._thread.id)]
+            turns = await inbox.of_thread(tx, self._thread.id)
+            askers = [turn.author for turn in turns if turn.kind != "expert"]
             recipient = askers[-1] if post.key.startswith(_NOTICE) else None
             notice = reply.undelivered(self._thread.id, code)
             await outbox.put(tx, self._thread.id, f"{_NOTICE}:{uuid4().hex}", notice, recipient)

@@ -22,7 +22,6 @@ class Standing:
     """The asker and the conversation, as Slack and the policy see them now."""
 
     name: str
-    member: bool
     private: bool
     trusted_channel: bool
     scope: Scope
@@ -34,7 +33,6 @@ async def standing_of(services: Services, turn: InboxRow) -> Standing:
     trusted = await services.policy.is_trusted_channel(channel, seen_shared=turn.shared)
     return Standing(
         name=(await services.directory.person(turn.author)).name,
-        member=member,
         private=(await services.directory.channel(channel)).private,
         trusted_channel=trusted,
         scope=Scope(members=member and trusted, channel=channel),
@@ -44,14 +42,13 @@ async def standing_of(services: Services, turn: InboxRow) -> Standing:
 async def context_for(
     services: Services, session: Session, turn: InboxRow, standing: Standing
 ) -> RunContext:
-    def can_be_approved(action: str) -> bool:
-        channel = Thread.from_id(turn.thread_id).channel
-        approvers = services.policy.approvers(action, channel, turn.author)
-        return standing.trusted_channel and any(
-            standing.member or id != turn.author for id in approvers
-        )
-
-    tools = [tool for tool in services.tools if can_be_approved(tool.spec.name)]
+    channel = Thread.from_id(turn.thread_id).channel
+    tools = [
+        tool
+        for tool in services.tools
+        if standing.trusted_channel
+        and await services.policy.has_approver(tool.spec.name, channel, turn.author)
+    ]
     chosen = await preferences.of(session, turn.author)
     return RunContext(
         executor=LedgerExecutor(session, turn.thread_id, tools),
@@ -72,7 +69,7 @@ async def turn_for(services: Services, session: Session, row: InboxRow, standing
         author=standing.name,
         scope=standing.scope,
         files=await _fetch_attachments(services, session, row) if runs_code else [],
-        from_expert=row.kind == "expert",
+        answers=row.question if row.kind == "expert" else None,
     )
 
 

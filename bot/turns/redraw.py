@@ -39,9 +39,9 @@ async def _draw_request(tx: Session, approval: Approval) -> None:
 async def _draw_handoff(tx: Session, asked: Handoff) -> None:
     id, thread_id = asked.id, asked.thread_id
     await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked))
-    for expert in asked.copies if asked.shared else []:
+    for expert in asked.copies if asked.shared or not asked.private else []:
         await outbox.put(tx, thread_id, f"handoff:{id}:{expert}", handoff.copy(asked), expert)
-    if asked.answered_by and asked.answer:
+    if asked.settled_by and asked.answer:
         await outbox.put(
-            tx, thread_id, f"answer:{id}", handoff.answer(asked.answered_by, asked.answer)
+            tx, thread_id, f"answer:{id}", handoff.answer(asked.settled_by, asked.answer)
         )

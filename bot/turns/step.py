@@ -33,7 +33,6 @@ log = structlog.get_logger()
 ATTEMPTS = 6
 # Replies sent together reach different processes, and may be stored out of order.
 SETTLING_TIME = timedelta(milliseconds=100)
-_NO_DOCUMENTS = "The team's documents are not used for guests, or where another company can read."
 
 
 class Step:
@@ -90,7 +89,7 @@ class Step:
             case Finished(reply=Reply(kind="handoff")):
                 await self._hand_off(position, standing)
             case Finished():
-                await self._reply(position, standing)
+                await self._reply(position)
         return True
 
     async def _let_settle(self) -> bool:
@@ -148,11 +147,9 @@ class Step:
         services, turn, action = self._services, self._turn, paused.request.action
         [spec] = (tool.spec for tool in services.tools if tool.spec.name == action.tool)
         approvers = services.policy.approvers(spec.name, self._thread.channel, turn.author)
-        people = await services.directory.users_in(approvers) if standing.private else set()
+        people = await services.policy.needing_copies(approvers, self._thread.channel)
         # Someone who may decide their own request needs to show it to nobody.
-        decides_alone = (
-            turn.author in people and services.settings.self_approval and standing.member
-        )
+        decides_alone = turn.author in people and services.settings.self_approval
         shares = standing.private and not decides_alone
         warnings = await warnings_for(spec, action.text, services.glossary)
         async with self._session.transaction() as tx:
@@ -168,7 +165,7 @@ class Step:
                 ttl=services.settings.approval_ttl,
                 warnings=warnings,
                 approvers=approvers,
-                copies=sorted(people - {turn.author}) if shares else [],
+                copies=[] if decides_alone else [id for id in people if id != turn.author],
                 private=standing.private,
                 confirmed=not shares,
             )
@@ -176,7 +173,7 @@ class Step:
 
     async def _hand_off(self, finished: Finished, standing: Standing) -> None:
         turn, reply, experts = self._turn, finished.reply, self._services.settings.experts
-        copies = await self._services.directory.users_in(experts) if standing.private else set()
+        copies = await self._services.policy.needing_copies(experts, self._thread.channel)
         # What could be answered stands as a reply of its own, with its sources, above the card.
         partial = reply_view.reply(turn.id, reply) if reply.sources or reply.files else []
         async with self._session.transaction() as tx:
@@ -189,15 +186,14 @@ class Step:
                 explanation="" if partial else reply.text,
                 tried=reply.tried,
                 experts=experts,
-                copies=sorted(copies),
+                copies=copies,
                 private=standing.private,
             )
             await self._end(reply.kind, partial, finished)
 
-    async def _reply(self, finished: Finished, standing: Standing) -> None:
+    async def _reply(self, finished: Finished) -> None:
         reply = finished.reply
-        explain = reply.kind == "unknown" and not standing.scope.members
-        pages = reply_view.reply(self._turn.id, reply, [_NO_DOCUMENTS] if explain else [])
+        pages = reply_view.reply(self._turn.id, reply)
         await self._end(reply.kind, [] if reply.kind == "noted" else pages, finished)
 
     async def _give_up(self) -> None:

@@ -13,7 +13,7 @@ class Button(StrEnum):
 
     ANSWER = "answer"
     CONFIRM_HANDOFF = "confirm_handoff"
-    WITHDRAW_HANDOFF = "withdraw_handoff"
+    CLOSE_HANDOFF = "close_handoff"
 
     RETRY = "retry"
     RESEND = "resend"

@@ -59,6 +59,11 @@ def mention(*ids: str) -> str:
     return " ".join(f"<!subteam^{id}>" if is_group(id) else f"<@{id}>" for id in ids)
 
 
+def place(channel: str, private: bool) -> str:
+    """Where something was asked, for people who may not be in it."""
+    return "a private conversation" if private else f"<#{channel}>"
+
+
 def link(url: str | None, label: str) -> str:
     label = escape(" ".join(label.split()), 200)
     target = quote(url or "", safe="%/:=&?~#+!$,;'@*")

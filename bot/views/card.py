@@ -16,6 +16,7 @@ from bot.views.blocks import (
     mention,
     messages,
     moment,
+    place,
     quoted,
     section,
     visible,
@@ -48,8 +49,12 @@ def card(approval: Approval) -> list[Message]:
     if approval.decision:
         blocks += _outcome(approval, with_note=True)
     elif approval.confirmed:
-        waiting = "an approver" if approval.private else mention(*approval.approvers)
-        blocks += [*listing([f"Waiting for {waiting}. {_deadline(approval)}"]), choices(approval)]
+        withdraw = button("Withdraw", Button.WITHDRAW, approval.id)
+        waiting = "an approver" if _is_asked_directly(approval) else mention(*approval.approvers)
+        blocks += [
+            *listing([f"Waiting for {waiting}. {_deadline(approval)}"]),
+            choices(approval, withdraw),
+        ]
     else:
         blocks += _confirmation(approval)
     return messages(_notification(approval), blocks)
@@ -60,7 +65,9 @@ def copy(approval: Approval) -> list[Message]:
     blocks = [
         _title(approval),
         *action(approval),
-        context(f"Asked by {mention(approval.asker)} in a private conversation"),
+        context(
+            f"Asked by {mention(approval.asker)} in {place(approval.channel, approval.private)}"
+        ),
     ]
     if approval.decision:
         blocks += _outcome(approval, with_note=False)
@@ -84,12 +91,13 @@ def action(approval: Approval) -> list[Block]:
     ]
 
 
-def choices(approval: Approval) -> Block:
+def choices(approval: Approval, *more: Block) -> Block:
     return buttons(
         button("Approve", Button.APPROVE, approval.id, "primary"),
         button("Edit", Button.EDIT, approval.id),
         button("Reject", Button.REJECT, approval.id, "danger"),
         button("Respond", Button.RESPOND, approval.id),
+        *more,
     )
 
 
@@ -99,7 +107,7 @@ def standing(approval: Approval) -> str:
 
 
 def reminder(approval: Approval) -> list[Message]:
-    who = "" if approval.private else f" {mention(*approval.approvers)}"
+    who = "" if _is_asked_directly(approval) else f" {mention(*approval.approvers)}"
     text = f"Reminder{who}: a request from {mention(approval.asker)} still waits for a decision."
     return messages("Reminder: a request still waits", listing([f"{text} {_deadline(approval)}"]))
 
@@ -108,6 +116,11 @@ def holding(approval: Approval) -> list[Message]:
     text = "I will get to new messages here once the request above is decided."
     withdraw = buttons(button("Withdraw request", Button.WITHDRAW, approval.id))
     return messages(text, [section(text), *([] if approval.decision else [withdraw])])
+
+
+def _is_asked_directly(approval: Approval) -> bool:
+    """Approvers have had their own copy, or none is wanted, so the thread mentions nobody."""
+    return approval.private or bool(approval.copies)
 
 
 def _title(approval: Approval) -> Block:

@@ -12,6 +12,7 @@ from bot.views.blocks import (
     listing,
     mention,
     messages,
+    place,
     quoted,
     section,
 )
@@ -35,40 +36,39 @@ def card(handoff: Handoff) -> list[Message]:
             ),
             buttons(
                 button("Send to experts", Button.CONFIRM_HANDOFF, handoff.id, "primary"),
-                button("Withdraw", Button.WITHDRAW_HANDOFF, handoff.id),
+                button("Withdraw", Button.CLOSE_HANDOFF, handoff.id),
             ),
         ]
     else:
-        experts = "an expert" if handoff.shared else mention(*handoff.experts)
+        experts = "an expert" if handoff.private or handoff.copies else mention(*handoff.experts)
         blocks += _standing(handoff, f"Waiting for {experts}.")
     return messages(_NOTIFICATION, blocks)
 
 
 def copy(handoff: Handoff) -> list[Message]:
     """An expert's own card: the question and the asker."""
-    lead = section(f"{mention(handoff.asker)} asks, in a private conversation:")
+    lead = section(f"{mention(handoff.asker)} asks, in {place(handoff.channel, handoff.private)}:")
     blocks = [lead, *quoted(handoff.question), *_standing(handoff, "Can you answer it?")]
     return messages(_NOTIFICATION, blocks)
 
 
 def answer(expert: str, text: str) -> list[Message]:
-    return messages(
-        escape(text), [section(f"*{mention(expert)} answers:*"), *markdown.render(text)]
-    )
+    return messages(escape(text), [section(f"*{mention(expert)} answers:*"), *quoted(text)])
 
 
 def standing(handoff: Handoff) -> str:
     """How a hand-off that is no longer open ended, as mrkdwn."""
-    if handoff.answered_by:
-        return f"Answered by {mention(handoff.answered_by)}."
-    return f"Withdrawn by {mention(handoff.asker)}."
+    return f"{handoff.state.capitalize()} by {mention(handoff.settled_by or handoff.asker)}."
 
 
-def answer_button(handoff: Handoff) -> Block:
-    return buttons(button("Answer", Button.ANSWER, handoff.id, "primary"))
+def choices(handoff: Handoff) -> Block:
+    return buttons(
+        button("Answer", Button.ANSWER, handoff.id, "primary"),
+        button("Close", Button.CLOSE_HANDOFF, handoff.id),
+    )
 
 
 def _standing(handoff: Handoff, while_open: str) -> list[Block]:
     if handoff.state == "open":
-        return [*listing([while_open]), answer_button(handoff)]
+        return [*listing([while_open]), choices(handoff)]
     return [section(f"*{standing(handoff)}*")]

@@ -14,6 +14,7 @@ from bot.views.blocks import (
     header,
     mention,
     moment,
+    place,
     quoted,
     section,
 )
@@ -91,8 +92,9 @@ def own_request(approval: Approval) -> Item:
 
 
 def to_answer(asked: Handoff) -> Item:
-    lead = section(f"{mention(asked.asker)} asked, {moment(asked.created_at)}:")
-    return [lead, *quoted(shorten(asked.question, 3_000)), handoff.answer_button(asked), _DIVIDER]
+    where = place(asked.channel, asked.private)
+    lead = section(f"{mention(asked.asker)} asked in {where}, {moment(asked.created_at)}:")
+    return [lead, *quoted(shorten(asked.question, 3_000)), handoff.choices(asked), _DIVIDER]
 
 
 def saved_answer(saved: SavedAnswer) -> Item:
@@ -134,8 +136,7 @@ def gaps(groups: Sequence[Sequence[str]], hidden: int) -> list[Item]:
 
 
 def _where_and_when(approval: Approval) -> str:
-    place = "a private conversation" if approval.private else f"<#{approval.channel}>"
-    return f"in {place}, {moment(approval.created_at)}"
+    return f"in {place(approval.channel, approval.private)}, {moment(approval.created_at)}"
 
 
 def _duration(seconds: float) -> str:

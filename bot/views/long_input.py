@@ -43,8 +43,6 @@ def edited(original: str, values: Mapping[str, str]) -> str:
 
 
 def _split(text: str) -> list[str]:
-    if len(text) <= TEXT_LENGTH:
-        return [text]
     parts = []
     while len(text) > _PART_LENGTH:
         window = text[: _PART_LENGTH + 1]

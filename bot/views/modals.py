@@ -42,13 +42,16 @@ def respond(approval: Approval) -> View:
     return modal(Modal.RESPOND, "Respond instead", approval.id, blocks, "Send")
 
 
-def answer(handoff: Handoff, *, in_channel: bool) -> View:
+def answer(handoff: Handoff, *, in_channel: bool, for_outsiders: bool) -> View:
     audiences = {UNSAVED: "Don't save it", EVERYONE: "Save it for all members"}
     if in_channel:
         audiences[THIS_CHANNEL] = "Save it for this channel only"
-    question = text_box(shorten(handoff.question, 300), length=300)
+    # The asker of a private question agreed to show it to the experts, not to everyone.
+    question = text_box("" if handoff.private else shorten(handoff.question, 300), length=300)
+    warning = context("⚠️ A guest, or another company, will read your answer.")
     blocks = [
         *quoted(shorten(handoff.question, 3_000)),
+        *([warning] if for_outsiders else []),
         field("text", "Your answer", text_box()),
         field(
             "audience",
@@ -57,6 +60,7 @@ def answer(handoff: Handoff, *, in_channel: bool) -> View:
             optional=True,
         ),
         field("question", "Save it under this question", question, optional=True),
+        context("Whoever gets a saved answer sees this question, so leave out what is personal."),
     ]
     return modal(Modal.ANSWER, "Answer", handoff.id, blocks, "Send")
 

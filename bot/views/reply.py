@@ -1,7 +1,5 @@
 """What the assistant says in a thread: replies, drafts and failures."""
 
-from collections.abc import Sequence
-
 from bot.views import markdown
 from bot.views.actions import Button
 from bot.views.blocks import (
@@ -37,12 +35,11 @@ _INERT = str.maketrans(
 )
 
 
-def reply(turn_id: str, reply: Reply, notes: Sequence[str] = ()) -> list[Message]:
+def reply(turn_id: str, reply: Reply) -> list[Message]:
     body = markdown.render(reply.text)
     blocks = [
         *body,
         *map(_source, reply.sources),
-        *(context(escape(note)) for note in notes),
     ]
     if reply.kind == "failure":
         blocks.append(buttons(button("Retry", Button.RETRY, turn_id)))

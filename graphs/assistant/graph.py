@@ -89,6 +89,8 @@ class Dispatcher:
                 return elsewhere
             curtain.rise()
             evidence, attempt = await head_start
+            if not evidence and not self.router.is_worth_pursuing(ask):
+                return _finish(replace(ask, question="").reply("chat", ask.say(Phrase.REMARK)))
             return go("research", question=ask.question, evidence=evidence, attempt=attempt)
         finally:
             head_start.cancel()
@@ -99,9 +101,10 @@ def _by_rule(ask: Ask) -> Next | None:
     earlier = ask.memory.last_asked
     about_earlier = replace(ask, question=earlier.question if earlier else "")
     no_question = replace(ask, question="")
-    if ask.turn.from_expert:
-        return _finish(about_earlier.reply("noted"))
-    if rules.small_talk(ask.turn.text):
+    if ask.turn.answers is not None:
+        return _finish(replace(ask, question=ask.turn.answers).reply("noted"))
+    # After a question back, "ok" is its answer.
+    if rules.small_talk(ask.turn.text) and not ask.memory.asked_back:
         return go("chat", question="")
     if rules.is_empty(ask.turn.text):
         return _finish(no_question.reply("question", ask.say(Phrase.EMPTY)))
@@ -121,11 +124,10 @@ def _unless_research(route: Route, ask: Ask) -> Next | None:
         ask.question, ask.context.sensitive_topics
     ):
         return _finish(ask.for_a_person([ask.say(Phrase.SENSITIVE)]))
-    just_asked_back = [each.kind for each in ask.memory.exchanges[-1:]] == ["question"]
     match route.to:
         case "person":
             return _finish(ask.for_a_person())
-        case "clarify" if not just_asked_back:
+        case "clarify" if not ask.memory.asked_back:
             return _finish(ask.reply("question", disarmed(route.ask_back)))
         case "run" if FENCE in ask.turn.text or ask.memory.program:
             return _run(ask)
@@ -135,7 +137,9 @@ def _unless_research(route: Route, ask: Ask) -> Next | None:
 
 
 def _run(ask: Ask) -> Next:
-    if program := program_to_run(ask.turn.text, ask.memory.program):
+    # With a script attached, "run this" does not mean the thread's last program.
+    has_script = any(file.name.lower().endswith(".py") for file in ask.turn.files)
+    if program := program_to_run(ask.turn.text, "" if has_script else ask.memory.program):
         return go("code", question=ask.question, pasted=program)
     return _finish(ask.reply("chat", ask.say(Phrase.ONE_PYTHON_BLOCK)))
 

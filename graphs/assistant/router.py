@@ -7,9 +7,11 @@ from pydantic import BaseModel, Field
 
 from graphs.ask import Ask
 from graphs.research.followup import standalone
-from graphs.rules import wants_code
+from graphs.rules import is_doubt, wants_code
+from graphs.words import keywords
 from infra.approvals.results import SEARCH
 from infra.models import BadReply, Models
+from infra.text import looks_like_a_question
 
 ROUTE = """\
 You route a team member's message to one part of an assistant.
@@ -36,6 +38,9 @@ class Route(BaseModel):
 class Router(Protocol):
     async def route(self, ask: Ask) -> Route: ...
 
+    def is_worth_pursuing(self, ask: Ask) -> bool:
+        """Whether research that found nothing should go on to trouble an approver or an expert."""
+
 
 @dataclass(frozen=True)
 class ModelRouter:
@@ -56,9 +61,20 @@ class ModelRouter:
         )
         return await self.models.fast.decide(Route, prompt, vet=vet)
 
+    def is_worth_pursuing(self, ask: Ask) -> bool:
+        """The model has already told remarks from questions."""
+        return True
+
 
 class WordRouter:
     async def route(self, ask: Ask) -> Route:
         if wants_code(ask.prose) or not ask.prose:
             return Route(to="code", question=ask.turn.text, ask_back="")
-        return Route(to="research", question=standalone(ask.turn.text, ask.memory), ask_back="")
+        return Route(to="research", question=standalone(ask.prose, ask.memory), ask_back="")
+
+    def is_worth_pursuing(self, ask: Ask) -> bool:
+        if is_doubt(ask.prose):
+            return False
+        # A thread often opens with bare keywords, but goes on in sentences.
+        opens_with_keywords = not ask.memory.exchanges and len(keywords(ask.prose)) > 1
+        return opens_with_keywords or looks_like_a_question(ask.prose)

@@ -59,7 +59,8 @@ class Steps:
         for call in state.open_calls:
             spec = ask.tools.get(call["name"])
             text = call["args"].get(spec.argument, "") if spec else ""
-            action = Action(tool=call["name"], text=text)
+            one_line = spec and not spec.multiline
+            action = Action(tool=call["name"], text=" ".join(text.split()) if one_line else text)
             if action.tool in state.closed:
                 problem: str | None = "That tool was turned down in this turn. Answer without it."
             else:

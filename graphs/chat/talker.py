@@ -48,8 +48,6 @@ class ModelTalker:
         return await writer.converse(messages, tools, vet=vet, show=ask.draft)
 
     async def audit(self, ask: Ask, state: Chat) -> Audit:
-        if small_talk(ask.turn.text) and not state.cards:
-            return PASSED
         prompt = ask.prompt(
             prompts.AUDIT,
             results=[each.text for each in state.messages if isinstance(each, ToolMessage)],

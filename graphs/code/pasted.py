@@ -15,10 +15,10 @@ _OTHER_LANGUAGE = re.compile(
     r"|yaml|csv|text|txt|html)[ \t]*\r?\n",
     re.IGNORECASE,
 )
-_POLITE = r"(?:(?:please|pls|now|just|ok|(?:can|could|would) you)[ ,]+){0,4}"
+_POLITE = r"(?:(?:hey|hi|hello|please|pls|now|just|ok|(?:can|could|would) you)[ ,]+){0,4}"
 _RUN = re.compile(
     rf"(?:^|[.!?,:]\s){_POLITE}(?:run|re-?run|execute)\b"
-    r"|실행 ?(?:해|시켜|부탁|좀|$)(?!도|서|야|봤)|돌려 ?(?:줘|주|봐)",
+    r"|실행 ?(?:해|시켜|부탁|좀|$)(?!도|서|야|봤)|돌려 ?(?:줘|주|줄|봐)",
     re.IGNORECASE | re.MULTILINE,
 )
 _NOTHING_BUT_RUN = re.compile(

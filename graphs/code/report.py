@@ -75,7 +75,9 @@ def _not_run(state: Coding, ask: Ask) -> list[str]:
     if error := syntax_error(state.program):
         parts += [ask.say(Phrase.SYNTAX_ERROR), fenced(error)]
     if not spec:
-        parts.append(ask.say(Phrase.SANDBOX_OFF))
+        parts.append(
+            ask.say(Phrase.SANDBOX_OFF if ask.turn.scope.members else Phrase.NOT_FOR_OUTSIDERS)
+        )
     return parts
 
 

@@ -34,6 +34,7 @@ def unanswered(state: Research, ask: Ask) -> Reply:
     return ask.reply(
         "handoff" if _hands_off(state, ask) else "unknown",
         ask.say(Phrase.UNVERIFIED if out_of_tries else Phrase.UNKNOWN),
+        "" if ask.turn.scope.members else ask.say(Phrase.DOCUMENTS_CLOSED),
         _why_not_searched(state, ask),
         tried=_tried(state, ask),
     )
@@ -55,9 +56,11 @@ def _why_not_searched(state: Research, ask: Ask) -> str:
 
 
 def _tried(state: Research, ask: Ask) -> list[str]:
-    tried = [ask.say(Phrase.TRIED_DOCUMENTS)]
-    if state.looked_again:
-        tried.append(ask.say(Phrase.TRIED_REWORDING))
+    tried = []
+    if ask.turn.scope.members:
+        tried.append(ask.say(Phrase.TRIED_DOCUMENTS))
+        if state.looked_again:
+            tried.append(ask.say(Phrase.TRIED_REWORDING))
     if not state.cards and SEARCH not in ask.tools:
         tried.append(ask.say(Phrase.SEARCH_OFF))
     for card in state.cards:

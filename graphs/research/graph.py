@@ -44,7 +44,9 @@ class Steps:
         if not state.attempt:
             return go("write", evidence=await self.researcher.find(ask))
         found = await self.researcher.find_again(ask, _rewordings(state))
-        new = [item for item in found if item not in state.evidence]
+        # A draft for "yes" says nothing of its passages: the question came before it.
+        graded = state.kept if ask.memory.asked_back else state.evidence
+        new = [item for item in found if item not in graded]
         if not new and not state.objection:
             return go("propose_search", looked_again=True)
         return go("write", evidence=[*state.kept, *new], looked_again=True)
@@ -66,7 +68,10 @@ class Steps:
         ):
             has_part = state.attempt.coverage == "partly" and cited_in(state.attempt.answer)
             return go("check" if has_part else "give_up", query=query)
-        shortfall = Phrase.PAGES_FELL_SHORT if state.cards else Phrase.DOCUMENTS_FELL_SHORT
+        documents = (
+            Phrase.DOCUMENTS_FELL_SHORT if ask.turn.scope.members else Phrase.DOCUMENTS_CLOSED
+        )
+        shortfall = Phrase.PAGES_FELL_SHORT if state.cards else documents
         reason = f"{ask.say(shortfall)} {state.attempt.missing}"
         return go("approval", request=request_for(action, reason))
 

@@ -113,7 +113,7 @@ def _expert_answers(ask: Ask) -> list[Evidence]:
     """What an expert said in this thread, if the message asks the same again."""
     words = keywords(ask.turn.text)
     return [
-        Evidence(kind="person", title=exchange.author, text=exchange.message)
+        exchange.as_testimony()
         for exchange in reversed(ask.memory.exchanges)
         if exchange.kind == "noted"
         and words

@@ -41,11 +41,7 @@ class ModelResearcher:
         queries = [ask.turn.text]
         if earlier := ask.memory.last_asked:
             queries.append(f"{earlier.question} {ask.turn.text}")
-        experts = [
-            Evidence(kind="person", title=exchange.author, text=exchange.message)
-            for exchange in ask.memory.exchanges
-            if exchange.kind == "noted"
-        ]
+        experts = [each.as_testimony() for each in ask.memory.exchanges if each.kind == "noted"]
         return [*await self.find_again(ask, queries), *experts]
 
     async def find_again(self, ask: Ask, queries: Sequence[str]) -> list[Evidence]:

@@ -7,8 +7,9 @@ from typing import Literal
 
 from infra.postgres import queue
 from infra.postgres.database import Queries, Session
+from infra.postgres.threads import Thread
 
-State = Literal["confirming", "open", "answered", "withdrawn"]
+State = Literal["confirming", "open", "answered", "closed"]
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,17 @@ class Handoff:
     copies: list[str]
     """The experts who get a copy, since they may not see the conversation."""
     state: State
+    private: bool
     shared: bool
     """The asker has agreed to the copies."""
     answer: str | None
-    answered_by: str | None
+    settled_by: str | None
     created_at: datetime
     stale: bool
+
+    @property
+    def channel(self) -> str:
+        return Thread.from_id(self.thread_id).channel
 
 
 async def open_handoff(
@@ -48,9 +54,20 @@ async def open_handoff(
     state = "confirming" if private else "open"
     await db.execute(
         """INSERT INTO handoffs (id, thread_id, asker, question, explanation, tried, experts,
-                                 copies, state)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)""",
-        [id, thread_id, asker, question, explanation, [*tried], [*experts], [*copies], state],
+                                 copies, private, state)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+        [
+            id,
+            thread_id,
+            asker,
+            question,
+            explanation,
+            [*tried],
+            [*experts],
+            [*copies],
+            private,
+            state,
+        ],
     )
 
 
@@ -69,7 +86,7 @@ async def move(
     """Change the state, unless someone else was quicker."""
     handoff = await tx.one(
         Handoff,
-        """UPDATE handoffs SET state = %(after)s, answered_by = %(by)s, answer = %(answer)s,
+        """UPDATE handoffs SET state = %(after)s, settled_by = %(by)s, answer = %(answer)s,
                shared = shared OR %(after)s = 'open', stale = true
            WHERE id = %(id)s AND state = %(before)s RETURNING *""",
         {"id": id, "before": before, "after": after, "by": by, "answer": answer},

@@ -11,6 +11,7 @@ from psycopg.types.json import Jsonb
 from infra.postgres import queue, threads
 from infra.postgres.database import Queries, Session
 from infra.postgres.threads import Thread
+from infra.text import looks_like_a_question
 
 # Slack's last retry of an event comes about six minutes after the first try.
 OVERHEARD_MINUTES = 10
@@ -41,6 +42,8 @@ class Arrival:
     sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     base_checkpoint: str | None = None
     """The checkpoint that the turn continues from. None for the start of the thread."""
+    question: str | None = None
+    """What an expert's text answers. Once a turn has ended, its question as it stands alone."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +53,6 @@ class InboxRow(Arrival):
     received_at: datetime
     checkpoint: str | None
     outcome: str | None
-    question: str | None
     finished_at: datetime | None
     calls: int
     tokens: int
@@ -84,20 +86,28 @@ async def accept(tx: Session, *arrivals: Arrival) -> bool:
 
 
 async def accept_follow_up(tx: Session, arrival: Arrival, *, started_thread: bool) -> bool:
-    """Accept a reply without a mention, if its author is already talking to the bot here."""
+    """Accept a reply without a mention, if its author is already talking to the bot here.
+
+    Once people have talked to each other since, it must also be put as a question.
+    """
     if started_thread:
         # Wait for their mention, should another transaction be storing it right now.
         await threads.touch(tx, arrival.thread_id)
     if await tx.value(
-        """SELECT 1 FROM inbox WHERE thread_id = %s AND author = %s AND kind = 'question'
-             AND state <> 'overheard' AND outcome IS DISTINCT FROM 'refused' AND sent_at < %s
+        """SELECT 1 FROM inbox JOIN threads ON threads.id = thread_id
+           WHERE thread_id = %(thread_id)s AND author = %(author)s AND kind = 'question'
+             AND state <> 'overheard' AND outcome IS DISTINCT FROM 'refused'
+             AND sent_at < %(sent_at)s
+             AND (%(asks)s OR (aside_at BETWEEN sent_at AND %(sent_at)s) IS NOT TRUE)
            LIMIT 1""",
-        [arrival.thread_id, arrival.author, arrival.sent_at],
+        {**vars(arrival), "asks": looks_like_a_question(arrival.text)},
     ):
         return await accept(tx, arrival)
     if started_thread:
         # Their mention may still be on its way: Slack does not keep events in order.
         await _insert(tx, [arrival], "overheard")
+    else:
+        await threads.note_aside(tx, arrival.thread_id, arrival.sent_at)
     return False
 
 
@@ -105,14 +115,30 @@ async def _insert(tx: Session, arrivals: Sequence[Arrival], state: str) -> list[
     """The ids of those that are new."""
     return await tx.values(
         """INSERT INTO inbox (id, thread_id, author, text, attachments, kind, shared, sent_at,
-                              base_checkpoint, state)
+                              base_checkpoint, question, state)
            SELECT id, thread_id, author, text, attachments, kind, shared, sent_at,
-                  base_checkpoint, %s
+                  base_checkpoint, question, %s
            FROM jsonb_populate_recordset(NULL::inbox, %s)
            ON CONFLICT (id) DO UPDATE SET state = excluded.state, text = excluded.text
                WHERE inbox.state = 'overheard'
            RETURNING id""",
         [state, Jsonb([{**vars(each), "sent_at": each.sent_at.isoformat()} for each in arrivals])],
+    )
+
+
+async def reword(db: Queries, id: str, text: str) -> None:
+    """An edit counts until the turn begins."""
+    query = "UPDATE inbox SET text = %s WHERE id = %s AND state IN ('waiting', 'overheard')"
+    await db.execute(query, [text, id])
+
+
+async def retract(db: Queries, id: str) -> None:
+    """Drop a deleted message unless its turn has begun. The row stays, to stop a late retry."""
+    await db.execute(
+        """UPDATE inbox SET state = 'done', outcome = 'refused', text = '', attachments = '[]',
+               finished_at = now()
+           WHERE id = %s AND state IN ('waiting', 'overheard')""",
+        [id],
     )
 
 

@@ -106,6 +106,12 @@ async def pending(db: Queries, thread_id: str) -> list[Post]:
     return await db.all(Post, query, [thread_id])
 
 
+async def is_copy(db: Queries, channel: str, ts: str) -> bool:
+    """Whether that is a direct message about another conversation."""
+    query = "SELECT 1 FROM outbox WHERE recipient IS NOT NULL AND slack_id = %s AND channel = %s"
+    return bool(await db.value(query, [ts, channel]))
+
+
 async def count_pending(db: Queries) -> int:
     return int(await db.value("SELECT count(*) FROM outbox WHERE state = 'pending'"))
 

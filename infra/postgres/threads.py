@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 from infra.postgres.database import Queries
@@ -32,6 +33,11 @@ class Thread:
     @property
     def id(self) -> str:
         return f"{self.channel}:{self.ts}"
+
+
+async def note_aside(db: Queries, thread_id: str, at: datetime) -> None:
+    query = "UPDATE threads SET aside_at = greatest(aside_at, %s) WHERE id = %s"
+    await db.execute(query, [at, thread_id])
 
 
 async def touch(db: Queries, *thread_ids: str) -> None:

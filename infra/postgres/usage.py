@@ -20,7 +20,8 @@ class Load:
     tokens_today: int
 
 
-async def record(db: Queries, turn_id: str, cost: Cost) -> None:
+async def record(db: Queries, turn_id: str | None, cost: Cost) -> None:
+    """Add to the day's tokens, and to the inbox row where there is one."""
     await db.execute(
         """WITH turn AS (
                UPDATE inbox SET calls = calls + %(calls)s, tokens = tokens + %(tokens)s,

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from infra.localslack.directory import BOT, COLLEAGUE, GENERAL
+from infra.localslack.directory import BOT, COLLEAGUE, EXPERT, GENERAL
 from tests.support.bot import JAVA, LEAVE, REGATTA
 
 
@@ -164,3 +164,46 @@ async def test_acknowledging_never_waits_for_a_turn(team, slack, model):
     for question in questions:
         [answer] = slack.replies(question)
         assert "limit of 100" in answer.content
+
+
+async def test_a_waiting_message_follows_its_edit_or_its_deletion(team, slack):
+    await team.start()
+    question, card = await team.card()
+    await slack.member.delete(await slack.member.say("Is my password hunter2 weak?", question))
+    await slack.member.edit(await slack.member.say(JAVA, question), LEAVE)
+    await slack.approver.click(card, "Approve")
+    await team.settle()
+    assert "25 days" in slack.replies(question)[-1].content
+    for gone in ("hunter2", "limit of 100"):
+        assert gone not in str([call.args for call in slack.calls])
+
+
+async def test_after_a_colleague_has_spoken_only_a_question_is_for_the_bot(team, slack):
+    await team.start()
+    question = await team.mention(JAVA)
+    await slack.colleague.say("Send me the slides later", question)
+    await slack.member.say("sure, will send them at 2pm", question)
+    await team.settle()
+    assert len(slack.replies(question)) == 1
+    await team.post_with(await slack.member.say(LEAVE, question), "25 days")
+    await team.post_with(await slack.member.say("parental leave", question), "twelve weeks")
+
+
+async def test_remarks_trouble_no_approver_and_no_expert(team, slack):
+    await team.start(experts=EXPERT)
+    question = await team.mention(JAVA)
+    remarks = [
+        "Thanks! Very helpful",
+        "sounds good",
+        "yes",
+        "are you sure?",
+        "that's wrong",
+        "ㅋㅋㅋ",
+        "감사합니다 덕분에 해결했어요",
+    ]
+    for remark in remarks:
+        await slack.member.say(remark, question)
+    lone_word = await team.mention("test")
+    await team.settle()
+    replies = [*slack.replies(question)[1:], *slack.replies(lone_word)]
+    assert [reply.buttons for reply in replies] == [["Change question"]] * (len(remarks) + 1)

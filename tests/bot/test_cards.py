@@ -21,7 +21,7 @@ async def test_a_card_shows_the_query_and_nothing_is_sent_until_it_is_approved(t
     await team.start()
     question, card = await team.card()
     await team.settle()
-    assert card.buttons == ["Approve", "Edit", "Reject", "Respond"]
+    assert card.buttons == ["Approve", "Edit", "Reject", "Respond", "Withdraw"]
     assert REGATTA in card.content
     assert "Why:" in card.content
     assert set(card.notified) == {MEMBER, APPROVER, SECOND_APPROVER}

@@ -2,7 +2,8 @@
 
 import pytest
 
-from infra.localslack.directory import ENGINEERING, EXPERT, GENERAL
+from infra.localslack.directory import ENGINEERING, EXPERT, GENERAL, SHARED
+from infra.postgres import audit
 from tests.support.bot import JAVA
 
 WIFI = "What is the guest wifi password?"
@@ -119,3 +120,48 @@ async def test_saved_answers_are_corrected_and_removed_on_the_home_tab(team, sla
     await slack.admin.click(slack.admin.home, "Remove")
     await slack.until(lambda: "reception" not in slack.admin.home.content)
     await team.card(WIFI, button="Answer")
+
+
+async def test_a_late_answer_is_kept_as_typed_under_its_own_question(team, slack):
+    await team.start()
+    question, card = await team.card(WIFI, button="Answer")
+    await team.post_with(await slack.member.say(JAVA, question), "limit of 100")
+    typed = r"It is Kx*7q*Z2, see \\files\_it\__wifi__"
+    await slack.expert.click(card, "Answer")
+    await slack.expert.submit(typed)
+    await team.post_with(question, typed)
+    await team.post_with(await slack.member.say(JAVA, question), "limit of 100")
+    await team.post_with(await slack.member.say(WIFI, question), typed)
+
+
+async def test_the_asker_or_an_expert_closes_a_hand_off_and_others_are_audited(team, slack):
+    await team.start()
+    for closer in (slack.member, slack.expert):
+        _, card = await team.card(WIFI, button="Answer")
+        await slack.colleague.click(card, "Close")
+        await closer.click(card, "Close")
+        await team.settle()
+        assert (card.buttons, set(card.mentions)) == ([], {closer.id})
+    refused = [entry.actor async for entry in audit.entries(team.db, action="refused")]
+    assert refused == [slack.colleague.id] * 2
+
+
+async def test_a_private_question_is_not_offered_for_saving_as_it_stands(team, slack):
+    await team.start()
+    _, card = await team.card(WIFI, slack.member.dm, button="Send to experts")
+    await slack.member.click(card, "Send to experts")
+    [copy] = await slack.until(lambda: slack.history(slack.expert.dm))
+    await team.post_with(await slack.expert.say(ANSWER, copy), "use the buttons")
+
+    await slack.expert.click(copy, "Answer")
+    ack = await slack.expert.submit({"Your answer": ANSWER, "audience": "Save it for all members"})
+    assert list(ack.body["errors"]) == ["question"]
+
+
+async def test_in_a_shared_channel_nobody_is_misled(team, slack):
+    await team.start()
+    _, card = await team.card(JAVA, SHARED, button="Answer")
+    assert "documents are not used" in card.content
+    assert "Searched" not in card.content
+    await slack.expert.click(card, "Answer")
+    assert "another company, will read" in slack.expert.modal.content

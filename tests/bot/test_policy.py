@@ -2,6 +2,8 @@
 
 import pytest
 
+from infra.errors import VouchError
+from infra.glossary import csv_file, store
 from infra.localslack.directory import (
     ADMINS,
     APPROVER,
@@ -193,3 +195,24 @@ async def test_a_restricted_source_stays_in_its_channel(team, slack, tmp_path):
         question = await team.mention(asked, channel)
         await team.settle()
         assert not any("Bluebell" in str(post.blocks) for post in slack.replies(question))
+
+
+async def test_with_four_eyes_a_group_of_one_gets_no_card_for_its_own_request(team, slack):
+    slack.groups[APPROVERS].members = {APPROVER}
+    await team.start(approvers=APPROVERS, self_approval=False)
+    await team.post_with(await team.mention(REGATTA, by=slack.approver), "I don't know")
+
+
+async def test_a_rule_for_an_unknown_action_stops_the_start(team):
+    with pytest.raises(VouchError, match="no action called web_search"):
+        await team.start(approver_rules=f"web_search={COLLEAGUE}")
+
+
+async def test_looking_up_a_term_counts_against_the_token_budget(team, slack, model):
+    await team.start(openai_base_url=model.url, daily_tokens=1)
+    sheet = csv_file.parse(b"term,meaning\nannual leave,Days off\n")
+    await store.import_sheet(team.db, sheet, team.bot.services.glossary.rules)
+    await slack.member.command("/vouch term zqx")
+    await slack.until(lambda: slack.member.ephemerals)
+    await slack.member.command("/vouch term zqy")
+    await team.told(slack.member, "model budget")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from infra.localslack.directory import APPROVER, APPROVERS, MEMBER, PRIVATE, dm_of
+from infra.localslack.directory import APPROVER, APPROVERS, BOT, GUEST, MEMBER, PRIVATE, dm_of
 from tests.support.bot import JAVA, REGATTA
 
 
@@ -67,3 +67,15 @@ async def test_the_reminder_goes_where_the_copies_went(team, slack, db):
     await team.settle()
     assert "Reminder" in slack.history(slack.approver.dm)[1].content
     assert slack.replies(question) == [card]
+
+
+async def test_approvers_who_are_not_in_a_public_channel_get_copies_at_once(team, slack):
+    slack.add_channel("C0SALES", "sales", {MEMBER, BOT})
+    await team.start(approvers=f"{APPROVERS},{GUEST}")
+    question, _ = await team.card(to="C0SALES")
+    await team.settle()
+    first, _ = copies(slack)
+    assert "#sales" in first.content
+    assert slack.history(slack.guest.dm) == []
+    await slack.approver.click(first, "Approve")
+    await team.post_with(question, "Gullwing")

@@ -144,6 +144,7 @@ def test_slacks_markup_is_undone(wire, typed):
     [
         ("why does xoxb-1234-5678-abcdef fail", ["a secret"]),
         ("postgres://app:hunter22@db refuses", ["a secret"]),
+        ("my password is hunter22 oops", ["a secret"]),
         ("비밀번호: hunter22", ["a secret"]),
         ("who is kim.lee@example.com", ["an email address"]),
         ("010-1234-5678은 누구", ["a phone number"]),

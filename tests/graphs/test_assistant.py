@@ -5,10 +5,13 @@ from pathlib import Path
 import pytest
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from markdown_it import MarkdownIt
 
+from graphs.markdown import as_written
 from graphs.memory import MEMORY_BYTES, Memory
 from graphs.serde import serializer
 from graphs.turn import Progress, Reply, Turn
+from infra.approvals.types import File
 from infra.errors import VouchError
 from infra.postgres.database import DatabaseUnavailable
 from tests.support.assistant import JAVA, REGATTA, Thread, page, pages, ran
@@ -62,7 +65,7 @@ async def test_small_talk_costs_no_retrieval(either, model, text):
 
     assert reply.kind == "chat"
     assert either.index.queries == []
-    assert len(model.calls) <= 1
+    assert {call.kind for call in model.calls} <= {"chat", "Audit"}
 
 
 @pytest.mark.parametrize("text", ["", " \n", "?"])
@@ -113,7 +116,7 @@ async def test_an_experts_answer_is_remembered_and_credited(either):
     either.configure(has_experts=True, executor=None)
     await either.say(REGATTA)
 
-    noted = await either.say("Busan harbour hosts the regatta.", author="Ada", from_expert=True)
+    noted = await either.say("Busan harbour hosts the regatta.", author="Ada", answers=REGATTA)
     reply = await either.say(REGATTA)
 
     assert noted.kind == "noted"
@@ -263,3 +266,30 @@ async def test_every_kind_of_pause_survives_postgres(model, database_url, caplog
             assert "\0" not in reply.text
 
     assert [each for each in caplog.records if each.levelno >= logging.WARNING] == []
+
+
+async def test_an_ok_after_a_question_back_is_researched(thread, model):
+    model.script("Route", {"to": "clarify", "ask_back": "Java's?"}, {"question": JAVA})
+    await thread.say("What is the limit?")
+    assert (await thread.say("네")).kind == "answer"
+    assert model.of("chat") == []
+
+
+async def test_small_talk_is_checked_like_any_other_reply(thread, model):
+    model.script("chat", "Our limit is 140.", "You're welcome.")
+    model.script("Audit", {"supported": False, "needs_documents": False})
+    assert (await thread.say("thanks")).text == "You're welcome."
+
+
+async def test_run_this_with_a_script_attached_does_not_mean_the_last_program(quoting):
+    memory = Memory(program="print('old')")
+    turn = Turn(id="t", text="run this", author="Ada", files=[File(id="f", name="new.py", size=1)])
+    state = await quoting.graph.ainvoke(
+        {"turn": turn, "memory": memory}, {"configurable": {"thread_id": "t"}}
+    )
+    assert "one block of Python" in state["reply"].text
+
+
+def test_a_quotation_keeps_marks_that_are_meant_literally():
+    quoted = MarkdownIt().renderInline(as_written(r"**Use** 2*3*4 on \\files\_hr or `a*b*c`"))
+    assert quoted == r"<strong>Use</strong> 2*3*4 on \\files\_hr or <code>a*b*c</code>"

@@ -114,7 +114,7 @@ async def test_without_a_search_tool_no_card_is_raised(either, has_experts, kind
     reply = await either.say(REGATTA)
 
     assert (reply.kind, reply.question) == (kind, REGATTA)
-    assert reply.tried == ["Searched the team's documents.", "Web search is off."]
+    assert reply.tried == ["Searched the team's documents.", "Web search is off here."]
 
 
 async def test_a_query_past_the_limit_raises_no_card(either):

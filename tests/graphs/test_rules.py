@@ -57,6 +57,8 @@ def test_sensitive_topics(text, sensitive):
     ("text", "program"),
     [
         ("run this ```print(1)```", "print(1)"),
+        ("Hi can you run this? ```print(1)```", "print(1)"),
+        ("이거 돌려줄래? ```print(1)```", "print(1)"),
         ("Run this:\n```python\nif x:\n\tprint('<&>')  \n```", "if x:\n\tprint('<&>')  "),
         ("can you run this?```\nx = 1\n\nprint(x)\n```", "x = 1\n\nprint(x)"),
         ("run ```python print(1)```", "print(1)"),

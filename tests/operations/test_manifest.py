@@ -35,6 +35,7 @@ NEEDS = {
     "chat.update": {"chat:write"},
     "conversations.history": HISTORY,
     "conversations.info": READ,
+    "conversations.members": READ,
     "conversations.open": {"im:write"},
     "conversations.replies": HISTORY,
     "files.completeUploadExternal": {"files:write"},

@@ -11,7 +11,7 @@ from infra.localslack.validation import accept_blocks
 from infra.localslack.workspace import Grant, Workspace
 
 POSTED_TEXT_LENGTH = 40_000
-UPDATED_TEXT_LENGTH = 4_000
+UPDATED_TEXT_BYTES = 4_000
 LOADING_MESSAGES = 10
 
 
@@ -37,7 +37,7 @@ def update(workspace: Workspace, args: Arguments) -> Json:
     message = own_message(workspace, args, "cant_update_message")
     if message.streaming:
         raise ApiError("streaming_state_conflict")
-    if len(args.get("text", "")) > UPDATED_TEXT_LENGTH:
+    if len(args.get("text", "").encode()) > UPDATED_TEXT_BYTES:
         raise ApiError("msg_too_long")
     workspace.echo(workspace.revise(message, **_content(args), **metadata_of(args)))
     return receipt(message) | {"text": message.text}

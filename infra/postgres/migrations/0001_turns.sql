@@ -1,7 +1,9 @@
 -- Everything said in a conversation hangs off its thread, so that erasing the thread erases it all.
 CREATE TABLE threads (
     id text PRIMARY KEY,
-    active_at timestamptz NOT NULL DEFAULT now()
+    active_at timestamptz NOT NULL DEFAULT now(),
+    -- When people last talked to each other here, rather than to the bot.
+    aside_at timestamptz
 );
 CREATE INDEX ON threads (active_at);
 
@@ -55,7 +57,11 @@ CREATE TABLE outbox (
     slack_id text
 );
 CREATE INDEX ON outbox (thread_id, state);
+<<<<<<< HEAD
 CREATE INDEX ON outbox (id) WHERE state = 'pending';
+=======
+CREATE INDEX ON outbox (slack_id) WHERE recipient IS NOT NULL;
+>>>>>>> 1ac6162 (Mend what a fresh review found in conversations and hand-offs)
 
 CREATE TABLE handoffs (
     id text PRIMARY KEY REFERENCES inbox ON DELETE CASCADE,
@@ -66,10 +72,11 @@ CREATE TABLE handoffs (
     tried text[] NOT NULL,
     experts text[] NOT NULL,
     copies text[] NOT NULL,
-    state text NOT NULL CHECK (state IN ('confirming', 'open', 'answered', 'withdrawn')),
+    state text NOT NULL CHECK (state IN ('confirming', 'open', 'answered', 'closed')),
+    private boolean NOT NULL,
     shared boolean NOT NULL DEFAULT false,
     answer text,
-    answered_by text,
+    settled_by text,
     created_at timestamptz NOT NULL DEFAULT now(),
     stale boolean NOT NULL DEFAULT true
 );
