@@ -57,11 +57,8 @@ CREATE TABLE outbox (
     slack_id text
 );
 CREATE INDEX ON outbox (thread_id, state);
-<<<<<<< HEAD
 CREATE INDEX ON outbox (id) WHERE state = 'pending';
-=======
 CREATE INDEX ON outbox (slack_id) WHERE recipient IS NOT NULL;
->>>>>>> 1ac6162 (Mend what a fresh review found in conversations and hand-offs)
 
 CREATE TABLE handoffs (
     id text PRIMARY KEY REFERENCES inbox ON DELETE CASCADE,
