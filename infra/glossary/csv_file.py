@@ -59,6 +59,8 @@ def parse(data: bytes) -> Sheet:
         raise VouchError("This is not a CSV file. In the spreadsheet, choose Save As, then CSV.")
     lines = [(line, cells) for line, cells in numbered_rows(text) if any(map(str.strip, cells))]
     start = _header_index([cells for _, cells in lines[:_TITLE_ROWS]])
+    if len(lines) - start - 1 > limits.GLOSSARY_TERMS:
+        raise VouchError(f"A glossary has at most {limits.GLOSSARY_TERMS:,} terms, one a row.")
     header = lines[start][1]
     fields = list(map(_field_of, header))
     rows, problems = [], []

@@ -32,7 +32,7 @@ from infra.knowledge.types import Findings, Scope
 from infra.knowledge.vector_index import ChromaServer, CollectionLost, VectorIndex
 from infra.postgres.database import Database
 from infra.settings import Settings
-from infra.text import clean
+from infra.text import Language, clean
 
 log = structlog.get_logger()
 
@@ -67,6 +67,11 @@ class Knowledge:
     @property
     def embeds_locally(self) -> bool:
         return isinstance(self._embedder, LocalEmbedder)
+
+    @property
+    def languages(self) -> tuple[Language, ...]:
+        """Those in which `embed` captures meaning."""
+        return self._embedder.languages
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """A unit vector for each text."""

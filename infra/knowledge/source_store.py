@@ -81,7 +81,24 @@ async def add_source(
         )
         if audience is not None and await set_audience(transaction, id, audience):
             await raise_version(transaction)
-        return (await transaction.all(Source, _SOURCES + " AND id = %s", [id]))[0]
+        sources = await list_sources(transaction)
+        [added] = (source for source in sources if source.id == id)
+        for other in sources:
+            _refuse_leak(outer=other, inner=added)
+            _refuse_leak(outer=added, inner=other)
+        return added
+
+
+def _refuse_leak(outer: Source, inner: Source) -> None:
+    """A document that two sources hold is seen by the audiences of both."""
+    folder = re.sub(r"/(index\.html?)?$", "", outer.location)
+    if inner.channels is None or not inner.location.startswith(f"{folder}/"):
+        return
+    if outer.channels is None or not {*outer.channels} <= {*inner.channels}:
+        raise VouchError(
+            f"{inner.location} lies inside {outer.location}, so its documents could not be kept "
+            "to their own channels. Move it out, or add the outer source's other parts one by one."
+        )
 
 
 async def set_audience(db: Queries, source_id: int, audience: Audience) -> bool:

@@ -4,10 +4,14 @@ import asyncio
 
 import pytest
 
+from graphs.conversation import Conversation, Paused, Run
+from graphs.turn import RunContext
 from infra.approvals import ledger
+from infra.approvals.executor import LedgerExecutor
 from infra.localslack.directory import APPROVER, MEMBER, SECOND_APPROVER
 from infra.localslack.faults import Hold
 from infra.postgres import audit
+from infra.postgres.database import open_database
 from tests.support.bot import JAVA, REGATTA
 
 FERRY = "ferry timetable"
@@ -137,6 +141,23 @@ async def test_an_old_card_does_not_approve_a_new_request(team, slack):
     await team.settle()
     assert slack.searches == [REGATTA]
     assert "Approve" in new.buttons
+
+
+async def test_a_resume_for_another_interrupt_leaves_the_thread_paused(team, slack):
+    await team.start()
+    question, _ = await team.card()
+    await team.settle()
+    await team.stop()
+    services = team.bot.services
+    async with open_database(services.db.url) as db, db.session() as session:
+        [approval] = await ledger.undecided(db)
+        await ledger.decide(db, approval.id, "approve", by=APPROVER)
+        conversation = Conversation(services.assistant, session, question.thread_id)
+        run = Run(RunContext(executor=LedgerExecutor(session, question.thread_id, services.tools)))
+        stale = Paused("0" * 32, approval.request)
+        position = await conversation.resume(stale, approval.id, run)
+    assert position == Paused(approval.interrupt_id, approval.request)
+    assert slack.searches == []
 
 
 @pytest.mark.parametrize("label", ["Approve", "Edit", "Reject", "Respond"])

@@ -69,3 +69,21 @@ async def test_a_source_is_found_by_any_name_that_is_clear(library):
         await remove_source(library.db, "docs")
     with pytest.raises(VouchError, match="base URL"):
         await library.add({}, "two/docs", base_url="example.com")
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [("{0}", "{0}/hr"), ("https://example.com/docs/index.html", "https://example.com/docs/hr/")],
+)
+async def test_a_restriction_that_an_outer_source_would_undo_is_refused(db, tmp_path, outer, inner):
+    (tmp_path / "hr").mkdir()
+    outer, inner = outer.format(tmp_path), inner.format(tmp_path)
+    await add_source(db, outer)
+    with pytest.raises(VouchError, match="lies inside"):
+        await add_source(db, inner, audience=HR)
+
+    await add_source(db, outer, audience=HR)
+    await add_source(db, inner, audience=HR)
+    with pytest.raises(VouchError, match="lies inside"):
+        await add_source(db, outer, audience=EVERYONE)
+    assert [source.channels for source in await list_sources(db)] == [["CHR"], ["CHR"]]

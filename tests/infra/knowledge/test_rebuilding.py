@@ -5,6 +5,7 @@ import pytest
 from infra import storage
 from infra.errors import VouchError
 from infra.knowledge import knowledge as knowledge_module
+from infra.knowledge import vector_index
 from infra.knowledge.types import Scope
 from infra.knowledge.vector_index import ChromaUnavailable
 from tests.support import model_server
@@ -17,6 +18,14 @@ BY_MEANING = "holiday"
 
 async def found_by_meaning(knowledge):
     return sorted(await sources_of(knowledge, BY_MEANING))
+
+
+async def test_more_vectors_than_a_batch_all_reach_chroma(library, monkeypatch):
+    monkeypatch.setattr(vector_index, "_BATCH", 1)
+    await library.indexed(FILES)
+
+    (collection,) = await library.collections()
+    assert collection.count() == 2
 
 
 async def test_chroma_holds_no_text(library):
