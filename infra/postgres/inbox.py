@@ -64,9 +64,10 @@ async def accept(tx: Session, *arrivals: Arrival) -> bool:
     await threads.touch(tx, *(arrival.thread_id for arrival in arrivals))
     if not (new := await _insert(tx, arrivals, "waiting")):
         return False
-    # Later messages of theirs may have overtaken these. The rest of the query finds each turn's
-    # place in its channel's backlog, so that the newest yield to those of quieter channels.
-    places = await tx.all(
+    # Later messages of theirs may have overtaken these. The rest of the query makes each turn due
+    # a second later for each one ahead of it in its channel. A burst then yields to quieter
+    # channels, though never for ever. The date only keeps the priority within an integer.
+    turns = await tx.all(
         dict,
         """WITH adopted AS (
                UPDATE inbox SET state = 'waiting' FROM inbox AS new
@@ -74,14 +75,14 @@ async def accept(tx: Session, *arrivals: Arrival) -> bool:
                  AND (inbox.thread_id, inbox.author) = (new.thread_id, new.author)
                  AND inbox.sent_at > new.sent_at
            ), backlog AS (
-               SELECT id, thread_id, row_number() OVER (
-                   PARTITION BY split_part(thread_id, ':', 1) ORDER BY sent_at) AS place
+               SELECT id, thread_id, extract(epoch FROM sent_at - '2026-01-01')::int + row_number()
+                   OVER (PARTITION BY split_part(thread_id, ':', 1) ORDER BY sent_at) AS due
                FROM inbox WHERE state IN ('waiting', 'running')
                  AND split_part(thread_id, ':', 1) = ANY(%(channels)s))
-           SELECT thread_id, place FROM backlog WHERE id = ANY(%(ids)s)""",
+           SELECT thread_id, due FROM backlog WHERE id = ANY(%(ids)s)""",
         {"ids": new, "channels": [Thread.from_id(each.thread_id).channel for each in arrivals]},
     )
-    await queue.wake_all(tx, {row["thread_id"]: -row["place"] for row in places})
+    await queue.wake_all(tx, {turn["thread_id"]: -turn["due"] for turn in turns})
     return True
 
 

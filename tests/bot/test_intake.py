@@ -8,13 +8,13 @@ from infra.postgres.inbox import Arrival
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
-def arrival(channel, number):
+def arrival(channel, number, second=0):
     return Arrival(
         id=f"{channel}-{number}",
         thread_id=f"{channel}:{number}.0",
         author="U1",
         text="Why?",
-        sent_at=START + timedelta(seconds=number),
+        sent_at=START + timedelta(seconds=second, microseconds=number),
     )
 
 
@@ -23,11 +23,12 @@ async def accept(db, *arrivals):
         return await inbox.accept(tx, *arrivals)
 
 
-async def test_a_quiet_channel_goes_ahead_of_a_busy_one(db):
+async def test_a_quiet_channel_overtakes_a_burst_but_cannot_starve_it(db):
     await accept(db, *(arrival("C1", number) for number in range(3)))
     await accept(db, arrival("C1", 3), arrival("C2", 4))
+    await accept(db, arrival("C3", 5, second=60))
     order = await db.values("SELECT lock FROM procrastinate_jobs ORDER BY priority DESC, id")
-    assert order == ["C1:0.0", "C2:4.0", "C1:1.0", "C1:2.0", "C1:3.0"]
+    assert order == ["C1:0.0", "C2:4.0", "C1:1.0", "C1:2.0", "C1:3.0", "C3:5.0"]
 
 
 async def test_only_what_is_new_gets_a_job(db):
