@@ -4,9 +4,11 @@ import re
 
 from infra.approvals.types import ToolSpec
 from infra.glossary.glossary import Glossary
+from infra.redaction import TOKEN
 
 _SECRET = re.compile(
-    r"""xox[a-z]-[\w-]{8,} | xapp-[\w-]{8,} | \b(sk|tvly|glpat)[-_][\w-]{12,} | \bgh[a-z]_\w{16,}
+    TOKEN
+    + r"""
       | \bA[KS]IA[0-9A-Z]{16} | \bAIza[\w-]{30,} | \beyJ[\w-]{8,}\.[\w-]{8,} | PRIVATE\ KEY-----
       | ://[^\s/:]+:[^\s/@]+@
       | (?i:password|passwd|secret|token|api[_\ -]?key|비밀번호)\s*[:=]\s*\S{4,}

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.slack.client import SlackError
-from bot.slack.directory import Directory, is_group
+from bot.slack.directory import Directory
+from bot.slack.ids import is_direct, is_group
 from infra.approvals.ledger import Approval
 from infra.errors import VouchError
 from infra.postgres import admin_lists, audit, outbox, usage
@@ -109,11 +110,11 @@ class Policy:
         thread = Thread.from_id(turn.thread_id)
         channel = thread.channel
         is_listed = not settings.channels or channel in settings.channels
-        if not is_listed and not (await self.directory.channel(channel)).direct:
+        if not is_listed and not is_direct(channel):
             raise Refusal(
                 "I am not switched on in this channel. You can ask me in a direct message."
             )
-        if channel.startswith("D") and await outbox.is_copy(self.db, channel, thread.ts):
+        if is_direct(channel) and await outbox.is_copy(self.db, channel, thread.ts):
             raise Refusal("Replies here reach nobody. Please use the buttons on the message above.")
         load = await usage.load_of(self.db, turn.author, turn.received_at)
         if load.questions_in_hour >= settings.questions_per_hour:

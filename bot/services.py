@@ -7,8 +7,8 @@ from bot.policy import Policy
 from bot.slack.client import Identity, Slack
 from bot.slack.directory import Directory
 from bot.slack.pacing import Pacer
-from graphs.conversation import Assistant
 from graphs.glossary.graph import Cascade
+from graphs.work import Graph
 from infra.approvals.tool import Tool
 from infra.glossary.glossary import Glossary
 from infra.knowledge.knowledge import Knowledge
@@ -26,7 +26,7 @@ class Services:
     policy: Policy
     knowledge: Knowledge
     glossary: Glossary
-    assistant: Assistant
+    assistant: Graph
     cascade: Cascade
     tools: Sequence[Tool]
     pacer: Pacer = field(default_factory=Pacer)

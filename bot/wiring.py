@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from graphs.assistant.graph import build_assistant
-from graphs.conversation import Assistant
+from graphs.work import Graph
 from infra.approvals.results import CODE, SEARCH
 from infra.approvals.tool import Tool
 from infra.errors import VouchError
@@ -52,7 +52,7 @@ class Core:
     searcher: Searcher
     """The knowledge, with questions widened by the glossary."""
     models: Models | None
-    assistant: Assistant
+    assistant: Graph
 
 
 @asynccontextmanager

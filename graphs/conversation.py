@@ -7,16 +7,15 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, StateSnapshot
 
 from graphs.memory import Memory
 from graphs.serde import serializer
 from graphs.turn import Draft, Progress, Reply, RunContext, Turn
+from graphs.work import Graph
 from infra.approvals.types import Request
 from infra.postgres.database import Session
 
-Assistant = CompiledStateGraph[Any, RunContext, Any, Any]
 # LangGraph's default is 10,007.
 STEP_LIMIT = 100
 
@@ -53,7 +52,7 @@ class Run:
 class Conversation:
     """The caller holds the thread's lock on `session`, so a lost lock also stops these writes."""
 
-    def __init__(self, assistant: Assistant, session: Session, thread_id: str) -> None:
+    def __init__(self, assistant: Graph, session: Session, thread_id: str) -> None:
         # A saver serialises its writes, so sharing one would make every thread wait for the rest.
         saver = AsyncPostgresSaver(session.connection, serde=serializer())
         self._graph = assistant.copy({"checkpointer": saver})

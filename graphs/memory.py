@@ -1,4 +1,4 @@
-"""What a thread remembers between turns. It is stored in checkpoints, and holds no passages."""
+"""What a thread remembers between turns. It is bounded, since every checkpoint holds it."""
 
 from pydantic import BaseModel
 
@@ -10,7 +10,7 @@ from infra.text import shorten
 
 MEMORY_BYTES = 16_000
 MESSAGE_LENGTH = 1_500
-QUESTION_LENGTH = 400
+TOPIC_LENGTH = 400
 PREVIEW_LENGTH = 300
 
 
@@ -48,7 +48,7 @@ class Memory(BaseModel, frozen=True):
         """Add a turn, and forget the oldest ones until the rest fit."""
         program = program or self.program
         files = {file.name: file for file in [*self.files, *map(_brief, turn.files)]}
-        kept_files = list(files.values())[-limits.FILES_PER_RUN :]
+        kept_files = list(files.values())[-limits.ATTACHMENTS_PER_MESSAGE :]
         exchanges = [*self.exchanges, _exchange(turn, reply)]
         sizes = [_size(exchange) for exchange in exchanges]
         room = MEMORY_BYTES - len(program.encode()) - sum(map(_size, kept_files))
@@ -63,7 +63,7 @@ def _exchange(turn: Turn, reply: Reply) -> Exchange:
     return Exchange(
         author=turn.author,
         message=shorten(turn.text, MESSAGE_LENGTH),
-        question=shorten(reply.question, QUESTION_LENGTH),
+        question=shorten(reply.question, TOPIC_LENGTH),
         kind=reply.kind,
         reply=shorten(text, MESSAGE_LENGTH),
     )

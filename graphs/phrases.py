@@ -125,10 +125,10 @@ class Phrase(Enum):
     REPAIR_FAILED = ("I could not repair it. {problem}", "코드를 고치지 못했습니다. {problem}")
     SYNTAX_ERROR = ("It is not valid Python:", "올바른 파이썬 코드가 아닙니다:")
     SANDBOX_OFF = (
-        "Running code is off here. To turn it on, an operator installs bubblewrap or the monty "
-        "extra and leaves `VOUCH_SANDBOX` at `auto`; `vouch doctor` says what is missing.",
-        "코드 실행이 꺼져 있습니다. 켜려면 운영자가 bubblewrap 또는 monty 추가 패키지를 설치하고 "
-        "`VOUCH_SANDBOX`를 `auto`로 두어야 합니다. 빠진 항목은 `vouch doctor`로 확인하세요.",
+        "Running code is off here. It needs an approver and a sandbox: bubblewrap or the monty "
+        "extra, with `VOUCH_SANDBOX` at `auto`. `vouch doctor` tells an operator what is missing.",
+        "코드 실행이 꺼져 있습니다. 승인자와 샌드박스(bubblewrap 또는 monty 추가 패키지, "
+        "`VOUCH_SANDBOX`는 `auto`)가 필요합니다. 빠진 항목은 `vouch doctor`로 확인하세요.",
     )
     NOT_FOR_OUTSIDERS = (
         "Code is not run for guests here, or where another company can read.",

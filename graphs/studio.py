@@ -13,11 +13,11 @@ from graphs.memory import Memory
 from graphs.turn import Reply, Turn
 from graphs.work import Builder, Graph
 from infra.environment import load_settings
+from infra.glossary.glossary import Glossary
+from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import open_knowledge
 from infra.models import open_models
-from infra.postgres.database import open_database
-from infra.postgres.migrate import migrate
-from infra.storage import database_url
+from infra.postgres.store import open_store
 from infra.text import storable
 
 
@@ -49,7 +49,6 @@ def for_studio(assistant: Graph) -> Graph:
 async def open_graph() -> AsyncIterator[Graph]:
     """Over the index and the model that `vouch serve` would use."""
     settings = await asyncio.to_thread(load_settings)
-    async with open_database(await database_url(settings)) as db:
-        await migrate(db)
-        async with open_knowledge(settings, db) as knowledge:
-            yield for_studio(build_assistant(knowledge, open_models(settings), settings))
+    async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
+        searcher = WideningSearcher(knowledge, Glossary(settings, db))
+        yield for_studio(build_assistant(searcher, open_models(settings), settings))

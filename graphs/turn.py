@@ -1,4 +1,4 @@
-"""What goes into the assistant and what comes out. Front ends depend on nothing else in it."""
+"""What goes into the assistant and what comes out."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -73,14 +73,14 @@ def add_step(
         try:
             return await step(state, ask)
         except VouchError as problem:
-            admit(problem, ask)
+            log_or_reraise(problem, ask)
             return end(on_failure(state, ask, problem) if on_failure else ask.failure(problem))
 
     graph.add_node(step.__name__, node, destinations=leads_to)
 
 
-def admit(problem: VouchError, ask: Ask) -> None:
+def log_or_reraise(problem: VouchError, ask: Ask) -> None:
     """Log a failure. Without Postgres no reply could be stored, so that one is the caller's."""
     if isinstance(problem, DatabaseUnavailable):
         raise problem
-    log.warning("turn.gave_up", turn=ask.turn.id, error=type(problem).__name__)
+    log.warning("step_failed", turn_id=ask.turn.id, reason=type(problem).__name__)

@@ -1,6 +1,6 @@
-"""Every fixed limit on input. Input past one is refused, never cut silently.
+"""The fixed limits that several parts share. Input past one is refused, never cut silently.
 
-Limits that an operator can change are settings. docs/reference.md lists both kinds.
+docs/reference.md lists every limit: these, those of a single module, and the settings.
 """
 
 MEGABYTE = 1024 * 1024

@@ -175,7 +175,7 @@ class Model:
             # A server that is only nearly compatible makes the client raise almost anything.
             except Exception as error:
                 log.warning(
-                    "model.failed", model=self.name, attempt=attempt, error=type(error).__name__
+                    "model_failed", model=self.name, attempt=attempt, reason=type(error).__name__
                 )
                 if attempt == TRIES or _is_lasting(error):
                     raise ModelFailure(_explain(error, self._seconds)) from error

@@ -9,8 +9,10 @@ from pydantic import SecretStr
 
 from infra.settings import Settings
 
+# Keys that their issuers mark with a prefix.
+TOKEN = r"xox[a-z]-[\w-]+|xapp-[\w-]+|\b(?:sk[-_]|tvly-|lsv2_|hf_|glpat-|gh[a-z]_)[\w-]{8,}"
 _CREDENTIALS = (
-    r"xox[a-z]-[\w-]+|xapp-[\w-]+|\b(?:sk-|tvly-|lsv2_|hf_)[\w-]{8,}",
+    TOKEN,
     r"(?<=ticket=)[\w-]+|(?<=response_url=')[^']+|(?<=hooks\.slack\.com/)[\w/-]+",
     # Our own advice spells an address with user:password.
     r"(?<=://)(?!user:password@)[^\s/]+(?=@)",

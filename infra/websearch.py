@@ -91,7 +91,7 @@ def _entries(response: Any) -> list[Any]:
         return entries
     error = response.get("error")
     status = re.match(r"Error (\d{3})", str(error))
-    log.warning("search.failed", status=status and status[1], error=type(error).__name__)
+    log.warning("search_failed", status=status and status[1], reason=type(error).__name__)
     if not status:
         raise ToolFailure(_UNREADABLE)
     raise ToolFailure(

@@ -4,6 +4,7 @@ from bot.cli import running
 from bot.listeners import messages
 from bot.slack import directory
 from bot.turns import step
+from bot.views import blocks
 from graphs import memory
 from graphs.code import report
 from infra import environment, limits, models, websearch
@@ -19,10 +20,16 @@ SKIPPED = "Skipped, and named in the report"
 
 # What is bounded, the bound, its unit, and what happens past it.
 LIMITS = [
-    ("Length of a question or a saved answer", limits.QUESTION_LENGTH, "characters", REFUSED),
+    ("Length of a question", limits.QUESTION_LENGTH, "characters", REFUSED),
+    (
+        "Length of an answer typed in a dialog",
+        blocks.TEXT_LENGTH,
+        "characters",
+        "Slack takes no more",
+    ),
     ("Length of a web search's query", limits.QUERY_LENGTH, "characters", REFUSED),
     ("Length of a program", limits.CODE_LENGTH, "characters", REFUSED),
-    ("Length of a term or a topic", limits.TERM_LENGTH, "characters", REFUSED),
+    ("Length of a topic, an alias or a word to look up", limits.TERM_LENGTH, "characters", REFUSED),
     ("Cards for one question", limits.CARDS_PER_TURN, "", "The turn ends without another"),
     ("Web searches for one research question", limits.SEARCHES_PER_TURN, "", "No more are asked"),
     ("Tries at one answer or program", limits.TRIES_PER_TURN, "", "The reply says what was tried"),
@@ -35,20 +42,20 @@ LIMITS = [
     ("Time for one web search", websearch.TIMEOUT_SECONDS, "seconds", "An error with Retry"),
     ("Tries at one model call", models.TRIES, "", "An error with Retry"),
     ("Crashes or outages in one turn", step.ATTEMPTS, "", "An error with Retry"),
-    ("Time to edit in a forgotten mention", messages._EDIT_WINDOW_SECONDS, "hours", "Ignored"),
+    ("Time to edit in a forgotten mention", messages.EDIT_WINDOW_SECONDS, "hours", "Ignored"),
     ("Age of facts on a person or channel", directory.CACHE_SECONDS, "seconds", "Asked again"),
     ("Size of a document", limits.DOCUMENT_BYTES, "MB", SKIPPED),
-    ("Size of an Office file, unpacked", office._UNPACKED_BYTES, "MB", SKIPPED),
+    ("Size of an Office file, unpacked", office.UNPACKED_BYTES, "MB", SKIPPED),
     ("Text in a document", limits.DOCUMENT_TEXT_LENGTH, "characters", SKIPPED),
     ("Time to read a document", limits.DOCUMENT_READ_SECONDS, "seconds", SKIPPED),
-    ("Memory to read a document", process._MEMORY_BYTES, "MB", SKIPPED),
+    ("Memory to read a document", process.MEMORY_BYTES, "MB", SKIPPED),
     ("Length of a passage", limits.PASSAGE_LENGTH, "characters", "Split into several"),
     ("Redirects for one page", fetch.MAX_REDIRECTS, "", SKIPPED),
-    ("Sitemaps read for one site", crawl._MAX_SITEMAPS, "", "The rest are not read"),
+    ("Sitemaps read for one site", crawl.MAX_SITEMAPS, "", "The rest are not read"),
     ("Size of a glossary file", limits.GLOSSARY_BYTES, "MB", REFUSED),
     ("Length of a term's meaning", merging.MEANING_LENGTH, "characters", REFUSED),
     ("Terms in the glossary", limits.GLOSSARY_TERMS, "", REFUSED),
-    ("Size of a `vouch eval` file", evaluation._FILE_BYTES, "MB", REFUSED),
+    ("Size of a `vouch eval` file", evaluation.FILE_BYTES, "MB", REFUSED),
     ("Size of `.env`", environment.DOTENV_BYTES, "MB", REFUSED),
     ("Usage shown on the Home tab", insights.DAYS, "days", "Older turns are left out"),
     ("Time to stop after SIGTERM", running.STOP_SECONDS, "seconds", "The process exits at once"),

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
-from bot.cli.glossary import glossary, term
 from bot.cli.running import exit_cleanly_on_signals, run
 
 _TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
@@ -26,7 +26,7 @@ def main() -> None:
 @main.command()
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 def demo(sources: tuple[str, ...]) -> None:
-    """Try Vouch in a local stand-in for Slack. With no source, it answers from its own manual."""
+    """Try Vouch in a local stand-in for Slack. It indexes SOURCE, VOUCH_SOURCES or its manual."""
     exit_cleanly_on_signals()
     from bot.cli.demo import demo
 
@@ -189,5 +189,35 @@ def stop() -> None:
     run(stop)
 
 
-main.add_command(glossary)
-main.add_command(term)
+@main.group()
+def glossary() -> None:
+    """Import or export the team's standard terms."""
+
+
+@glossary.command(name="import")
+@click.argument("file", type=click.File("rb"))
+@click.option("--replace", is_flag=True, help="Also remove the terms and aliases that FILE lacks.")
+def import_(file: BinaryIO, replace: bool) -> None:
+    """Add the terms of a CSV file with the columns term, meaning, aliases and internal."""
+    from bot.cli.glossary import import_terms
+
+    run(import_terms, file, replace)
+
+
+@glossary.command()
+@click.argument("file", type=click.File("wb", lazy=True), default="-")
+def export(file: BinaryIO) -> None:
+    """Write the glossary as CSV, to FILE or to standard output."""
+    from bot.cli.glossary import export_terms
+
+    run(export_terms, file)
+
+
+@main.command()
+@click.argument("words", nargs=-1, required=True, metavar="WORD...")
+@_json
+def term(words: tuple[str, ...], as_json: bool) -> None:
+    """Give the standard term for each word. With -, read one word a line."""
+    from bot.cli.glossary import standardise_words
+
+    run(standardise_words, words, as_json)

@@ -51,7 +51,7 @@ async def demo(configured: Settings, sources: Sequence[str]) -> None:
                 f"Cannot use {folder} ({error.strerror}). Set VOUCH_DATA_DIR."
             ) from None
         stack.push_async_callback(asyncio.to_thread, storage.stop_embedded, folder)
-        slack = await _open_slack(stack, configured, suggestions)
+        slack = await open_local_slack(stack, configured, suggestions)
         settings = demo_settings(configured, slack)
         await _prepare(settings, locations)
 
@@ -92,12 +92,12 @@ def demo_settings(configured: Settings, slack: LocalSlack) -> Settings:
     )
 
 
-async def _open_slack(
+async def open_local_slack(
     stack: AsyncExitStack, settings: Settings, suggestions: list[str]
 ) -> LocalSlack:
     is_chosen = "port" in settings.model_fields_set
     for port in [settings.port] if is_chosen else [settings.port, 0]:
-        with suppress(OSError):
+        with suppress(VouchError):
             return await stack.enter_async_context(
                 LocalSlack(settings.host, port, suggestions=suggestions)
             )

@@ -82,7 +82,11 @@ async def _score_answers(
         right_refusals=_share(score.refused for _, score in scored if score.should_refuse),
         wrong_refusals=_share(score.refused for score in answerable),
         model_failures=len(questions) - len(scored),
-        misses=[asked.question for asked, score in scored if not score.passed],
+        misses=[
+            f"{asked.question} {score.reason}".strip()
+            for asked, score in scored
+            if not score.passed
+        ],
     )
 
 

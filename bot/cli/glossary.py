@@ -1,41 +1,69 @@
-"""vouch glossary and vouch term. Each imports its work when it runs, to keep --help instant."""
+"""The work of vouch glossary and vouch term."""
 
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import click
 
-from bot.cli.running import run
+from bot.cli.terminal import input_lines, operator, say
+from infra import limits
+from infra.errors import VouchError
+from infra.glossary import csv_file, store
+from infra.glossary.spelling import checked_word
+from infra.glossary.types import NamingRules, Result
+from infra.postgres import audit
+from infra.postgres.store import open_store
+from infra.settings import Settings
 
 
-@click.group()
-def glossary() -> None:
-    """Import or export the team's standard terms."""
+async def import_terms(settings: Settings, file: BinaryIO, replace: bool) -> None:
+    sheet = csv_file.parse(file.read(limits.GLOSSARY_BYTES + 1))
+    async with open_store(settings) as db, db.transaction() as tx:
+        changes = await store.import_sheet(tx, sheet, NamingRules.of(settings), replace=replace)
+        await audit.record(tx, "imported", actor=operator(), action="glossary", text=str(changes))
+    if sheet.ignored_columns:
+        say(f"These columns were not read: {', '.join(sheet.ignored_columns)}.", err=True)
+    say(f"Terms: {changes}")
 
 
-@glossary.command(name="import")
-@click.argument("file", type=click.File("rb"))
-@click.option("--replace", is_flag=True, help="Also remove the terms and aliases that FILE lacks.")
-def import_(file: BinaryIO, replace: bool) -> None:
-    """Add the terms of a CSV file with the columns term, meaning, aliases and internal."""
-    from bot.cli.terms import import_terms
-
-    run(import_terms, file, replace)
+async def export_terms(settings: Settings, file: BinaryIO) -> None:
+    async with open_store(settings) as db:
+        file.write(csv_file.export(await store.entries(db)))
 
 
-@glossary.command()
-@click.argument("file", type=click.File("wb", lazy=True), default="-")
-def export(file: BinaryIO) -> None:
-    """Write the glossary as CSV, to FILE or to standard output."""
-    from bot.cli.terms import export_terms
+async def standardise_words(settings: Settings, words: Sequence[str], as_json: bool) -> None:
+    # The graph and the models take seconds to import, which an import or export need not wait for.
+    from graphs.glossary.graph import build_cascade, standardise
+    from infra.glossary.glossary import Glossary
+    from infra.knowledge.knowledge import open_knowledge
+    from infra.models import open_models
 
-    run(export_terms, file)
+    words = _checked([*input_lines()] if list(words) == ["-"] else words)
+    async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
+        cascade = build_cascade(Glossary(settings, db), knowledge, open_models(settings))
+        for word in words:
+            result = await standardise(cascade, word)
+            if as_json:
+                click.echo(result.model_dump_json())
+            else:
+                say(_line(result))
 
 
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="WORD...")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def term(words: tuple[str, ...], as_json: bool) -> None:
-    """Give the standard term for each word. With -, read one word a line."""
-    from bot.cli.terms import standardise_words
+def _checked(words: Sequence[str]) -> Sequence[str]:
+    """A bad word stops the list before any of it reaches the model or the admins."""
+    for number, word in enumerate(words, 1):
+        try:
+            checked_word(word)
+        except VouchError as error:
+            raise VouchError(f"Word {number}: {error}") from error
+    return words
 
-    run(standardise_words, words, as_json)
+
+def _line(result: Result) -> str:
+    if result.term:
+        line = f"{result.word} → {result.term} ({result.stage}, {result.confidence:.2f})"
+        return f"{line}: {result.meaning}" if result.meaning else line
+    closest = ", ".join(f"{c.term} ({c.confidence:.2f})" for c in result.candidates[:3])
+    return f"{result.word} → unsure, sent to an admin" + (
+        f". Closest: {closest}" if closest else ""
+    )

@@ -1,15 +1,12 @@
 """vouch search"""
 
 import json
-import sys
 import textwrap
-from collections.abc import Iterator
 
 import click
 
-from bot.cli.terminal import say
+from bot.cli.terminal import input_lines, say
 from infra import limits
-from infra.decoding import decode
 from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
@@ -25,20 +22,11 @@ async def search(settings: Settings, query: str, as_json: bool, channel: str | N
         searcher = WideningSearcher(knowledge, Glossary(settings, db))
         if not (await knowledge.status()).passages:
             say("Nothing is indexed yet. Run `vouch index FOLDER`.", err=True)
-        for each in _standard_input() if query == "-" else [clean(query)]:
+        for each in input_lines() if query == "-" else [clean(query)]:
             if len(each) > limits.QUESTION_LENGTH:
                 raise VouchError(f"A query has at most {limits.QUESTION_LENGTH:,} characters.")
             findings = await searcher.search(each, Scope(channel=channel))
             (_print_json if as_json else _print_text)(each, findings)
-
-
-def _standard_input() -> Iterator[str]:
-    """Line by line as it arrives, so that another program can converse with this one."""
-    for line in sys.stdin.buffer:
-        # A newline's byte can be half of a UTF-16 character, so such text is decoded whole.
-        is_wide = b"\0" in line or line.startswith((b"\xff\xfe", b"\xfe\xff"))
-        text = decode(line + sys.stdin.buffer.read() if is_wide else line)
-        yield from filter(None, map(str.strip, text.split("\n")))
 
 
 def _print_json(query: str, findings: Findings) -> None:

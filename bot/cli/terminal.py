@@ -3,9 +3,12 @@
 import getpass
 import os
 import re
+import sys
+from collections.abc import Iterator
 
 import click
 
+from infra.decoding import decode
 from infra.postgres.threads import TERMINAL
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -17,6 +20,15 @@ def inert(text: str) -> str:
 
 def say(text: str = "", *, err: bool = False, bold: bool = False, dim: bool = False) -> None:
     click.secho(inert(text), err=err, bold=bold or None, dim=dim or None)
+
+
+def input_lines() -> Iterator[str]:
+    """Line by line as it arrives, so that another program can converse with this one."""
+    for line in sys.stdin.buffer:
+        # A newline's byte can be half of a UTF-16 character, so such text is decoded whole.
+        is_wide = b"\0" in line or line.startswith((b"\xff\xfe", b"\xfe\xff"))
+        text = decode(line + sys.stdin.buffer.read() if is_wide else line)
+        yield from filter(None, map(str.strip, text.split("\n")))
 
 
 def operator() -> str:

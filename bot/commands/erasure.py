@@ -2,6 +2,7 @@
 
 from bot.commands.command import Command
 from bot.services import Services
+from bot.slack.ids import is_user
 from bot.slack.markup import as_typed, referenced_id
 from bot.views import blocks
 from bot.views.blocks import Message
@@ -14,7 +15,7 @@ async def erase(services: Services, command: Command) -> list[Message]:
     db = services.db
     if thread := Thread.named(as_typed(command.text)):
         count = await retention.erase(db, [thread.id], by=command.user)
-    elif (member := referenced_id(command.text)) and member[0] in "UW":
+    elif (member := referenced_id(command.text)) and is_user(member):
         count = await retention.erase_member(db, member, by=command.user)
     else:
         raise VouchError("Name a person, or paste the link to a thread.")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from bot.commands.command import Command
 from bot.services import Services
+from bot.slack.ids import is_channel
 from bot.slack.markup import as_typed, referenced_id
 from bot.views.blocks import Message, escape, listing, mention, messages
 from infra import limits
@@ -27,7 +28,7 @@ async def outsiders(services: Services, command: Command) -> list[Message]:
         raise VouchError("Name one person, group or channel, picked from Slack's suggestions.")
 
     def show(id: str) -> str:
-        return f"<#{id}>" if id[0] in "CG" else mention(id)
+        return f"<#{id}>" if is_channel(id) else mention(id)
 
     return await _keep(services, command, "allowed_outsiders", parse, show)
 

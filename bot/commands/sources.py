@@ -3,6 +3,7 @@
 from bot.commands.command import Command
 from bot.jobs.reindex import request_reindex
 from bot.services import Services
+from bot.slack.ids import is_channel
 from bot.slack.markup import as_typed, referenced_id
 from bot.views import blocks, indexing
 from bot.views.blocks import Message
@@ -70,7 +71,7 @@ def _parse(arguments: str) -> tuple[str, Audience | None, str | None]:
             base_url = as_typed(word.removeprefix("base="))
         elif word == "everyone":
             audience = Audience()
-        elif (id := referenced_id(word)) and id[0] in "CG":
+        elif (id := referenced_id(word)) and is_channel(id):
             channels.insert(0, id)
         elif word.startswith(("#", "<")):
             # Passing it over would open the source to everyone.

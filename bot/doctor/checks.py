@@ -14,7 +14,7 @@ from bot.slack.client import open_slack
 from bot.slack.connection import check_bot_token, identify, socket_address
 from infra import storage
 from infra.errors import VouchError
-from infra.knowledge import index_store, vector_store
+from infra.knowledge import index_store, stored_vectors
 from infra.knowledge.embedders import create_embedder
 from infra.knowledge.vector_index import ChromaServer
 from infra.models import Model, ModelFailure
@@ -96,7 +96,7 @@ async def _index(settings: Settings) -> str:
                 return "Not read until the database is migrated."
             documents, passages = await index_store.count_live(db)
             built_with = (await index_store.index_state(db)).embedder
-            mismatched = await vector_store.lacks_vectors(db, embedder)
+            mismatched = await stored_vectors.lacks_vectors(db, embedder)
     except VouchError:
         raise NotChecked("It needs Postgres and the embedder.") from None
     if mismatched:

@@ -46,7 +46,7 @@ async def saved_answers(services: Services, user: str) -> list[Item]:
 
 
 async def glossary(services: Services, user: str) -> list[Item]:
-    waiting = await pending_store.pending(services.db, limit=await pending_store.count(services.db))
+    waiting = await pending_store.pending(services.db)
     return [
         glossary_view.summary(len(await store.entries(services.db))),
         *home.group("Words that wait for you", map(glossary_view.waiting, waiting)),

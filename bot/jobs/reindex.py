@@ -52,7 +52,6 @@ async def reindex(
     try:
         report = await services.knowledge.reindex(only, show)
         lines = indexing.report(report, _NAMES_IN_REPORT)
-        log.info("reindexed", version=report.version, failed_sources=len(report.failed))
     except DatabaseUnavailable:
         raise
     except Exception as error:

@@ -52,14 +52,14 @@ async def submit_response(services: Services, form: Submission) -> None:
 async def confirm(services: Services, click: Click) -> None:
     approval = await _own(services, click.value, click.user)
     if not approval.confirmed and not await ledger.confirm(services.db, approval.id):
-        await _open(services, approval.id, click.user)
+        await _undecided(services, approval.id, click.user)
 
 
 async def withdraw(services: Services, click: Click) -> None:
     await _decide(services, await _own(services, click.value, click.user), click.user, "withdrawn")
 
 
-async def _open(services: Services, id: str, user: str) -> Approval:
+async def _undecided(services: Services, id: str, user: str) -> Approval:
     approval = await ledger.get(services.db, id)
     if approval is None:
         await audit.record(services.db, "refused", actor=user, action="", text="unknown request")
@@ -71,7 +71,7 @@ async def _open(services: Services, id: str, user: str) -> Approval:
 
 
 async def _decidable(services: Services, id: str, user: str) -> Approval:
-    approval = await _open(services, id, user)
+    approval = await _undecided(services, id, user)
     try:
         await services.policy.require_decider(user, approval)
         if not approval.confirmed:
@@ -84,7 +84,7 @@ async def _decidable(services: Services, id: str, user: str) -> Approval:
 
 
 async def _own(services: Services, id: str, user: str) -> Approval:
-    approval = await _open(services, id, user)
+    approval = await _undecided(services, id, user)
     if user != approval.asker:
         reason = "Only the person who asked can do that."
         await ledger.record(services.db, approval, "refused", user, reason)
@@ -99,7 +99,7 @@ async def _decide(
     if not await ledger.decide(services.db, approval.id, decision, by=user, name=name, note=note):
         # Either another decision won, or the time is up and the janitor has yet to notice.
         await ledger.decide(services.db, approval.id, "expired", by=audit.SYSTEM)
-        await _open(services, approval.id, user)
+        await _undecided(services, approval.id, user)
 
 
 HANDLERS = Handlers(

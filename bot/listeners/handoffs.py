@@ -4,6 +4,7 @@ from bot.listeners.interactions import Click, Handlers, Submission, TooLate
 from bot.listeners.saved import record_change
 from bot.policy import Refusal
 from bot.services import Services
+from bot.slack.ids import is_direct
 from bot.views import handoff as handoff_view
 from bot.views import modals
 from bot.views.actions import Button, Modal
@@ -44,7 +45,9 @@ async def open_answer(services: Services, click: Click) -> View:
     channel = await services.directory.channel(handoff.channel)
     asker = await services.directory.person(handoff.asker)
     return modals.answer(
-        handoff, in_channel=not channel.direct, for_outsiders=channel.shared or asker.outsider
+        handoff,
+        in_channel=not is_direct(handoff.channel),
+        for_outsiders=channel.shared or asker.outsider,
     )
 
 

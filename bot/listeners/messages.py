@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from typing import Any
 
 import structlog
 from slack_bolt import BoltResponse
 from slack_bolt.middleware.async_middleware import AsyncMiddleware
 from slack_bolt.request.async_request import AsyncBoltRequest
 
+from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.files import attachment
 from bot.slack.markup import as_typed, mentioned
@@ -25,10 +25,8 @@ _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
 _SLACKBOT = "USLACKBOT"
 # Slack remembers nothing for us, so an edit of a message that retention has erased would be
 # taken for a new question. Nobody edits in a forgotten mention a day later.
-_EDIT_WINDOW_SECONDS = 24 * 3600
+EDIT_WINDOW_SECONDS = 24 * 3600
 _BATCH_SECONDS = 0.002
-
-Payload = dict[str, Any]
 
 
 class Intake(AsyncMiddleware):
@@ -117,4 +115,4 @@ def _is_late_edit(event: Payload, message: Payload) -> bool:
     if message is event and "edited" not in message:
         return False
     changed_at = (message.get("edited") or {}).get("ts") or event["ts"]
-    return float(changed_at) - float(message["ts"]) > _EDIT_WINDOW_SECONDS
+    return float(changed_at) - float(message["ts"]) > EDIT_WINDOW_SECONDS

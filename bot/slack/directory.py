@@ -8,6 +8,7 @@ import structlog
 from async_lru import alru_cache
 
 from bot.slack.client import Identity, Slack, SlackRefused, every
+from bot.slack.ids import is_direct, is_group
 from infra.text import clean
 
 log = structlog.get_logger()
@@ -25,14 +26,9 @@ class Person:
 
 @dataclass(frozen=True)
 class Channel:
-    direct: bool
     private: bool
     shared: bool
     """With another company."""
-
-
-def is_group(id: str) -> bool:
-    return id.startswith("S")
 
 
 class Directory:
@@ -62,17 +58,16 @@ class Directory:
         return Person(clean(name or user.get("name") or id), outsider=guest or not colleague)
 
     async def _channel(self, id: str) -> Channel:
-        if id.startswith("D"):
-            return Channel(direct=True, private=True, shared=False)
+        if is_direct(id):
+            return Channel(private=True, shared=False)
         try:
             channel = (await self._slack.conversations_info(channel=id))["channel"]
         except SlackRefused as refusal:
             if refusal.code == "channel_not_found":
                 # It is gone, or closed to the bot. Assume what discloses least.
-                return Channel(direct=False, private=True, shared=True)
+                return Channel(private=True, shared=True)
             raise
         return Channel(
-            direct=False,
             private=bool(channel.get("is_private") or channel.get("is_mpim")),
             shared=bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")),
         )

@@ -18,7 +18,7 @@ from infra.postgres.threads import Thread
 
 
 @dataclass(frozen=True)
-class Standing:
+class Situation:
     """The asker and the conversation, as Slack and the policy see them now."""
 
     name: str
@@ -27,11 +27,11 @@ class Standing:
     scope: Scope
 
 
-async def standing_of(services: Services, turn: InboxRow) -> Standing:
+async def situation_of(services: Services, turn: InboxRow) -> Situation:
     channel = Thread.from_id(turn.thread_id).channel
     member = await services.policy.is_trusted_person(turn.author)
     trusted = await services.policy.is_trusted_channel(channel, seen_shared=turn.shared)
-    return Standing(
+    return Situation(
         name=(await services.directory.person(turn.author)).name,
         private=(await services.directory.channel(channel)).private,
         trusted_channel=trusted,
@@ -40,13 +40,13 @@ async def standing_of(services: Services, turn: InboxRow) -> Standing:
 
 
 async def context_for(
-    services: Services, session: Session, turn: InboxRow, standing: Standing
+    services: Services, session: Session, turn: InboxRow, situation: Situation
 ) -> RunContext:
     channel = Thread.from_id(turn.thread_id).channel
     tools = [
         tool
         for tool in services.tools
-        if standing.trusted_channel
+        if situation.trusted_channel
         and await services.policy.has_approver(tool.spec.name, channel, turn.author)
     ]
     chosen = await preferences.of(session, turn.author)
@@ -60,14 +60,16 @@ async def context_for(
     )
 
 
-async def turn_for(services: Services, session: Session, row: InboxRow, standing: Standing) -> Turn:
+async def turn_for(
+    services: Services, session: Session, row: InboxRow, situation: Situation
+) -> Turn:
     # Only programs read attachments, so with no sandbox they are not fetched.
     runs_code = any(tool.spec.name == CODE for tool in services.tools)
     return Turn(
         id=row.id,
         text=row.text,
-        author=standing.name,
-        scope=standing.scope,
+        author=situation.name,
+        scope=situation.scope,
         files=await _fetch_attachments(services, session, row) if runs_code else [],
         answers=row.question if row.kind == "expert" else None,
     )

@@ -10,7 +10,7 @@ from bot.policy import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError
 from bot.turns.meter import Meter
-from bot.turns.preparation import Standing, context_for, standing_of, turn_for
+from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
 from bot.views import blocks
 from bot.views import reply as reply_view
@@ -80,14 +80,14 @@ class Step:
         await inbox.start_attempt(session, turn.id)
         if position is None and turn.kind != "expert":
             await self._admit()
-        standing = await standing_of(self._services, turn)
+        situation = await situation_of(self._services, turn)
         if position is None or isinstance(position, CutOff) or approval:
-            position = await self._run(position, approval, standing)
+            position = await self._run(position, approval, situation)
         match position:
             case Paused():
-                await self._raise_card(position, standing)
+                await self._raise_card(position, situation)
             case Finished(reply=Reply(kind="handoff")):
-                await self._hand_off(position, standing)
+                await self._hand_off(position, situation)
             case Finished():
                 await self._reply(position)
         return True
@@ -120,11 +120,11 @@ class Step:
             await outbox.put(self._session, turn.thread_id, f"rewound:{turn.id}", pages)
 
     async def _run(
-        self, position: Position | None, approval: Approval | None, standing: Standing
+        self, position: Position | None, approval: Approval | None, situation: Situation
     ) -> Position:
         services, session, row = self._services, self._session, self._turn
         conversation = self._conversation
-        context = await context_for(services, session, row, standing)
+        context = await context_for(services, session, row, situation)
         with Meter() as meter:
             async with showing_progress(services, session, row) as show:
                 run = Run(context, show, [meter])
@@ -135,7 +135,7 @@ class Step:
                 elif position:
                     position = await conversation.carry_on(run)
                 else:
-                    turn = await turn_for(services, session, row, standing)
+                    turn = await turn_for(services, session, row, situation)
                     if row.kind == "rewind":
                         position = await conversation.rewind(turn, row.base_checkpoint, run)
                     else:
@@ -143,14 +143,14 @@ class Step:
         await usage.record(session, row.id, meter.cost)
         return position
 
-    async def _raise_card(self, paused: Paused, standing: Standing) -> None:
+    async def _raise_card(self, paused: Paused, situation: Situation) -> None:
         services, turn, action = self._services, self._turn, paused.request.action
         [spec] = (tool.spec for tool in services.tools if tool.spec.name == action.tool)
         approvers = services.policy.approvers(spec.name, self._thread.channel, turn.author)
         people = await services.policy.needing_copies(approvers, self._thread.channel)
         # Someone who may decide their own request needs to show it to nobody.
         decides_alone = turn.author in people and services.settings.self_approval
-        shares = standing.private and not decides_alone
+        shares = situation.private and not decides_alone
         warnings = await warnings_for(spec, action.text, services.glossary)
         async with self._session.transaction() as tx:
             await outbox.close_draft(tx, turn.thread_id)
@@ -166,12 +166,12 @@ class Step:
                 warnings=warnings,
                 approvers=approvers,
                 copies=[] if decides_alone else [id for id in people if id != turn.author],
-                private=standing.private,
+                private=situation.private,
                 confirmed=not shares,
             )
         log.info("card_raised", approval_id=approval.id, action=spec.name)
 
-    async def _hand_off(self, finished: Finished, standing: Standing) -> None:
+    async def _hand_off(self, finished: Finished, situation: Situation) -> None:
         turn, reply, experts = self._turn, finished.reply, self._services.settings.experts
         copies = await self._services.policy.needing_copies(experts, self._thread.channel)
         # What could be answered stands as a reply of its own, with its sources, above the card.
@@ -187,7 +187,7 @@ class Step:
                 tried=reply.tried,
                 experts=experts,
                 copies=copies,
-                private=standing.private,
+                private=situation.private,
             )
             await self._end(reply.kind, partial, finished)
 

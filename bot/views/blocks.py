@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, TypedDict
 from urllib.parse import quote
 
-from bot.slack.directory import is_group
+from bot.slack.ids import is_group
 from bot.views.actions import Button
 from infra.text import shorten
 

@@ -11,7 +11,7 @@ from langgraph.runtime import Runtime
 from graphs import rules
 from graphs.ask import Ask
 from graphs.assistant.router import ModelRouter, Route, Router, WordRouter
-from graphs.assistant.state import Input, Thread
+from graphs.assistant.state import Input, ThreadState
 from graphs.chat.graph import build_chat
 from graphs.chat.talker import FixedTalker, ModelTalker
 from graphs.citations import disarmed
@@ -22,10 +22,10 @@ from graphs.memory import Memory
 from graphs.phrases import Phrase
 from graphs.research.graph import build_research, first_try
 from graphs.research.quoter import Quoter
-from graphs.research.researcher import QUERY_LENGTH, ModelResearcher, Researcher
+from graphs.research.researcher import RETRIEVAL_LENGTH, ModelResearcher, Researcher
 from graphs.turn import Draft, Progress, Reply, RunContext
 from graphs.web import ModelPageReader, Verifier, WordPageReader
-from graphs.work import Builder, Graph, Next, admit, go
+from graphs.work import Builder, Graph, Next, go, log_or_reraise
 from infra.errors import VouchError
 from infra.knowledge.types import Searcher
 from infra.models import Models
@@ -58,19 +58,19 @@ class Dispatcher:
     router: Router
     researcher: Researcher
 
-    async def route(self, state: Thread, runtime: Runtime[RunContext]) -> Any:
+    async def route(self, state: ThreadState, runtime: Runtime[RunContext]) -> Any:
         turn = state["turn"]
         ask = Ask(
             turn,
             state.get("memory") or Memory(),
-            shorten(turn.text, QUERY_LENGTH),
+            shorten(turn.text, RETRIEVAL_LENGTH),
             runtime.context or RunContext(),
             runtime.stream_writer,
         )
         try:
             return _by_rule(ask) or await self._by_router(ask)
         except VouchError as problem:
-            admit(problem, ask)
+            log_or_reraise(problem, ask)
             return _finish(ask.failure(problem))
 
     async def _by_router(self, ask: Ask) -> Next:
@@ -83,7 +83,7 @@ class Dispatcher:
         try:
             route = await self.router.route(ask)
             ask = replace(
-                ask, question=shorten(route.question.strip(), QUERY_LENGTH) or ask.question
+                ask, question=shorten(route.question.strip(), RETRIEVAL_LENGTH) or ask.question
             )
             if elsewhere := _unless_research(route, ask):
                 return elsewhere
@@ -148,12 +148,12 @@ def _finish(reply: Reply) -> Next:
     return go("finish", ending=reply)
 
 
-async def after_chat(state: Thread) -> str:
+async def after_chat(state: ThreadState) -> str:
     """Chat declines a turn that needs the team's documents."""
     return "finish" if "ending" in state else "research"
 
 
-async def finish(state: Thread) -> Thread:
+async def finish(state: ThreadState) -> ThreadState:
     """The only step that writes the memory, so that a failed turn leaves no trace."""
     reply = state["ending"]
     memory = state.get("memory") or Memory()
@@ -167,7 +167,7 @@ def build_assistant(searcher: Searcher, models: Models | None, settings: Setting
     verifier = Verifier(ModelPageReader(models) if models else WordPageReader(), settings)
     dispatcher = Dispatcher(ModelRouter(models) if models else WordRouter(), researcher)
 
-    graph: Builder = StateGraph(Thread, RunContext, input_schema=Input)
+    graph: Builder = StateGraph(ThreadState, RunContext, input_schema=Input)
     graph.add_node("route", dispatcher.route, destinations=("chat", "research", "code", "finish"))
     graph.add_node("chat", build_chat(ModelTalker(models) if models else FixedTalker(), verifier))
     graph.add_node("research", build_research(researcher, verifier))

@@ -16,7 +16,7 @@ class Input(TypedDict):
     """Given only to rewind."""
 
 
-class Thread(TypedDict, total=False):
+class ThreadState(TypedDict, total=False):
     turn: Turn
     memory: Memory
     reply: Annotated[Reply | None, EphemeralValue]

@@ -166,6 +166,6 @@ def build_chat(talker: Talker, verifier: Verifier) -> Graph:
     add_step(graph, steps.propose_call, "approval", "converse")
     graph.add_node(approval)
     graph.add_edge("approval", "record_result")
-    add_step(graph, steps.record_result, "propose_call", on_failure=_failed)
+    add_step(graph, steps.record_result, "propose_call", END, on_failure=_failed)
     add_step(graph, steps.check, "converse", END, on_failure=_failed)
     return graph.compile(name="chat")

@@ -65,7 +65,7 @@ class Steps:
             # Admins see what the model makes of these, so they are documents for all members.
             findings = await self.searcher.search(state.word, Scope())
         except VouchError as error:
-            log.warning("glossary.search_failed", error=type(error).__name__)
+            log.warning("glossary_search_failed", reason=type(error).__name__)
             return {}
         return {"passages": findings.passages}
 

@@ -2,7 +2,7 @@
 
 import re
 
-from graphs.memory import QUESTION_LENGTH, Exchange, Memory
+from graphs.memory import TOPIC_LENGTH, Exchange, Memory
 from graphs.words import keywords
 
 _OPENER = re.compile(
@@ -23,7 +23,7 @@ _MOST_KEYWORDS = 3
 
 def leans_back(text: str) -> bool:
     """Whether a message is too slight to be understood alone."""
-    if len(text) > QUESTION_LENGTH:
+    if len(text) > TOPIC_LENGTH:
         return False
     words, names = keywords(text), keywords(" ".join(_NAME.findall(text)))
     if names and words > names:

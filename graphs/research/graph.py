@@ -128,7 +128,7 @@ def build_research(researcher: Researcher, verifier: Verifier) -> Graph:
     add_step(graph, steps.propose_search, "approval", "check", "give_up")
     graph.add_node(approval)
     graph.add_edge("approval", "verify_pages")
-    add_step(graph, steps.verify_pages, "write", "propose_search")
+    add_step(graph, steps.verify_pages, "write", "propose_search", END)
     add_step(graph, steps.check, "write", "retrieve", "give_up", END)
     add_step(graph, steps.give_up, END)
     return graph.compile(name="research")

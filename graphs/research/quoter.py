@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from graphs.ask import Ask
 from graphs.citations import Evidence
 from graphs.markdown import paragraphs
-from graphs.memory import QUESTION_LENGTH, Exchange
+from graphs.memory import TOPIC_LENGTH, Exchange
 from graphs.research.followup import change_of_subject, in_context, leans_back, topic_of
-from graphs.research.researcher import QUERY_LENGTH
+from graphs.research.researcher import RETRIEVAL_LENGTH
 from graphs.research.state import Attempt, Check, Research
 from graphs.words import keywords, share_found
 from infra.knowledge.types import Passage, Searcher
@@ -65,14 +65,14 @@ class Quoter:
         return ask.question
 
     async def _passages(self, ask: Ask) -> list[Passage]:
-        text = shorten(ask.turn.text, QUERY_LENGTH)
+        text = shorten(ask.turn.text, RETRIEVAL_LENGTH)
         earlier = ask.memory.last_asked
         if earlier and leans_back(text):
             found = await self._of_new_subject(ask, earlier) or await self._in_context(ask, earlier)
             # One word alone would find some passage, and not the one that was meant.
             return found or (await self._search(ask, text) if len(keywords(text)) > 1 else [])
         found = await self._search(ask, text)
-        if not found and earlier and earlier.kind == "answer" and len(text) <= QUESTION_LENGTH:
+        if not found and earlier and earlier.kind == "answer" and len(text) <= TOPIC_LENGTH:
             return await self._in_context(ask, earlier)
         return found
 

@@ -15,7 +15,7 @@ from infra.models import BadReply, Models
 from infra.text import shorten
 
 # Enough for any question; the rest of a very long message is material, not topic.
-QUERY_LENGTH = 2_000
+RETRIEVAL_LENGTH = 2_000
 
 
 class Researcher(Protocol):
@@ -46,7 +46,10 @@ class ModelResearcher:
 
     async def find_again(self, ask: Ask, queries: Sequence[str]) -> list[Evidence]:
         findings = await asyncio.gather(
-            *(self.searcher.search(shorten(each, QUERY_LENGTH), ask.turn.scope) for each in queries)
+            *(
+                self.searcher.search(shorten(each, RETRIEVAL_LENGTH), ask.turn.scope)
+                for each in queries
+            )
         )
         best_first = chain.from_iterable(zip_longest(*(found.passages for found in findings)))
         return list(dict.fromkeys(Evidence.from_passage(each) for each in best_first if each))

@@ -76,6 +76,7 @@ class LedgerExecutor:
     async def _store(self, output: Output) -> Result:
         return Result(
             text=storable(output.text),
+            ok=output.ok,
             data=storable_json(output.data),
             files=[
                 await files.store(self._db, self._thread_id, storable(name), content)

@@ -202,7 +202,7 @@ def _run_note(approval: Approval, run: Run, result: Result | None) -> str:
         return approval.action.text
     if run == "failed":
         return result.text
-    return "ended with an error" if result.data.get("ok") is False else "succeeded"
+    return "succeeded" if result.ok else "ended with an error"
 
 
 async def record(tx: Queries, approval: Approval, event: str, actor: str, text: str = "") -> None:

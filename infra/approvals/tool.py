@@ -19,6 +19,8 @@ class Output:
     text: str
     data: dict[str, Any] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
+    ok: bool = True
+    """False where the tool did its job, but what it ran ended with an error."""
 
 
 class Tool(Protocol):

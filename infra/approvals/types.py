@@ -47,6 +47,7 @@ class Result(BaseModel, frozen=True):
     data: dict[str, Any] = {}
     """The same as JSON, in a shape of the tool's own."""
     files: list[File] = []
+    ok: bool = True
 
 
 class Outcome(BaseModel, frozen=True):
@@ -67,7 +68,7 @@ class ToolSpec(BaseModel, frozen=True):
 
     name: str
     title: str
-    """Heads the card, and completes "Vouch asks to…": "Search the web"."""
+    """Heads the card: "Search the web"."""
     description: str
     """Tells a model what the tool does, and for code, what is installed."""
     argument: str

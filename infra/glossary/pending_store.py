@@ -39,17 +39,12 @@ async def add(db: Queries, word: str, candidates: Sequence[Candidate]) -> None:
     )
 
 
-async def pending(db: Queries, limit: int = 50, offset: int = 0) -> list[Pending]:
+async def pending(db: Queries) -> list[Pending]:
     """The most asked first."""
     return await db.all(
         Pending,
-        "SELECT * FROM glossary_pending ORDER BY times_asked DESC, id LIMIT %s OFFSET %s",
-        [limit, offset],
+        "SELECT * FROM glossary_pending ORDER BY times_asked DESC, id",
     )
-
-
-async def count(db: Queries) -> int:
-    return int(await db.value("SELECT count(*) FROM glossary_pending"))
 
 
 async def get(db: Queries, id: int) -> Pending:

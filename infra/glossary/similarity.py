@@ -87,7 +87,7 @@ class Similarity:
         try:
             yield
         except VouchError:
-            log.warning("glossary.embedder_unavailable", embedder=self._embedder.name)
+            log.warning("glossary_embedder_unavailable", embedder=self._embedder.name)
             self._retry_at = time.monotonic() + _RETRY_SECONDS
 
 

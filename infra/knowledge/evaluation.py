@@ -20,7 +20,7 @@ from infra.text import clean
 
 TOP = 4
 _RANKED = 10
-_FILE_BYTES = 20 * limits.MEGABYTE
+FILE_BYTES = 20 * limits.MEGABYTE
 _EXAMPLE = '{"question": "…", "source": "leave.md", "evidence": "a phrase from it"}'
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 
@@ -81,11 +81,11 @@ def load_questions(path: Path) -> list[Question]:
     """One JSON object a line. An array of them, or indented objects, are read too."""
     try:
         with path.open("rb") as file:
-            data = file.read(_FILE_BYTES + 1)
+            data = file.read(FILE_BYTES + 1)
     except OSError as error:
         raise VouchError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
-    if len(data) > _FILE_BYTES:
-        raise VouchError(f"{path} is larger than {_FILE_BYTES // limits.MEGABYTE} MB. Split it.")
+    if len(data) > FILE_BYTES:
+        raise VouchError(f"{path} is larger than {FILE_BYTES // limits.MEGABYTE} MB. Split it.")
     questions = []
     for line, record in _records(decode(data), path):
         try:

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
 from infra.errors import VouchError
-from infra.knowledge import index_store, vector_store
+from infra.knowledge import index_store, stored_vectors
 from infra.knowledge.catalog import Catalog, Stale
 from infra.knowledge.embedders import (
     Embedder,
@@ -121,7 +121,7 @@ class Knowledge:
 
     async def check(self) -> None:
         await self._chroma.check()
-        if await vector_store.lacks_vectors(self._db, self._embedder.name):
+        if await stored_vectors.lacks_vectors(self._db, self._embedder.name):
             state = await index_store.index_state(self._db)
             raise VouchError(
                 f"The index was built with {state.embedder}, but the settings ask for "
@@ -165,7 +165,7 @@ class Knowledge:
         if catalog.dimensions - {dimensions}:
             # A server has put another model behind the same name.
             log.warning("embedder_replaced", embedder=catalog.embedder.name)
-            await vector_store.forget(self._db, catalog.index, catalog.embedder.name)
+            await stored_vectors.forget(self._db, catalog.index, catalog.embedder.name)
             raise Stale
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             self._counted_at = time.monotonic()
@@ -184,10 +184,12 @@ class Knowledge:
         embedder = await self._usable_embedder()
         state = await index_store.index_state(self._db)
         index = self._index(state, embedder)
-        await vector_store.embed_missing(self._db, embedder, staged=False)
+        await stored_vectors.embed_missing(self._db, embedder, staged=False)
         catalog = await Catalog.load(self._db, state.version, embedder, index)
         if catalog:
-            await vector_store.copy_to_chroma(self._db, index, embedder.name, catalog.vector_counts)
+            await stored_vectors.copy_to_chroma(
+                self._db, index, embedder.name, catalog.vector_counts
+            )
         self._catalog, self._counted_at = catalog, time.monotonic()
         log.info("index_loaded", version=state.version, passages=len(catalog))
         return catalog
@@ -197,13 +199,13 @@ class Knowledge:
         if await index_store.is_reindexing(self._db):
             state = await index_store.index_state(self._db)
             old = local_embedder_named(state.embedder)
-            if old and await vector_store.lacks_vectors(self._db, self._embedder.name):
+            if old and await stored_vectors.lacks_vectors(self._db, self._embedder.name):
                 return old
         await self._rebuild_if_needed()
         return self._embedder
 
     async def _rebuild_if_needed(self) -> None:
-        if await vector_store.lacks_vectors(self._db, self._embedder.name):
+        if await stored_vectors.lacks_vectors(self._db, self._embedder.name):
             log.warning("index_rebuilding", embedder=self._embedder.name)
             async with index_store.reindex_turn(self._db, unwatched) as session:
                 index = self._index(await index_store.index_state(session), self._embedder)

@@ -8,7 +8,7 @@ from hashlib import sha256
 import structlog
 
 from infra import limits
-from infra.knowledge import index_store, passages, readers, vector_store
+from infra.knowledge import index_store, passages, readers, stored_vectors
 from infra.knowledge.document import Unreadable
 from infra.knowledge.embedders import Embedder
 from infra.knowledge.index_store import StoredDocument
@@ -39,8 +39,8 @@ async def reindex(
         syncs = [_Sync(session, source, reader) for source in sources]
         for sync in syncs:
             await sync.stage(settings, progress)
-    embedded = await vector_store.embed_missing(session, embedder, staged=True, progress=progress)
-    wanted = await vector_store.vector_counts(session, embedder.name)
+    embedded = await stored_vectors.embed_missing(session, embedder, staged=True, progress=progress)
+    wanted = await stored_vectors.vector_counts(session, embedder.name)
     previous = await index_store.index_state(session)
     in_step = (
         held == sum(wanted.values())
@@ -48,7 +48,7 @@ async def reindex(
         and not any(sync.report.added or sync.retired for sync in syncs)
     )
     if not in_step:
-        await vector_store.copy_to_chroma(session, index, embedder.name, wanted, progress)
+        await stored_vectors.copy_to_chroma(session, index, embedder.name, wanted, progress)
     async with session.transaction():
         retired = [id for sync in syncs for id in sync.retired]
         await index_store.switch(session, retired, embedder.name)
@@ -69,7 +69,7 @@ async def reindex(
 async def _tidy(session: Session, index: VectorIndex, embedder: Embedder) -> None:
     await session.execute("ANALYZE knowledge_documents, knowledge_passages, knowledge_vectors")
     try:
-        await vector_store.sweep(session, index, embedder.name)
+        await stored_vectors.sweep(session, index, embedder.name)
     except ChromaUnavailable:
         # The new version is live. Searches pass over leftovers, and the next run deletes them.
         log.warning("sweep_postponed")

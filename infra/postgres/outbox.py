@@ -1,7 +1,7 @@
 """The outbox: what each of a thread's Slack messages should be, and whether it is yet.
 
 Rows are keyed by the turn or request that they show, so writing them again changes nothing.
-Only the holder of the thread's lock writes them.
+The holder of the thread's lock writes them; a listener only asks for refused ones again.
 """
 
 from collections.abc import Mapping, Sequence

@@ -83,11 +83,13 @@ async def requeue_abandoned(db: Queries) -> int:
                DELETE FROM procrastinate_jobs WHERE id = ANY(ARRAY(
                    SELECT id FROM running
                    WHERE pg_try_advisory_xact_lock(hashtextextended(lock, 0))))
-               RETURNING task_name, lock, args""",
+               RETURNING task_name, lock, priority, args""",
             [ABANDONED_SECONDS],
         )
         for job in abandoned:
-            await enqueue(tx, job["task_name"], lock=job["lock"], **job["args"])
+            await enqueue(
+                tx, job["task_name"], lock=job["lock"], priority=job["priority"], **job["args"]
+            )
     return len(abandoned)
 
 

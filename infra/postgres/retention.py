@@ -1,4 +1,4 @@
-"""Pruning checkpoints and erasing threads. The audit record is never touched."""
+"""Pruning checkpoints and erasing threads. The audit record is never erased."""
 
 from infra.postgres import audit
 from infra.postgres.database import Queries

@@ -37,7 +37,7 @@ class CodeTool:
             if "matplotlib" in self.backend.packages and _MAY_DRAW.search(text):
                 support = support | await self._settings_for_charts()
             result, saved = await run_program(self.backend, text, files, support)
-        return Output(_as_text(result, saved), result.model_dump(mode="json"), saved)
+        return Output(_as_text(result, saved), result.model_dump(mode="json"), saved, result.ok)
 
     async def _settings_for_charts(self) -> dict[str, bytes]:
         """Made once, by a program of ours, so that no approved program can affect the next."""

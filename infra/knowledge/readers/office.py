@@ -9,7 +9,7 @@ from infra import limits
 from infra.knowledge.document import Unreadable
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
-_UNPACKED_BYTES = 500 * limits.MEGABYTE
+UNPACKED_BYTES = 500 * limits.MEGABYTE
 _DEFAULT_TITLE = re.compile(
     r"(?i)\(?(?:untitled|anonymous|unspecified|(?:powerpoint )?(?:presentation|프레젠테이션)"
     r"|(?:word )?document|slide|슬라이드|제목 없음)(?: document)? ?\d*\)?"
@@ -24,8 +24,8 @@ def open_archive(data: bytes) -> ZipFile:
         raise Unreadable("encrypted, or in Office's old format; save a plain copy in the new one")
     archive = ZipFile(BytesIO(data))
     # zipfile stops at the declared size, so an archive cannot lie its way past this.
-    if sum(member.file_size for member in archive.infolist()) > _UNPACKED_BYTES:
-        raise Unreadable(f"unpacks to more than {_UNPACKED_BYTES // limits.MEGABYTE} MB")
+    if sum(member.file_size for member in archive.infolist()) > UNPACKED_BYTES:
+        raise Unreadable(f"unpacks to more than {UNPACKED_BYTES // limits.MEGABYTE} MB")
     return archive
 
 

@@ -15,7 +15,7 @@ from infra import limits
 from infra.errors import VouchError
 from infra.knowledge.document import Document, Section, Unreadable
 
-_MEMORY_BYTES = 1_536 * limits.MEGABYTE
+MEMORY_BYTES = 1_536 * limits.MEGABYTE
 # JSON may take twelve bytes for a character, and each section repeats its headings.
 _REPLY_BYTES = 40 * limits.DOCUMENT_TEXT_LENGTH
 _WATCH_SECONDS = 0.1
@@ -27,7 +27,7 @@ class Reader:
     """Reads one file at a time. The child starts on first use, and again after it was ended."""
 
     def __init__(
-        self, seconds: float = limits.DOCUMENT_READ_SECONDS, memory_bytes: int = _MEMORY_BYTES
+        self, seconds: float = limits.DOCUMENT_READ_SECONDS, memory_bytes: int = MEMORY_BYTES
     ) -> None:
         self._seconds = seconds
         self._memory_bytes = memory_bytes

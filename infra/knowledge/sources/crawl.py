@@ -26,7 +26,7 @@ from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUna
 
 Result = TypeVar("Result")
 
-_MAX_SITEMAPS = 50
+MAX_SITEMAPS = 50
 # RFC 9309 lets a crawler stop reading here.
 _ROBOTS_BYTES = 512_000
 
@@ -85,7 +85,7 @@ class Crawl:
         return download
 
     async def _land(self, url: URL, *, obey_robots: bool) -> Download:
-        for _ in range(MAX_REDIRECTS):
+        for _ in range(1 + MAX_REDIRECTS):
             if obey_robots:
                 await self._require_permission(url)
             self._seen.add(page_key(url))
@@ -138,7 +138,7 @@ class Crawl:
     async def _fetch_inside(self, url: URL) -> Download | None:
         """None if the page redirects to one that is crawled under its own name."""
         hops = {page_key(url)}
-        for _ in range(MAX_REDIRECTS):
+        for _ in range(1 + MAX_REDIRECTS):
             await self._require_permission(url)
             result = await self._fetcher.get(url)
             if isinstance(result, Download):
@@ -203,7 +203,7 @@ class Crawl:
             with suppress(VouchError):
                 places.append(web_address(named))
         read: set[URL] = set()
-        while places and len(read) < _MAX_SITEMAPS:
+        while places and len(read) < MAX_SITEMAPS:
             if (place := places.pop(0)) in read:
                 continue
             read.add(place)

@@ -82,7 +82,7 @@ class Fetcher:
 
     async def follow(self, url: URL) -> Download:
         """Fetch a site's own files, robots.txt and sitemaps, wherever they lead."""
-        for _ in range(MAX_REDIRECTS):
+        for _ in range(1 + MAX_REDIRECTS):
             result = await self.get(url, wanted=lambda filename: True)
             if isinstance(result, Download):
                 return result

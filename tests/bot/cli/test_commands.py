@@ -6,14 +6,19 @@ import io
 import json
 import subprocess
 import sys
+from contextlib import AsyncExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from click.testing import CliRunner
 from structlog.testing import capture_logs
 
 from bot.cli import main
+from bot.cli.demo import open_local_slack
+from infra.errors import VouchError
 from infra.postgres import audit
+from infra.settings import Settings
 from tests.support.bot import JAVA, LEAVE, REGATTA
 
 
@@ -166,3 +171,12 @@ async def test_audit_filters_and_keeps_text_as_text(vouch, db):
     table = await vouch("audit")
     assert len(table.splitlines()) == 3
     assert "\x1b" not in table
+
+
+async def test_the_demo_moves_off_a_taken_port_unless_that_port_was_chosen(slack):
+    taken = urlsplit(slack.url).port
+    async with AsyncExitStack() as stack:
+        by_default = Settings.model_construct(_fields_set=set(), port=taken)
+        assert (await open_local_slack(stack, by_default, [])).url != slack.url
+        with pytest.raises(VouchError, match="VOUCH_PORT"):
+            await open_local_slack(stack, Settings(port=taken), [])

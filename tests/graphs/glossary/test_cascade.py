@@ -140,4 +140,4 @@ async def test_a_new_term_is_only_suggested(cascade_with, server):
 async def test_a_blank_or_overlong_word_is_refused(cascade_with, db, word):
     with pytest.raises(VouchError, match="word"):
         await standardise(cascade_with(), word)
-    assert await pending_store.count(db) == 0
+    assert len(await pending_store.pending(db)) == 0

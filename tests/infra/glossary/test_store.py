@@ -55,7 +55,7 @@ async def test_a_word_waits_once_and_the_most_asked_comes_first(db):
     words = [(each.word, each.times_asked) for each in await pending_store.pending(db)]
     assert words == [("Day off", 2), ("rare", 1)]
     await import_text(db, "term,aliases\nleave,dayoff")
-    assert await pending_store.count(db) == 1
+    assert len(await pending_store.pending(db)) == 1
 
 
 async def test_approving_makes_an_alias_or_a_new_term(db):
@@ -66,7 +66,7 @@ async def test_approving_makes_an_alias_or_a_new_term(db):
         Entry(term="leave", meaning="Days off", aliases=("PTO", "hols")),
         Entry(term="overtime", meaning="Extra hours", aliases=("OT late",)),
     ]
-    assert await pending_store.count(db) == 0
+    assert len(await pending_store.pending(db)) == 0
 
 
 async def test_an_approval_against_the_rules_leaves_the_word_waiting(db):

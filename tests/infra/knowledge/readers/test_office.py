@@ -95,7 +95,7 @@ def test_encrypted_cut_and_inflated_files_are_named(name, monkeypatch):
         read(name, b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"))
     with pytest.raises(Unreadable, match="damaged"):
         read(name, saved(openpyxl.Workbook())[:900])
-    monkeypatch.setattr(office, "_UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr(office, "UNPACKED_BYTES", 1_000_000)
     bomb = BytesIO()
     with ZipFile(bomb, "w", ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", bytes(2_000_000))
