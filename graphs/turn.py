@@ -84,4 +84,6 @@ class RunContext:
     length: Literal["short", "normal", "long"] = "normal"
     model: str | None = None
     has_experts: bool = False
+    shows_drafts: bool = True
+    """Streaming a reply costs CPU for each token, so it is done only for someone to see."""
     sensitive_topics: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 # Slack takes about one post a second in a channel, and 50 updates a minute.
 SPACING_SECONDS = 1.2
 # Calls a minute that progress may use: a part of each limit, since processes share them.
-PROGRESS_BUDGETS = {"status": 120, "start": 10, "append": 50, "update": 12}
+PROGRESS_BUDGETS = {"status": 120, "draft": 20, "start": 10, "append": 50, "update": 12}
 
 
 class Pacer:

@@ -56,6 +56,7 @@ async def context_for(
         length=chosen.length,
         model=chosen.model if chosen.model in services.settings.models else None,
         has_experts=bool(services.settings.experts),
+        shows_drafts=services.pacer.allows_progress("draft"),
         sensitive_topics=await admin_lists.combined(session, services.settings, "sensitive_topics"),
     )
 

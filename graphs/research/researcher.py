@@ -72,7 +72,8 @@ class ModelResearcher:
             question=ask.question,
         )
         writer = self.models.writer(ask.context.model)
-        return await writer.decide(Attempt, prompt, vet=vet, show=show)
+        streams = ask.context.shows_drafts
+        return await writer.decide(Attempt, prompt, vet=vet, show=show if streams else None)
 
     async def check(self, ask: Ask, state: Research) -> Check:
         assert state.attempt

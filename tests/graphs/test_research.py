@@ -290,3 +290,13 @@ async def test_a_card_outlives_its_tool(either, gone):
     if gone == "executor":
         either.configure(executor=None)
     assert (await either.decide("approve", run="failed")).kind in ("failure", "unknown")
+
+
+@pytest.mark.parametrize("shown", [True, False])
+async def test_an_answer_is_streamed_only_where_a_draft_can_be_shown(thread, model, shown):
+    thread.configure(shows_drafts=shown)
+
+    reply = await thread.say(JAVA)
+
+    [attempt] = model.of("Attempt")
+    assert (reply.kind, bool(attempt.body.get("stream"))) == ("answer", shown)
