@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test lint
 
@@ -9,8 +9,9 @@ export DOCS
 demo: .venv/for-demo
 	@exec $(BIN)/vouch demo $${DOCS:+"$$DOCS"}
 
+# Tests spend much of their time waiting, so three run at once even on two cores.
 test: .venv/for-tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra $(TESTS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -ra $(TESTS)
 
 lint: .venv/for-lint
 	$(BIN)/ruff check .
@@ -18,13 +19,18 @@ lint: .venv/for-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Each set of extras holds the one above it.
 .venv/for-demo: EXTRAS = charts
 .venv/for-tests: EXTRAS = test
+.venv/for-tests: ALSO = .venv/for-demo
 .venv/for-lint: EXTRAS = dev
+.venv/for-lint: ALSO = .venv/for-demo .venv/for-tests
 .venv/for-demo .venv/for-tests .venv/for-lint: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Vouch and its libraries into .venv. The first time takes a few minutes."
 	$(PIP_INSTALL) '.[$(EXTRAS)]'
-	@touch $@
+	@# pip would compile on one core. Some libraries ship files that are not meant to compile.
+	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib bot graphs infra || true
+	@touch $@ $(ALSO)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Vouch needs Python 3.11 or later. Try make PYTHON=python3.12.")'

@@ -5,7 +5,8 @@ import pytest
 from bot.listeners.commands import SUBCOMMANDS
 from infra.knowledge.source_store import list_sources
 from infra.localslack.directory import ADMIN, MEMBER
-from infra.postgres import audit
+from infra.localslack.faults import Hold
+from infra.postgres import audit, queue
 from tests.support.bot import JAVA, LEAVE
 
 
@@ -55,6 +56,18 @@ async def test_a_report_comes_as_a_direct_message_once_the_command_is_too_old(te
     await slack.admin.command("/vouch reindex documents")
     [report] = await slack.until(lambda: slack.history(slack.admin.dm))
     assert "4 unchanged" in report.content
+
+
+async def test_a_reindex_survives_a_restart(team, slack, monkeypatch):
+    monkeypatch.setattr(queue, "SHUTDOWN_SECONDS", 0)
+    await team.start()
+    (team.documents / "parking.md").write_text("# Parking\n\nPark behind the building.\n")
+    slack.faults.add("response_url", progress := Hold())
+    await slack.admin.command("/vouch reindex")
+    await progress.reached.wait()
+    await team.start(sources="")
+    progress.release()
+    await team.told(slack.admin, "1 added")
 
 
 async def test_a_reindex_runs_on_a_schedule(team, slack):

@@ -33,9 +33,8 @@ async def tickets(monkeypatch):
 async def test_a_new_tool_gets_its_card_edit_policy_and_audit(
     team, slack, model, tickets, monkeypatch
 ):
-    new_file, new_line = re.findall(
-        r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL
-    )
+    page = PAGE.read_text(encoding="utf-8")
+    new_file, new_line = re.findall(r"```(?:python\n|diff\n\+)(.*?)```", page, re.DOTALL)
     names = dict(vars(wiring))
     exec(new_file, names)
     exec(inspect.getsource(wiring.open_tools).replace("tools = [", f"tools = [{new_line}"), names)

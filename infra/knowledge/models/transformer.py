@@ -2,6 +2,8 @@
 
 import os
 import threading
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from infra.knowledge.models.download import GRAPH, TOKENIZER, ModelUnavailable, model_folder
 
 if TYPE_CHECKING:
-    from tokenizers import Encoding
+    from tokenizers import CompiledTokenizer, Encoding
 
 _SENTENCEPIECE_START = "▁"
 _WORDPIECE_REST = "##"
@@ -72,25 +74,31 @@ class Transformer:
         return output
 
     def _load(self) -> None:
-        # Otherwise the import itself starts to send telemetry.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+        from tokenizers import Truncation
 
-        folder = model_folder(self.name)
-        options = onnxruntime.SessionOptions()
-        # Callers run texts side by side. The runtime's own threads would spin between calls.
-        options.intra_op_num_threads = 1
-        try:
-            self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
-            session = onnxruntime.InferenceSession(
-                folder / GRAPH, options, providers=["CPUExecutionProvider"]
-            )
-        except Exception as error:  # Neither library has a base class for its errors.
-            raise ModelUnavailable(
-                f"The model in {folder} cannot be loaded ({type(error).__name__}). It needs a "
-                f"whole {GRAPH} and {TOKENIZER}. If Vouch downloaded it, delete that folder."
-            ) from error
+        self._tokenizer, session = _open(model_folder(self.name))
         self._truncation = Truncation(self._max_tokens)
         self._inputs = [tensor.name for tensor in session.get_inputs()]
         self._session = session
+
+
+@cache
+def _open(folder: Path) -> tuple["CompiledTokenizer", Any]:
+    """A model's tokenizer and session. The index and the glossary share one copy."""
+    # Otherwise the import itself starts to send telemetry.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    options = onnxruntime.SessionOptions()
+    # Callers run texts side by side. The runtime's own threads would spin between calls.
+    options.intra_op_num_threads = 1
+    try:
+        return Tokenizer.from_file(folder / TOKENIZER).compile(), onnxruntime.InferenceSession(
+            folder / GRAPH, options, providers=["CPUExecutionProvider"]
+        )
+    except Exception as error:  # Neither library has a base class for its errors.
+        raise ModelUnavailable(
+            f"The model in {folder} cannot be loaded ({type(error).__name__}). It needs a "
+            f"whole {GRAPH} and {TOKENIZER}. If Vouch downloaded it, delete that folder."
+        ) from error
