@@ -33,7 +33,7 @@ async def in_slack(stage: Stage) -> AsyncIterator[Figure]:
         await bot.start()
         await bot.take_turns(1, askers=1)
         # This model would go on for ever.
-        stage.model.replies["Solution"] = lambda _: {"code": f"{new_tag()}()"}
+        stage.model.replies["Solution"] = lambda _: {"code": f"{new_tag()}()", "explanation": ""}
         stage.model.replies["Vetting"] = _finds_nothing
         attempts: dict[str, tuple[Callable[[], Awaitable[str]], str]] = {
             "QUESTION_LENGTH": (
