@@ -34,6 +34,8 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
         await _prepare_index(services)
         # A full collection would walk all that is loaded, and hold up every acknowledgement.
         gc.freeze()
+        # A turn allocates thousands of objects, and the default would collect after every 700.
+        gc.set_threshold(20_000)
         ready.set()
         await queue.work(queue_db, jobs_db, handlers, settings.workers)
 

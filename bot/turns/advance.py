@@ -6,7 +6,7 @@ from bot.services import Services
 from bot.turns.delivery import Courier
 from bot.turns.redraw import redraw
 from bot.turns.step import Step
-from infra.postgres import inbox, retention
+from infra.postgres import agenda, inbox, retention
 from infra.postgres.database import Session
 from infra.postgres.queue import Postponed
 
@@ -16,11 +16,17 @@ async def advance(services: Services, session: Session, thread_id: str) -> None:
     structlog.contextvars.bind_contextvars(thread_id=thread_id)
     courier = Courier(services, session, thread_id)
     while True:
-        await redraw(session, thread_id)
-        wait = await courier.deliver()
-        turn = await inbox.next_turn(session, thread_id)
+        # Whatever comes up after this has a job of its own.
+        due = await agenda.of(session, thread_id)
+        if due.stale_cards:
+            await redraw(session, thread_id)
+        wait = await courier.deliver() if due.stale_cards or due.pending_posts else None
+        turn = await inbox.next_turn(session, thread_id) if due.open_turns else None
         if turn is None:
-            await retention.prune_checkpoints(session, thread_id, services.settings.rewind_turns)
+            if due.older_checkpoints:
+                await retention.prune_checkpoints(
+                    session, thread_id, services.settings.rewind_turns
+                )
             break
         with structlog.contextvars.bound_contextvars(turn_id=turn.id):
             if not await Step(services, session, turn).take():

@@ -11,8 +11,6 @@ from infra.postgres.handoffs import Handoff
 
 
 async def redraw(session: Session, thread_id: str) -> None:
-    if not await outbox.has_stale_cards(session, thread_id):
-        return
     async with session.transaction():
         for approval in await ledger.take_stale(session, thread_id):
             await _draw_request(session, approval)

@@ -90,17 +90,6 @@ async def close_draft(db: Queries, thread_id: str, becomes: str | None = None) -
     )
 
 
-async def has_stale_cards(db: Queries, thread_id: str) -> bool:
-    """Whether a request or a hand-off has changed since it was last `put` here."""
-    return bool(
-        await db.value(
-            """SELECT EXISTS (SELECT FROM approvals WHERE thread_id = %(id)s AND stale)
-                   OR EXISTS (SELECT FROM handoffs WHERE thread_id = %(id)s AND stale)""",
-            {"id": thread_id},
-        )
-    )
-
-
 async def pending(db: Queries, thread_id: str) -> list[Post]:
     query = "SELECT * FROM outbox WHERE thread_id = %s AND state = 'pending' ORDER BY id"
     return await db.all(Post, query, [thread_id])
