@@ -7,6 +7,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+CHART = Path(__file__).parents[1] / "assets" / "performance.svg"
 _AMOUNT = r"([\d.]+) ?([a-zA-Z]*)"
 _ROW = re.compile(rf"^\| ([^|]+) \| {_AMOUNT} \| {_AMOUNT} \| [\d.]+ \|", re.MULTILINE)
 
@@ -24,7 +25,7 @@ def draw() -> None:
         axes.tick_params(length=0)
     # The same figures then give the same file.
     with rc_context({"svg.hashsalt": "vouch", "svg.fonttype": "none"}):
-        figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+        figure.savefig(CHART, metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":
