@@ -29,10 +29,13 @@ class Quoter:
     searcher: Searcher
 
     async def find(self, ask: Ask) -> list[Evidence]:
-        return _expert_answers(ask) or [
-            Evidence.from_passage(passage)
-            for passage in _near_best(await self._passages(ask), CLOSE_SCORE)
-        ]
+        if said := _expert_answers(ask):
+            return said
+        best = _near_best(await self._passages(ask), CLOSE_SCORE)[:QUOTES]
+        # The parts of one section read best in their own order.
+        if len({(passage.source, passage.place) for passage in best}) == 1:
+            best.sort(key=lambda passage: passage.position)
+        return [Evidence.from_passage(passage) for passage in best]
 
     async def find_again(self, ask: Ask, queries: Sequence[str]) -> list[Evidence]:
         """Rewording takes a model, and the first look has already tried the context."""

@@ -143,6 +143,7 @@ class Catalog:
                     link=row["link"],
                     text=row["text"],
                     score=0,
+                    position=row["id"],
                 ),
                 Views(row["vectors"], row["token_counts"], row["token_signs"]),
                 keyword_scores[row["id"]],

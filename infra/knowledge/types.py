@@ -35,6 +35,8 @@ class Passage(BaseModel, frozen=True):
     text: str
     """Markdown of at most `limits.PASSAGE_LENGTH` characters, led by its own heading if any."""
     score: float
+    position: int = 0
+    """Rises in reading order within a document."""
 
     @property
     def body(self) -> str:

@@ -207,3 +207,14 @@ async def test_remarks_trouble_no_approver_and_no_expert(team, slack):
     await team.settle()
     replies = [*slack.replies(question)[1:], *slack.replies(lone_word)]
     assert [reply.buttons for reply in replies] == [["Change question"]] * (len(remarks) + 1)
+
+
+async def test_two_parts_of_one_section_are_quoted_in_their_own_order(team, slack):
+    filler = "The rota is drawn up every spring by the facilities group. " * 18
+    rule, aside = "Bicycles are parked in the cellar.", "Where are bicycles parked? Ask the porter."
+    (team.documents / "bikes.md").write_text(
+        f"# Bikes\n\n{rule} {filler}\n\n{aside} {filler[::-1]}\n"
+    )
+    await team.start()
+    answer = await team.post_with(await team.mention("Where are bicycles parked?"), aside)
+    assert answer.content.index(rule) < answer.content.index(aside)
