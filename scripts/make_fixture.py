@@ -1,4 +1,4 @@
-"""Record this release's stored data for later releases to open: `python -m scripts.make_fixture`.
+"""Record the stored data and names that later releases must keep: `python -m scripts.make_fixture`.
 
 It writes tests/fixtures/VERSION. Once a version is released, its folder is never made again.
 """
@@ -7,6 +7,7 @@ import asyncio
 import json
 import re
 import tomllib
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,12 +18,15 @@ from infra.localslack.surfaces import Message
 from infra.postgres.backup import run_client
 from infra.postgres.database import open_database
 from infra.settings import Settings
-from tests.support.bot import DOCUMENTS, JAVA, LEAVE, Team
+from scripts.public_names import public_names
+from tests.support.bot import DOCUMENTS, JAVA, LEAVE, REGATTA, Team
+from tests.support.model_server import ModelServer
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # So that the cards are still open on whatever day the test runs.
 CENTURY = 100 * 365 * 24 * 3600
 SOURCE = "/srv/handbook"
+Story = Callable[[Team, LocalSlack], Awaitable[dict[str, Message]]]
 # What only psql, or only a later Postgres, understands, and the comments that name versions.
 _NOT_PORTABLE = re.compile(
     r"^(\\\w+ .*|SET transaction_timeout.*|--$|-- (Name|Data|Dump).*)\n", re.M
@@ -58,6 +62,35 @@ async def converse(team: Team, slack: LocalSlack) -> dict[str, Message]:
     }
 
 
+async def converse_with_a_model(team: Team, slack: LocalSlack) -> dict[str, Message]:
+    """Leave every type that a checkpoint can hold, some of which only a model's turns have."""
+    async with ModelServer() as model:
+        await team.start(openai_base_url=model.url)
+        remembered = await team.mention(JAVA)
+        await team.post_with(remembered, "limit of 100")
+        await team.settle()
+
+        model.script("Solution", *({"imports": "", "code": f"print(6 / {n})"} for n in (0, 3)))
+        question, first = await team.card("Write code to divide six")
+        await slack.approver.click(first, "Approve")
+        repair = await team.post_with(question, "try 2 of 3")
+
+        part = {"coverage": "partly", "missing": "The regatta.", "web_query": REGATTA}
+        model.script("Attempt", part | {"relevant": [1], "answer": "Leave is 25 days [1]."})
+        _, partial = await team.card(f"{LEAVE} And where is the regatta?")
+
+        def object_and_stall(_: object) -> dict[str, str]:
+            model.hold("Attempt")
+            return {"support": "unsupported", "problem": "It names no unit."}
+
+        model.script("Check", object_and_stall)
+        drafts = len(model.of("Attempt"))
+        cut_off = await team.mention(JAVA)
+        await model.wait_for("Attempt", drafts + 2)
+        await team.stop()
+    return {"remembered": remembered, "repair": repair, "partial": partial, "cut_off": cut_off}
+
+
 def as_json(slack: LocalSlack, named: dict[str, Message]) -> str:
     """What Slack would still hold: the posted cards' buttons must keep working."""
     names = {message.ts: name for name, message in named.items()}
@@ -70,7 +103,7 @@ def as_json(slack: LocalSlack, named: dict[str, Message]) -> str:
     return "\n".join(lines) + "\n"
 
 
-async def record(scratch: Path) -> dict[str, str]:
+async def record(story: Story, scratch: Path) -> dict[str, str]:
     documents = scratch / Path(SOURCE).name
     documents.mkdir()
     for name, text in DOCUMENTS.items():
@@ -93,7 +126,7 @@ async def record(scratch: Path) -> dict[str, str]:
         }
         team = Team(slack, documents, settings)
         try:
-            named = await converse(team, slack)
+            named = await story(team, slack)
         finally:
             await team.stop()
         dump = await run_client(db, "pg_dump", "--inserts", "--no-owner", "--no-privileges")
@@ -105,19 +138,27 @@ async def record(scratch: Path) -> dict[str, str]:
     return files
 
 
-def main() -> None:
-    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
+def write(story: Story, folder: Path) -> None:
     with TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         try:
-            files = asyncio.run(record(scratch))
+            files = asyncio.run(record(story, scratch))
         finally:
             storage.stop_embedded(scratch)
-    folder = CHECKOUT / "tests" / "fixtures" / version
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True)
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
     print(f"Wrote {folder}.")
+
+
+def main() -> None:
+    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
+    release = CHECKOUT / "tests" / "fixtures" / version
+    for story, folder in [(converse, release), (converse_with_a_model, release / "with-model")]:
+        if not folder.exists():
+            write(story, folder)
+    if not (names := release / "names.txt").exists():
+        names.write_text("".join(f"{line}\n" for line in public_names()), encoding="utf-8")
 
 
 if __name__ == "__main__":

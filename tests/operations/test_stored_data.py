@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
+from graphs.serde import serializer
 from infra import storage
 from infra.errors import VouchError
 from infra.knowledge.source_store import list_sources
@@ -17,6 +18,19 @@ from tests.support.bot import JAVA
 from tests.support.servers import administer
 
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures").glob("[0-9]*"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+# A checkpoint names these. One that has moved loads as a plain dict, even if it is re-exported.
+CHECKPOINTED = [
+    ("graphs.citations", "Evidence"),
+    ("graphs.code.state", "Solution"),
+    ("graphs.memory", "Memory"),
+    ("graphs.research.state", "Attempt"),
+    ("graphs.research.state", "Check"),
+    ("graphs.turn", "Reply"),
+    ("graphs.turn", "Turn"),
+    ("graphs.work", "Card"),
+    ("infra.approvals.types", "Request"),
+]
 
 
 def repost(slack, release):
@@ -30,22 +44,29 @@ def repost(slack, release):
     return named
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-async def test_an_earlier_releases_cards_and_knowledge_still_work(
-    release, empty_database_url, team, slack, sandboxed
-):
-    await administer(empty_database_url, (release / "database.sql").read_bytes())
-    old = repost(slack, release)
-    team.defaults |= {"database_url": empty_database_url, "sources": "", "retention_days": 0}
-    await team.start(approvers=APPROVER, experts=EXPERT)
-
+async def upgrade(team, url, fixture, **settings):
+    """Start on a release's data. Gives its named messages, and a way to wait for new ones."""
+    slack = team.slack
+    await administer(url, (fixture / "database.sql").read_bytes())
+    old = repost(slack, fixture)
     before = list(slack.messages.values())
+    team.defaults |= {"database_url": url, "sources": "", "retention_days": 0}
+    await team.start(approvers=APPROVER, experts=EXPERT, **settings)
 
     async def says(message, text):
         """In a new post of the thread. A time stamp cannot tell, since the clocks may differ."""
         await slack.until(
             lambda: any(text in m.content for m in slack.thread(message) if m not in before), 30
         )
+
+    return old, says
+
+
+@each_release
+async def test_an_earlier_releases_cards_and_knowledge_still_work(
+    release, empty_database_url, team, slack, sandboxed
+):
+    old, says = await upgrade(team, empty_database_url, release)
 
     await slack.approver.click(old["search"], "Approve")
     await says(old["search"], "Gullwing")
@@ -71,6 +92,43 @@ async def test_an_earlier_releases_cards_and_knowledge_still_work(
     for card in ("search", "code", "private", "copy", "handoff"):
         assert old[card].buttons == []
     assert [source.location for source in await list_sources(team.db)] == ["/srv/handbook"]
+
+
+@each_release
+async def test_an_earlier_releases_turns_with_a_model_go_on(
+    release, empty_database_url, team, slack, sandboxed, model
+):
+    fixture = release / "with-model"
+    old, says = await upgrade(team, empty_database_url, fixture, openai_base_url=model.url)
+
+    # The answer takes the place of the draft that was left.
+    assert "limit of 100" in (await team.post_with(old["cut_off"], "Change question")).content
+    assert any("It names no unit." in call.text for call in model.of("Attempt"))
+
+    await slack.approver.click(old["repair"], "Approve")
+    await says(old["repair"], "2.0")
+
+    await slack.approver.click(old["partial"], "Reject")
+    await slack.approver.submit(None)
+    await says(old["partial"], "Leave is 25 days")
+
+    await slack.member.say("And for Python?", old["remembered"])
+    await says(old["remembered"], "limit of")
+    assert JAVA in model.of("Route")[-1].text
+
+
+@each_release
+async def test_every_checkpointed_type_loads_as_itself(release, empty_database_url):
+    await administer(empty_database_url, (release / "with-model" / "database.sql").read_bytes())
+    async with open_database(empty_database_url) as db:
+        rows = await db.all(
+            dict,
+            """SELECT type, blob FROM checkpoint_blobs WHERE blob IS NOT NULL
+               UNION ALL SELECT type, blob FROM checkpoint_writes""",
+        )
+    values = [serializer().loads_typed((row["type"], row["blob"])) for row in rows]
+    values += [item for value in values if isinstance(value, list) for item in value]
+    assert {(type(value).__module__, type(value).__name__) for value in values} >= {*CHECKPOINTED}
 
 
 async def test_a_paused_thread_resumes_after_backups_of_both_kinds_of_server(
