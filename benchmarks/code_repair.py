@@ -24,11 +24,11 @@ from graphs.turn import RunContext, Turn
 from graphs.work import Graph
 from infra.approvals.tool import Tool
 from infra.approvals.types import Action, Outcome, Request, Result, ToolSpec
-from infra.environment import load_settings
+from infra.config.environment import load_settings
+from infra.config.settings import Settings
 from infra.knowledge.types import Findings, Scope
-from infra.models import Models, open_models
+from infra.llm.models import Models, open_models
 from infra.sandbox.tool import open_code_tool
-from infra.settings import Settings
 
 REQUEST = "Complete this function. Give all of it, with the helpers shown.\n\n```python\n{}```"
 

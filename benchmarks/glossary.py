@@ -15,19 +15,19 @@ from tempfile import TemporaryDirectory
 import click
 
 from graphs.glossary.graph import Cascade, build_cascade, standardise
-from infra.environment import load_settings
+from infra.config.environment import load_settings
+from infra.config.settings import Settings
 from infra.glossary import csv_file, store
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
-from infra.knowledge.evaluation import evaluate, load_questions
 from infra.knowledge.knowledge import open_knowledge
-from infra.knowledge.source_store import add_source
+from infra.knowledge.search.evaluation import evaluate, load_questions
+from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.types import Searcher
-from infra.logs import configure_logs
-from infra.models import open_models
+from infra.llm.models import open_models
 from infra.postgres.store import open_store
-from infra.settings import Settings
-from infra.storage import stop_embedded
+from infra.servers.storage import stop_embedded
+from infra.telemetry.logs import configure_logs
 
 DATA = Path(__file__).parent / "data"
 

@@ -14,21 +14,21 @@ from langchain_core.callbacks import get_usage_metadata_callback
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
-from graphs.ask import Ask
 from graphs.assistant.router import ROUTE, Route
 from graphs.chat.prompts import AUDIT
 from graphs.chat.state import Audit, Chat
 from graphs.chat.talker import ModelTalker
 from graphs.code import author
 from graphs.code.state import Solution
-from graphs.judging import JUDGE, Verdict
 from graphs.memory import Memory
+from graphs.research.judging import JUDGE, Verdict
 from graphs.research.prompts import CHECK, WRITE
 from graphs.research.state import Attempt, Check
+from graphs.steps.ask import Ask
+from graphs.steps.web import VET, Vetting
 from graphs.turn import RunContext, Turn
-from graphs.web import VET, Vetting
-from infra.environment import load_settings
-from infra.models import ModelFailure, Models, open_models
+from infra.config.environment import load_settings
+from infra.llm.models import ModelFailure, Models, open_models
 
 QUESTION = "What is the column limit for Java code?"
 PASSAGE = "Java code has a column limit of 100 characters."

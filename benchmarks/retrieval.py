@@ -17,14 +17,14 @@ from psycopg.conninfo import make_conninfo
 
 from benchmarks.retrieval_recipe import Recipe
 from benchmarks.retrieval_sets import KORQUAD, OWN_QUESTIONS, XQUAD, Suite, casual, squad
-from infra import storage
-from infra.knowledge.evaluation import Evaluation, evaluate, load_questions
+from infra.config.settings import Settings
 from infra.knowledge.knowledge import Knowledge, open_knowledge
-from infra.knowledge.source_store import add_source
+from infra.knowledge.search.evaluation import Evaluation, evaluate, load_questions
+from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.types import Findings, Scope, Searcher
 from infra.postgres.database import open_database
 from infra.postgres.migrate import migrate
-from infra.settings import Settings
+from infra.servers import storage
 
 PARTS = ("casual", "xquad", "korquad", "across", "speed")
 

@@ -1,6 +1,7 @@
 """Fit a local embedder's grader: python -m benchmarks.retrieval_grader [--embeddings NAME]
 
-It never sees the held-out questions. Copy the line that it prints to infra/knowledge/embedders.py.
+It never sees the held-out questions. Copy the line that it prints to
+infra/knowledge/embedding/embedders.py.
 """
 
 import argparse
@@ -15,18 +16,18 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.retrieval_sets import OWN_QUESTIONS, XQUAD, Suite, casual, squad
-from infra.knowledge.document import Unreadable
-from infra.knowledge.embedders import LOCAL_MODELS, Embedder, LocalEmbedder
-from infra.knowledge.encoding import Views
-from infra.knowledge.grader import Evidence
-from infra.knowledge.keywords import Keywords
-from infra.knowledge.passages import passages_of, views_of, whole_view
-from infra.knowledge.query import Query
-from infra.knowledge.ranking import Candidate, rank
+from infra.knowledge.embedding.embedders import LOCAL_MODELS, Embedder, LocalEmbedder
+from infra.knowledge.embedding.encoding import Views
+from infra.knowledge.indexing.passages import passages_of, views_of, whole_view
 from infra.knowledge.readers import read
+from infra.knowledge.readers.document import Unreadable
+from infra.knowledge.search.grader import Signals
+from infra.knowledge.search.keywords import Keywords
+from infra.knowledge.search.query import Query
+from infra.knowledge.search.ranking import Candidate, rank
 from infra.knowledge.types import Passage
 
-Example = tuple[Evidence, bool]
+Example = tuple[Signals, bool]
 
 _SHORTLIST = 20
 _PENALTY = 3
@@ -85,7 +86,7 @@ async def examples_of(suite: Suite, embedder: Embedder) -> list[Example]:
             shortlist = closest[visible[closest]][:_SHORTLIST]
             query = Query.of(text, encoding, keywords, visible)
             found = [replace(pool[i], keyword_score=scores[i]) for i in shortlist]
-            if evidence := rank(query, found, embedder)[0].evidence(query):
+            if evidence := rank(query, found, embedder)[0].signals(query):
                 examples.append((evidence, answerable))
     return examples
 
@@ -116,7 +117,7 @@ async def main(data: Path, embeddings: str) -> None:
             squad(data / XQUAD, Path(scratch, "xquad"), sample=60),
         ]
         weights, bar = fit([e for suite in suites for e in await examples_of(suite, embedder)])
-    print(f"Grader(Evidence({', '.join(f'{w:.2f}' for w in weights)}), bar={bar:.2f})")
+    print(f"Grader(Signals({', '.join(f'{w:.2f}' for w in weights)}), bar={bar:.2f})")
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from langchain_chroma import Chroma
 from langchain_core.embeddings import Embeddings
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 
-from infra.knowledge.embedders import LOCAL_MODELS
-from infra.knowledge.models.transformer import Transformer
+from infra.knowledge.embedding.embedders import LOCAL_MODELS
+from infra.knowledge.embedding.models.transformer import Transformer
 from infra.knowledge.types import Findings, Passage, Scope
 
 _CHUNK_TOKENS = 250

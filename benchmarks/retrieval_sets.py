@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from infra.knowledge.evaluation import Question
+from infra.knowledge.search.evaluation import Question
 
 OWN_QUESTIONS = Path(__file__).with_name("data")
 XQUAD = "xquad/xquad.en.json"

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.humaneval import Problem, load_problems
+from infra.config.settings import Settings
 from infra.sandbox.tool import open_code_tool
-from infra.settings import Settings
 
 BACKENDS = ("bubblewrap", "landlock")
 MOST_TIMES_BARE = 3.0

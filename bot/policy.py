@@ -8,12 +8,12 @@ from bot.slack.client import SlackError
 from bot.slack.directory import Directory
 from bot.slack.ids import is_direct, is_group
 from infra.approvals.ledger import Approval
+from infra.config.settings import ASKER, Settings
+from infra.conversations import admin_lists, audit, outbox, usage
+from infra.conversations.inbox import InboxRow
+from infra.conversations.threads import Thread
 from infra.errors import VouchError
-from infra.postgres import admin_lists, audit, outbox, usage
 from infra.postgres.database import Queries
-from infra.postgres.inbox import InboxRow
-from infra.postgres.threads import Thread
-from infra.settings import ASKER, Settings
 
 
 class Refusal(VouchError):
@@ -104,7 +104,7 @@ class Policy:
         if not await self.is_trusted_channel(approval.channel):
             raise Refusal("Requests cannot be decided in a channel shared with another company.")
 
-    async def require_welcome(self, turn: InboxRow) -> None:
+    async def require_may_ask(self, turn: InboxRow) -> None:
         """Refuse a question in the wrong place, or past a limit."""
         settings = self.settings
         thread = Thread.from_id(turn.thread_id)

@@ -9,19 +9,19 @@ import structlog
 
 from bot.jobs.worker import working
 from bot.listeners.app import create_app
+from bot.ops.server import ReadinessCheck, create_server, listening, receive_from_slack
 from bot.policy import Policy
-from bot.server import Check, create_server, listening, receive_from_slack
 from bot.services import Services
 from bot.slack.client import open_slack
 from bot.slack.connection import identify, socket_mode
 from bot.slack.directory import Directory
 from bot.wiring import open_core, open_tools
 from graphs.glossary.graph import build_cascade
-from infra import storage
 from infra.approvals.tool import Tool
+from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.configured import add_configured_sources
-from infra.settings import Settings
+from infra.knowledge.sources.configured import add_configured_sources
+from infra.servers import storage
 
 log = structlog.get_logger()
 
@@ -71,9 +71,9 @@ async def running(
                 raise VouchError("The socket to Slack is being opened.")
             await check_socket()
 
-        check_socket: Check | None = None
+        check_socket: ReadinessCheck | None = None
         token = settings.slack_app_token
-        checks: dict[str, Check] = {
+        checks: dict[str, ReadinessCheck] = {
             "database": lambda: core.db.value("SELECT 1"),
             "index": check_index,
             **({"slack": check_slack} if token else {}),

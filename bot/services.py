@@ -10,10 +10,10 @@ from bot.slack.pacing import Pacer
 from graphs.glossary.graph import Cascade
 from graphs.work import Graph
 from infra.approvals.tool import Tool
+from infra.config.settings import Settings
 from infra.glossary.glossary import Glossary
 from infra.knowledge.knowledge import Knowledge
 from infra.postgres.database import Database
-from infra.settings import Settings
 
 
 @dataclass(frozen=True)

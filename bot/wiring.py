@@ -8,17 +8,17 @@ from graphs.assistant.graph import build_assistant
 from graphs.work import Graph
 from infra.approvals.results import CODE, SEARCH
 from infra.approvals.tool import Tool
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import Knowledge, open_knowledge
 from infra.knowledge.types import Searcher
-from infra.models import Models, open_models
+from infra.llm.models import Models, open_models
 from infra.postgres.database import Database
 from infra.postgres.store import open_store
 from infra.sandbox.tool import open_code_tool
-from infra.settings import Settings
-from infra.websearch import open_web_search
+from infra.tools.websearch import open_web_search
 
 
 async def open_tools(settings: Settings) -> list[Tool]:

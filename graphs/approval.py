@@ -6,10 +6,10 @@ from typing import Any
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
-from graphs.ask import Ask
 from graphs.citations import Evidence
-from graphs.markdown import literal
-from graphs.phrases import Phrase
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import literal
+from graphs.steps.phrases import Phrase
 from graphs.turn import RunContext
 from graphs.work import Card, Work
 from infra import limits
@@ -53,7 +53,7 @@ def request_for(action: Action, reason: str, **details: Any) -> Request:
     return Request(action=action, reason=shorten(reason.strip(), REASON_LENGTH), **details)
 
 
-def obstacle(action: Action, cards: Sequence[Card], ask: Ask) -> str | None:
+def why_no_card(action: Action, cards: Sequence[Card], ask: Ask) -> str | None:
     """Why no card may be raised for this action, in words for a model."""
     if not (spec := ask.tools.get(action.tool)):
         return "That tool is switched off."
@@ -96,7 +96,7 @@ def refusal(outcome: Outcome, ask: Ask, *, markdown: bool = True) -> str:
     return ""
 
 
-def breakdown(outcome: Outcome, ask: Ask) -> str:
+def why_no_result(outcome: Outcome, ask: Ask) -> str:
     """A sentence on why an approved action has no result, or nothing if it has one."""
     if outcome.decision not in ("approve", "edit") or outcome.run == "finished":
         return ""
@@ -106,6 +106,6 @@ def breakdown(outcome: Outcome, ask: Ask) -> str:
     return ask.say(Phrase.TOOL_FAILED, problem=literal(problem))
 
 
-def testimony(outcome: Outcome) -> Evidence:
+def response_evidence(outcome: Outcome) -> Evidence:
     """The text that a person gave in place of a result."""
     return Evidence(kind="person", title=outcome.decided_by, text=outcome.note)

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from graphs.markdown import outside_code
+from graphs.steps.markdown import outside_code
 from graphs.turn import Source
 from infra.knowledge.types import Passage
-from infra.models import BadReply
+from infra.llm.models import BadReply
 
 _NUMBERS = r"\[(\d{1,3}(?:, ?\d{1,3})*)\]"
 _CITATION = re.compile(rf"( ?)(?<!\\){_NUMBERS}")

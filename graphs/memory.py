@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from graphs.citations import Evidence, without_citations
 from graphs.turn import Reply, ReplyKind, Turn
 from infra import limits
-from infra.approvals.types import File
+from infra.conversations.files import File
 from infra.text import shorten
 
 MEMORY_BYTES = 16_000
@@ -23,7 +23,7 @@ class Exchange(BaseModel, frozen=True):
     """`noted` marks an expert's answer."""
     reply: str = ""
 
-    def as_testimony(self) -> Evidence:
+    def as_evidence(self) -> Evidence:
         return Evidence(kind="person", title=self.author, place=self.question, text=self.message)
 
 

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from infra.approvals.types import Executor, File
+from infra.approvals.types import Executor
+from infra.conversations.files import File
 from infra.knowledge.types import Scope
 from infra.text import Language
 

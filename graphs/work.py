@@ -11,8 +11,8 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from graphs.ask import Ask
 from graphs.memory import Memory
+from graphs.steps.ask import Ask
 from graphs.turn import Reply, RunContext, Turn
 from infra.approvals.types import Outcome, Request
 from infra.errors import VouchError

@@ -7,12 +7,15 @@ from bot.turns import step
 from bot.views import blocks
 from graphs import memory
 from graphs.code import report
-from infra import environment, limits, models, websearch
+from infra import limits
+from infra.config import environment
+from infra.conversations import insights
 from infra.glossary import merging
-from infra.knowledge import evaluation
 from infra.knowledge.readers import office, process
+from infra.knowledge.search import evaluation
 from infra.knowledge.sources import crawl, fetch
-from infra.postgres import insights
+from infra.llm import models
+from infra.tools import websearch
 
 REFUSED = "Refused, with the reason"
 LEFT_OUT = "The file is left out, and named"

@@ -11,13 +11,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from infra import storage
+from infra.config.settings import Settings
 from infra.localslack.directory import APPROVER, EXPERT
 from infra.localslack.server import LocalSlack
 from infra.localslack.surfaces import Message
 from infra.postgres.backup import run_client
 from infra.postgres.database import open_database
-from infra.settings import Settings
+from infra.servers import storage
 from scripts.public_names import public_names
 from tests.support.bot import DOCUMENTS, JAVA, LEAVE, REGATTA, Team
 from tests.support.model_server import ModelServer

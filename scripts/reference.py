@@ -10,14 +10,14 @@ from prometheus_client.metrics import MetricWrapperBase
 
 from bot.cli import main
 from bot.listeners.commands import SUBCOMMANDS
-from bot.manifest import SCOPES
-from infra import metrics
-from infra.environment import VARIABLES, meaning_of
+from bot.ops.manifest import SCOPES
+from infra.config.environment import VARIABLES, meaning_of
 from infra.limits import MEGABYTE
+from infra.telemetry import metrics
 from scripts.bounds import LIMITS
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-# Each group runs from this variable to the next group's, in the order of infra/settings.py.
+# Each group runs from this variable to the next group's, in the order of infra/config/settings.py.
 GROUPS = {
     "SLACK_BOT_TOKEN": "Slack",
     "VOUCH_APPROVERS": "People and channels",

@@ -101,7 +101,7 @@ def _count_steps(before_step: BeforeStep) -> None:
     from bot.jobs import worker
     from bot.slack.client import Slack
     from infra.sandbox.tool import CodeTool
-    from infra.websearch import WebSearch
+    from infra.tools.websearch import WebSearch
 
     async def begin(*_: Any, thread_id: str) -> None:
         _job.set((thread_id, itertools.count(1)))

@@ -18,14 +18,14 @@ from benchmarks.harness.model import Model
 from benchmarks.harness.posts import is_ending, shown_at
 from benchmarks.harness.probes import BeforeStep, serve_watched, vouch
 from benchmarks.harness.processes import Process
-from infra import storage
-from infra.knowledge.chroma_server import EmbeddedChroma
+from infra.config.settings import variable_of
 from infra.localslack.directory import ADMIN, APPROVERS, BOT, GENERAL
 from infra.localslack.server import LocalSlack
 from infra.localslack.surfaces import Message
 from infra.postgres.database import open_database
-from infra.postgres.embedded import EmbeddedPostgres
-from infra.settings import variable_of
+from infra.servers import storage
+from infra.servers.chroma import EmbeddedChroma
+from infra.servers.postgres import EmbeddedPostgres
 
 START_SECONDS = 120
 INDEX_SECONDS = 1_800

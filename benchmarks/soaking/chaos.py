@@ -13,9 +13,9 @@ import psutil
 from benchmarks.harness.documents import section
 from benchmarks.harness.probes import Fuse
 from benchmarks.harness.stage import Deployment, Stage
-from infra.daemon import Daemon
 from infra.localslack.faults import Drop, Error, Fault, Hold, HttpError, RateLimited
 from infra.postgres.database import open_database
+from infra.servers.daemon import Daemon
 
 # More than the longest job has: a resumed card, from the click to the answer.
 STEPS = 30

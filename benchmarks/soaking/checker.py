@@ -8,10 +8,10 @@ from typing import Literal
 
 from benchmarks.harness.documents import tag_in
 from benchmarks.harness.posts import buttons_of, is_card, is_draft, is_ending, is_open_card
+from infra.conversations.inbox import turn_id
 from infra.localslack.directory import BOT
 from infra.localslack.server import LocalSlack
 from infra.localslack.surfaces import Message
-from infra.postgres.inbox import turn_id
 
 Kind = Literal["lost", "doubled", "out of order", "unapproved", "stuck"]
 KINDS: tuple[Kind, ...] = ("lost", "doubled", "out of order", "unapproved", "stuck")

@@ -11,7 +11,7 @@ from uuid import uuid4
 import click
 
 from bot.cli.terminal import operator, say
-from bot.exposure import warnings_for
+from bot.turns.exposure import warnings_for
 from bot.turns.meter import Meter
 from bot.views.blocks import visible
 from bot.wiring import Core, open_core, open_tools
@@ -21,13 +21,14 @@ from infra import limits
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
 from infra.approvals.ledger import Approval
-from infra.approvals.types import Decision, File
+from infra.approvals.types import Decision
+from infra.config.settings import Settings
+from infra.conversations import admin_lists, audit, files, threads, usage
+from infra.conversations.files import File
+from infra.conversations.threads import TERMINAL, Thread
 from infra.errors import VouchError
 from infra.knowledge.types import Scope
-from infra.postgres import admin_lists, audit, files, threads, usage
 from infra.postgres.database import Session
-from infra.postgres.threads import TERMINAL, Thread
-from infra.settings import Settings
 from infra.text import storable
 
 

@@ -11,11 +11,11 @@ from typing import Literal
 import click
 
 from bot.cli.terminal import say
-from infra.postgres import audit as record
-from infra.postgres.audit import Entry
+from infra.config.settings import Settings
+from infra.conversations import audit as record
+from infra.conversations.audit import AuditEntry
 from infra.postgres.store import open_store
-from infra.settings import Settings
-from infra.spreadsheet import safe_cell
+from infra.text.spreadsheet import safe_cell
 
 _ROW = "{:19}  {:15}  {:14}  {:12}  {:8}  {}"
 
@@ -35,12 +35,12 @@ async def audit(
             write(entry)
 
 
-def _plain(entry: Entry) -> dict[str, object]:
+def _plain(entry: AuditEntry) -> dict[str, object]:
     return {**asdict(entry), "at": entry.at.astimezone(UTC).isoformat()}
 
 
-def _table() -> Callable[[Entry], None]:
-    def write(entry: Entry) -> None:
+def _table() -> Callable[[AuditEntry], None]:
+    def write(entry: AuditEntry) -> None:
         at = f"{entry.at.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
         # On one line, so that a request's text cannot pass for further entries.
         text = entry.text.replace("\n", "\\n")
@@ -54,18 +54,18 @@ def _table() -> Callable[[Entry], None]:
     return write
 
 
-def _json_lines() -> Callable[[Entry], None]:
+def _json_lines() -> Callable[[AuditEntry], None]:
     return lambda entry: click.echo(json.dumps(_plain(entry), ensure_ascii=False))
 
 
-def _csv() -> Callable[[Entry], None]:
-    def write(entry: Entry) -> None:
+def _csv() -> Callable[[AuditEntry], None]:
+    def write(entry: AuditEntry) -> None:
         rows.writerow(
             {**_plain(entry), "text": safe_cell(entry.text), "action": safe_cell(entry.action)}
         )
 
     # Without the mark, Excel takes UTF-8 for the local code page.
     sys.stdout.write("\ufeff")
-    rows = csv.DictWriter(sys.stdout, [field.name for field in fields(Entry)])
+    rows = csv.DictWriter(sys.stdout, [field.name for field in fields(AuditEntry)])
     rows.writeheader()
     return write

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from bot.cli.terminal import say
-from infra import storage
+from infra.config.settings import Settings
 from infra.postgres.backup import dump, load
 from infra.postgres.database import open_database
-from infra.settings import Settings
+from infra.servers import storage
 
 
 async def backup(settings: Settings, file: Path) -> None:

@@ -13,16 +13,15 @@ from bot.cli.stop import demo_folder
 from bot.cli.terminal import say
 from bot.runtime import running
 from bot.wiring import open_tools
-from infra import storage
+from infra.config.settings import Settings
+from infra.conversations import retention
 from infra.errors import VouchError
-from infra.knowledge import source_store
-from infra.knowledge.sources import normalise
+from infra.knowledge.sources import normalise, source_store
 from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER
 from infra.localslack.server import LocalSlack
-from infra.postgres import retention
 from infra.postgres.store import open_store
-from infra.settings import Settings
-from infra.websearch import open_web_search
+from infra.servers import storage
+from infra.tools.websearch import open_web_search
 
 SAMPLE_TERMS = "In this demo the query goes to a few sample pages on this machine, not to the web."
 _MANUAL_QUESTIONS = ["How do I add a folder of documents?", "What leaves the company?"]

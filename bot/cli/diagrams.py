@@ -5,11 +5,11 @@ from psycopg_pool import AsyncConnectionPool
 from bot.cli.terminal import say
 from graphs.assistant.graph import build_assistant
 from graphs.glossary.graph import build_cascade
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.knowledge.knowledge import open_knowledge
 from infra.postgres.database import Database
-from infra.settings import Settings
 
 
 async def graph(settings: Settings, name: str) -> None:

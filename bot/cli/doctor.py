@@ -7,10 +7,10 @@ import sys
 import textwrap
 
 from bot.cli.terminal import say
-from bot.doctor.examination import Finding, examine
-from infra.environment import misspellings, read_settings
-from infra.logs import configure_logs
-from infra.redaction import Redactor
+from bot.ops.doctor.examination import Finding, examine
+from infra.config.environment import misspellings, read_settings
+from infra.telemetry.logs import configure_logs
+from infra.telemetry.redaction import Redactor
 
 _TEXT_COLUMN = 19
 

@@ -12,14 +12,14 @@ from pydantic import BaseModel
 
 from bot.cli.terminal import say
 from bot.wiring import Core, open_core
-from graphs.judging import Score, judge
+from graphs.research.judging import Score, judge
 from graphs.turn import RunContext, Turn
+from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.evaluation import Evaluation, Question, load_questions
-from infra.knowledge.evaluation import evaluate as evaluate_search
+from infra.knowledge.search.evaluation import Evaluation, Question, load_questions
+from infra.knowledge.search.evaluation import evaluate as evaluate_search
 from infra.knowledge.types import Scope
-from infra.models import ModelFailure, Models
-from infra.settings import Settings
+from infra.llm.models import ModelFailure, Models
 
 _AT_ONCE = 4
 

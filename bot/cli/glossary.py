@@ -7,13 +7,13 @@ import click
 
 from bot.cli.terminal import input_lines, operator, say
 from infra import limits
+from infra.config.settings import Settings
+from infra.conversations import audit
 from infra.errors import VouchError
 from infra.glossary import csv_file, store
 from infra.glossary.spelling import checked_word
 from infra.glossary.types import NamingRules, Result
-from infra.postgres import audit
 from infra.postgres.store import open_store
-from infra.settings import Settings
 
 
 async def import_terms(settings: Settings, file: BinaryIO, replace: bool) -> None:
@@ -36,7 +36,7 @@ async def standardise_words(settings: Settings, words: Sequence[str], as_json: b
     from graphs.glossary.graph import build_cascade, standardise
     from infra.glossary.glossary import Glossary
     from infra.knowledge.knowledge import open_knowledge
-    from infra.models import open_models
+    from infra.llm.models import open_models
 
     words = _checked([*input_lines()] if list(words) == ["-"] else words)
     async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from bot.cli.terminal import operator, say
 from bot.views import indexing
+from infra.config.settings import CHANNEL_ID, Settings
+from infra.conversations import audit
 from infra.errors import VouchError
-from infra.knowledge import source_store
-from infra.knowledge.configured import add_configured_sources
+from infra.knowledge.indexing.report import Progress, Report
 from infra.knowledge.knowledge import open_knowledge
-from infra.knowledge.report import Progress, Report
+from infra.knowledge.sources import source_store
+from infra.knowledge.sources.configured import add_configured_sources
 from infra.knowledge.types import Audience
-from infra.postgres import audit
 from infra.postgres.database import Database
 from infra.postgres.store import open_store
-from infra.settings import CHANNEL_ID, Settings
 
 _PROGRESS_SECONDS = 3
 

@@ -5,7 +5,7 @@ import json
 import click
 from yarl import URL
 
-from bot.manifest import EVENTS_PATH, app_manifest, creation_link
+from bot.ops.manifest import EVENTS_PATH, app_manifest, creation_link
 
 
 def manifest(public_url: str | None) -> None:

@@ -30,9 +30,9 @@ def run(
     """Call `command(settings, *args)`. With `until_stopped`, a signal is a clean end."""
     import asyncio
 
-    from infra.environment import misspellings, read_settings, refuse
-    from infra.logs import configure_logs
-    from infra.redaction import Redactor
+    from infra.config.environment import misspellings, read_settings, refuse
+    from infra.telemetry.logs import configure_logs
+    from infra.telemetry.redaction import Redactor
 
     settings, problems = read_settings()
     for warning in misspellings(os.environ):

@@ -7,13 +7,13 @@ import click
 
 from bot.cli.terminal import input_lines, say
 from infra import limits
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.types import Findings, Scope
 from infra.postgres.store import open_store
-from infra.settings import Settings
 from infra.text import clean
 
 

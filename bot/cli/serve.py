@@ -3,8 +3,8 @@
 import asyncio
 
 from bot.runtime import running
-from infra.environment import problems_with_serving, refuse
-from infra.settings import Settings
+from infra.config.environment import problems_with_serving, refuse
+from infra.config.settings import Settings
 
 
 async def serve(settings: Settings) -> None:

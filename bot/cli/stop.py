@@ -4,8 +4,8 @@ import asyncio
 from pathlib import Path
 
 from bot.cli.terminal import say
-from infra.settings import Settings
-from infra.storage import stop_embedded
+from infra.config.settings import Settings
+from infra.servers.storage import stop_embedded
 
 
 def demo_folder(settings: Settings) -> Path:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import click
 
-from infra.decoding import decode
-from infra.postgres.threads import TERMINAL
+from infra.conversations.threads import TERMINAL
+from infra.text.decoding import decode
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -6,11 +6,11 @@ from bot.cli.terminal import say
 from bot.wiring import open_core
 from graphs.conversation import Conversation
 from infra.approvals import ledger
+from infra.config.settings import Settings
+from infra.conversations import inbox
+from infra.conversations.inbox import InboxRow
+from infra.conversations.threads import Thread
 from infra.errors import VouchError
-from infra.postgres import inbox
-from infra.postgres.inbox import InboxRow
-from infra.postgres.threads import Thread
-from infra.settings import Settings
 from infra.text import shorten
 
 

@@ -6,9 +6,9 @@ from bot.slack.ids import is_user
 from bot.slack.markup import as_typed, referenced_id
 from bot.views import blocks
 from bot.views.blocks import Message
+from infra.conversations import retention
+from infra.conversations.threads import Thread
 from infra.errors import VouchError
-from infra.postgres import retention
-from infra.postgres.threads import Thread
 
 
 async def erase(services: Services, command: Command) -> list[Message]:

@@ -6,7 +6,8 @@ from bot.services import Services
 from bot.views import blocks, modals
 from bot.views.blocks import Message, moment
 from infra.approvals import ledger
-from infra.postgres import preferences, queue
+from infra.conversations import preferences
+from infra.postgres import queue
 
 
 async def status(services: Services, command: Command) -> list[Message]:

@@ -14,9 +14,9 @@ from bot.views import blocks
 from bot.views import glossary as view
 from bot.views.blocks import Message
 from graphs.glossary.graph import standardise
+from infra.conversations import usage
 from infra.errors import VouchError
 from infra.glossary import csv_file, pending_store, store
-from infra.postgres import usage
 
 USAGE = "import|export"
 

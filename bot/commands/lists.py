@@ -8,8 +8,8 @@ from bot.slack.ids import is_channel
 from bot.slack.markup import as_typed, referenced_id
 from bot.views.blocks import Message, escape, listing, mention, messages
 from infra import limits
+from infra.conversations import admin_lists, audit
 from infra.errors import VouchError
-from infra.postgres import admin_lists, audit
 
 
 async def topics(services: Services, command: Command) -> list[Message]:

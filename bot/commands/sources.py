@@ -7,11 +7,10 @@ from bot.slack.ids import is_channel
 from bot.slack.markup import as_typed, referenced_id
 from bot.views import blocks, indexing
 from bot.views.blocks import Message
+from infra.conversations import audit
 from infra.errors import VouchError
-from infra.knowledge import source_store
-from infra.knowledge.sources import Guard
+from infra.knowledge.sources import Guard, source_store
 from infra.knowledge.types import Audience
-from infra.postgres import audit
 
 USAGE = "[add LOCATION [#channel… | everyone] [base=URL] | remove SOURCE]"
 

@@ -8,11 +8,11 @@ from bot.views import glossary as glossary_view
 from bot.views import home, indexing
 from bot.views.blocks import escape, section
 from bot.views.home import Item
+from infra.conversations import insights
+from infra.conversations.insights import Remark
 from infra.glossary import pending_store, store
 from infra.knowledge.saved_answers import list_answers
-from infra.knowledge.source_store import list_sources
-from infra.postgres import insights
-from infra.postgres.insights import Remark
+from infra.knowledge.sources.source_store import list_sources
 
 
 async def overview(services: Services, user: str) -> list[Item]:

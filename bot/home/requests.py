@@ -5,8 +5,8 @@ from bot.views import home
 from bot.views.home import Item
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
-from infra.postgres import handoffs, preferences
-from infra.postgres.handoffs import Handoff
+from infra.conversations import handoffs, preferences
+from infra.conversations.handoffs import Handoff
 
 
 async def requests(services: Services, user: str) -> list[Item]:

@@ -6,9 +6,10 @@ import structlog
 
 from bot.jobs import reindex
 from infra.approvals import ledger
-from infra.postgres import inbox, queue, retention, schedule
+from infra.config.settings import Settings
+from infra.conversations import inbox, retention
+from infra.postgres import queue, schedule
 from infra.postgres.database import Database
-from infra.settings import Settings
 
 log = structlog.get_logger()
 
@@ -16,7 +17,7 @@ ROUND_SECONDS = 1
 TIDY_SECONDS = 60
 
 
-async def keep_house(settings: Settings, db: Database) -> None:
+async def run_janitor(settings: Settings, db: Database) -> None:
     while True:
         try:
             await do_round(settings, db)

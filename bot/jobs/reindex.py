@@ -10,7 +10,7 @@ from bot.slack.client import SlackError
 from bot.views import blocks, indexing
 from bot.views.blocks import Message
 from infra.errors import VouchError
-from infra.knowledge.report import Progress
+from infra.knowledge.indexing.report import Progress
 from infra.postgres import queue
 from infra.postgres.database import DatabaseUnavailable, Session
 

@@ -9,7 +9,7 @@ from functools import partial
 import structlog
 
 from bot.jobs import reindex
-from bot.jobs.janitor import keep_house
+from bot.jobs.janitor import run_janitor
 from bot.services import Services
 from bot.turns.advance import advance
 from infra.postgres import queue
@@ -46,7 +46,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
         open_database(url, settings.workers) as jobs_db,
     ):
         tasks = [
-            asyncio.create_task(keep_house(settings, services.db)),
+            asyncio.create_task(run_janitor(settings, services.db)),
             asyncio.create_task(work()),
         ]
         try:

@@ -12,7 +12,7 @@ from bot.views.forms import View
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Decision
-from infra.postgres import audit
+from infra.conversations import audit
 
 
 async def approve(services: Services, click: Click) -> None:

@@ -9,9 +9,9 @@ from bot.views import glossary as view
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
 from infra import limits
+from infra.conversations import audit
 from infra.errors import VouchError
 from infra.glossary import csv_file, pending_store, store
-from infra.postgres import audit
 
 _ACTION = "glossary"
 

@@ -9,11 +9,11 @@ from bot.views import handoff as handoff_view
 from bot.views import modals
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
+from infra.conversations import handoffs, inbox
+from infra.conversations.handoffs import Handoff
+from infra.conversations.inbox import Arrival
 from infra.knowledge.saved_answers import save_answer
 from infra.knowledge.types import Audience
-from infra.postgres import handoffs, inbox
-from infra.postgres.handoffs import Handoff
-from infra.postgres.inbox import Arrival
 
 _ACTION = "hand-off"
 

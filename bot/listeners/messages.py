@@ -13,10 +13,10 @@ from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.files import attachment
 from bot.slack.markup import as_typed, mentioned
-from infra.metrics import INTAKE_SECONDS
-from infra.postgres import inbox, threads
-from infra.postgres.inbox import Arrival
-from infra.postgres.threads import Thread
+from infra.conversations import inbox, threads
+from infra.conversations.inbox import Arrival
+from infra.conversations.threads import Thread
+from infra.telemetry.metrics import INTAKE_SECONDS
 
 log = structlog.get_logger()
 

@@ -7,8 +7,8 @@ from bot.services import Services
 from bot.views import modals
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
-from infra.postgres import preferences
-from infra.postgres.preferences import Preferences
+from infra.conversations import preferences
+from infra.conversations.preferences import Preferences
 
 
 async def open_settings(services: Services, click: Click) -> View:

@@ -8,8 +8,9 @@ from bot.services import Services
 from bot.views import long_input, modals, reply
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
-from infra.postgres import feedback, inbox, outbox, queue, retention
-from infra.postgres.inbox import Arrival, InboxRow
+from infra.conversations import feedback, inbox, outbox, retention
+from infra.conversations.inbox import Arrival, InboxRow
+from infra.postgres import queue
 
 _ERASED = "That conversation has been erased. Please ask again."
 

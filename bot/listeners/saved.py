@@ -5,9 +5,9 @@ from bot.services import Services
 from bot.views import modals
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
+from infra.conversations import audit
 from infra.knowledge import saved_answers
 from infra.knowledge.saved_answers import SavedAnswer
-from infra.postgres import audit
 from infra.postgres.database import Session
 
 _ACTION = "saved answer"

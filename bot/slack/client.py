@@ -11,8 +11,8 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from infra.metrics import FAILURES
-from infra.settings import Settings
+from infra.config.settings import Settings
+from infra.telemetry.metrics import FAILURES
 
 TIMEOUT_SECONDS = 15
 # Slack says of these that the call may have succeeded.

@@ -6,9 +6,9 @@ from typing import Any
 from yarl import URL
 
 from bot.slack.client import Slack, SlackRefused, translated_errors
+from infra.conversations.inbox import Attachment
 from infra.errors import VouchError
 from infra.limits import MEGABYTE
-from infra.postgres.inbox import Attachment
 from infra.text import storable
 
 

@@ -11,11 +11,11 @@ from bot.services import Services
 from bot.slack import files as slack_files
 from bot.slack.client import SlackBusy, SlackRefused, SlackUnreachable, every
 from bot.views import reply
-from infra.postgres import files, inbox, outbox
+from infra.conversations import files, inbox, outbox
+from infra.conversations.outbox import Post
+from infra.conversations.threads import Thread
 from infra.postgres.database import Session
-from infra.postgres.outbox import Post
 from infra.postgres.queue import Postponed, backoff
-from infra.postgres.threads import Thread
 
 log = structlog.get_logger()
 
@@ -42,7 +42,7 @@ def message_arguments(post: Post, message: Mapping[str, Any]) -> dict[str, Any]:
     return {**message, "metadata": metadata, "unfurl_links": False, "unfurl_media": False}
 
 
-class Courier:
+class Sender:
     def __init__(self, services: Services, session: Session, thread_id: str) -> None:
         self._services = services
         self._slack = services.slack

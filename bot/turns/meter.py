@@ -7,8 +7,8 @@ from typing import Any, Self
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 
-from infra.metrics import FAILURES, RUN_SECONDS, TOKENS
-from infra.postgres.usage import Cost
+from infra.conversations.usage import Cost
+from infra.telemetry.metrics import FAILURES, RUN_SECONDS, TOKENS
 
 
 class Meter(BaseCallbackHandler):

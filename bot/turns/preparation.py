@@ -9,12 +9,12 @@ from graphs.turn import RunContext, Turn
 from infra import limits
 from infra.approvals.executor import LedgerExecutor
 from infra.approvals.results import CODE
-from infra.approvals.types import File
+from infra.conversations import admin_lists, files, outbox, preferences
+from infra.conversations.files import File
+from infra.conversations.inbox import InboxRow
+from infra.conversations.threads import Thread
 from infra.knowledge.types import Scope
-from infra.postgres import admin_lists, files, outbox, preferences
 from infra.postgres.database import Session
-from infra.postgres.inbox import InboxRow
-from infra.postgres.threads import Thread
 
 
 @dataclass(frozen=True)

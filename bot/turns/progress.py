@@ -15,11 +15,11 @@ from bot.slack.pacing import PROGRESS_BUDGETS
 from bot.turns.delivery import UPDATES, message_arguments
 from bot.views import reply
 from graphs.turn import Draft, Progress, Stage
-from infra.postgres import outbox
+from infra.conversations import outbox
+from infra.conversations.inbox import InboxRow
+from infra.conversations.outbox import Post
+from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session
-from infra.postgres.inbox import InboxRow
-from infra.postgres.outbox import Post
-from infra.postgres.threads import Thread
 
 log = structlog.get_logger()
 
@@ -86,7 +86,7 @@ class _Display:
             for kind in PROGRESS_BUDGETS:
                 self._services.pacer.close(kind, busy.retry_after)
         except (SlackError, DatabaseUnavailable) as error:
-            # The courier stops a stream that is left open when it replaces the draft.
+            # The sender stops a stream that is left open when it replaces the draft.
             log.info("progress_stopped", reason=type(error).__name__)
 
     async def _show(self) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from bot.views import card, handoff
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
-from infra.postgres import handoffs, outbox
+from infra.conversations import handoffs, outbox
+from infra.conversations.handoffs import Handoff
 from infra.postgres.database import Session
-from infra.postgres.handoffs import Handoff
 
 
 async def redraw(session: Session, thread_id: str) -> None:

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from bot.exposure import warnings_for
 from bot.policy import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError
+from bot.turns.exposure import warnings_for
 from bot.turns.meter import Meter
 from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
@@ -20,12 +20,12 @@ from infra import limits
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.results import SEARCH
-from infra.metrics import TURNS
-from infra.postgres import handoffs, inbox, outbox, usage
+from infra.conversations import handoffs, inbox, outbox, usage
+from infra.conversations.inbox import InboxRow
+from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
-from infra.postgres.inbox import InboxRow
 from infra.postgres.queue import Postponed, backoff
-from infra.postgres.threads import Thread
+from infra.telemetry.metrics import TURNS
 
 log = structlog.get_logger()
 
@@ -51,7 +51,7 @@ class Step:
         except DatabaseUnavailable:
             raise
         except SlackBusy as busy:
-            await inbox.forgive_attempts(self._session, self._turn.id)
+            await inbox.reset_attempts(self._session, self._turn.id)
             raise Postponed(busy.retry_after) from busy
         except SlackError as error:
             log.warning("turn_postponed", exc_info=error)
@@ -114,7 +114,7 @@ class Step:
             raise Refusal(
                 f"That message is over my limit of {limits.QUESTION_LENGTH:,} characters."
             )
-        await self._services.policy.require_welcome(turn)
+        await self._services.policy.require_may_ask(turn)
         if turn.kind == "rewind":
             pages = reply_view.rewound(turn.author, turn.text)
             await outbox.put(self._session, turn.thread_id, f"rewound:{turn.id}", pages)
@@ -154,7 +154,7 @@ class Step:
         warnings = await warnings_for(spec, action.text, services.glossary)
         async with self._session.transaction() as tx:
             await outbox.close_draft(tx, turn.thread_id)
-            await inbox.forgive_attempts(tx, turn.id)
+            await inbox.reset_attempts(tx, turn.id)
             approval = await ledger.open_request(
                 tx,
                 thread_id=turn.thread_id,

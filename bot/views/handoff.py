@@ -16,7 +16,7 @@ from bot.views.blocks import (
     quoted,
     section,
 )
-from infra.postgres.handoffs import Handoff
+from infra.conversations.handoffs import Handoff
 
 _NOTIFICATION = "A question needs a person"
 

@@ -20,11 +20,11 @@ from bot.views.blocks import (
 )
 from bot.views.forms import View
 from infra.approvals.ledger import Approval
+from infra.conversations import insights
+from infra.conversations.handoffs import Handoff
+from infra.conversations.insights import Summary
+from infra.conversations.preferences import Preferences
 from infra.knowledge.saved_answers import SavedAnswer
-from infra.postgres import insights
-from infra.postgres.handoffs import Handoff
-from infra.postgres.insights import Summary
-from infra.postgres.preferences import Preferences
 from infra.text import shorten
 
 # Blocks that stay together on one page.

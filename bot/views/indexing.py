@@ -1,8 +1,8 @@
 """Sources, progress and reports in words, for Slack and the terminal alike."""
 
 from bot.views.blocks import escape, moment
-from infra.knowledge.report import Progress, Report, SourceReport
-from infra.knowledge.source_store import Source
+from infra.knowledge.indexing.report import Progress, Report, SourceReport
+from infra.knowledge.sources.source_store import Source
 
 
 def progress(now: Progress) -> str:

@@ -7,10 +7,10 @@ from bot.views.actions import Modal
 from bot.views.blocks import context, escape, quoted, section
 from bot.views.forms import View, choice, field, modal, text_box
 from infra.approvals.ledger import Approval
+from infra.conversations.handoffs import Handoff
+from infra.conversations.inbox import InboxRow
+from infra.conversations.preferences import Preferences
 from infra.knowledge.saved_answers import SavedAnswer
-from infra.postgres.handoffs import Handoff
-from infra.postgres.inbox import InboxRow
-from infra.postgres.preferences import Preferences
 from infra.text import shorten
 
 DEFAULT = "default"

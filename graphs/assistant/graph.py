@@ -8,8 +8,6 @@ from typing import Any
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
-from graphs import rules
-from graphs.ask import Ask
 from graphs.assistant.router import ModelRouter, Route, Router, WordRouter
 from graphs.assistant.state import Input, ThreadState
 from graphs.chat.graph import build_chat
@@ -19,22 +17,24 @@ from graphs.code.author import ModelAuthor
 from graphs.code.graph import build_code
 from graphs.code.pasted import FENCE, asks_to_run, program_to_run
 from graphs.memory import Memory
-from graphs.phrases import Phrase
 from graphs.research.graph import build_research, first_try
 from graphs.research.quoter import Quoter
 from graphs.research.researcher import RETRIEVAL_LENGTH, ModelResearcher, Researcher
+from graphs.steps.ask import Ask
+from graphs.steps.phrases import Phrase
+from graphs.steps.web import ModelPageReader, Verifier, WordPageReader
 from graphs.turn import Draft, Progress, Reply, RunContext
-from graphs.web import ModelPageReader, Verifier, WordPageReader
+from graphs.word_rules import rules
 from graphs.work import Builder, Graph, Next, go, log_or_reraise
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.types import Searcher
-from infra.models import Models
-from infra.settings import Settings
+from infra.llm.models import Models
 from infra.text import shorten
 
 
 @dataclass
-class Curtain:
+class EventBuffer:
     """Holds back what a speculative draft emits, until the router has chosen research."""
 
     emit: Callable[[Progress | Draft], None]
@@ -47,7 +47,7 @@ class Curtain:
         else:
             self.held[type(event)] = event
 
-    def rise(self) -> None:
+    def release(self) -> None:
         self.raised = True
         for event in self.held.values():
             self.emit(event)
@@ -76,9 +76,9 @@ class Dispatcher:
     async def _by_router(self, ask: Ask) -> Next:
         """Most messages are research, so its first draft is begun without waiting for the route."""
         ask.progress("reading")
-        curtain = Curtain(ask.emit)
-        head_start = asyncio.create_task(
-            first_try(self.researcher, replace(ask, question="", emit=curtain))
+        buffer = EventBuffer(ask.emit)
+        first_draft = asyncio.create_task(
+            first_try(self.researcher, replace(ask, question="", emit=buffer))
         )
         try:
             route = await self.router.route(ask)
@@ -87,14 +87,14 @@ class Dispatcher:
             )
             if elsewhere := _unless_research(route, ask):
                 return elsewhere
-            curtain.rise()
-            evidence, attempt = await head_start
+            buffer.release()
+            evidence, attempt = await first_draft
             if not evidence and not self.router.is_worth_pursuing(ask):
                 return _finish(replace(ask, question="").reply("chat", ask.say(Phrase.REMARK)))
             return go("research", question=ask.question, evidence=evidence, attempt=attempt)
         finally:
-            head_start.cancel()
-            await asyncio.gather(head_start, return_exceptions=True)
+            first_draft.cancel()
+            await asyncio.gather(first_draft, return_exceptions=True)
 
 
 def _by_rule(ask: Ask) -> Next | None:

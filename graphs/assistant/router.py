@@ -5,12 +5,12 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
-from graphs.ask import Ask
 from graphs.research.followup import standalone
-from graphs.rules import is_doubt, wants_code
-from graphs.words import keywords
+from graphs.steps.ask import Ask
+from graphs.word_rules.keywords import keywords
+from graphs.word_rules.rules import is_doubt, wants_code
 from infra.approvals.results import SEARCH
-from infra.models import BadReply, Models
+from infra.llm.models import BadReply, Models
 from infra.text import looks_like_a_question
 
 ROUTE = """\

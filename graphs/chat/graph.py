@@ -9,25 +9,26 @@ from langgraph.graph import END, START, StateGraph
 
 from graphs.approval import (
     approval,
-    breakdown,
     closed_tools,
-    obstacle,
     refusal,
     request_for,
-    testimony,
+    response_evidence,
+    why_no_card,
+    why_no_result,
 )
-from graphs.ask import Ask
 from graphs.chat.state import Chat
 from graphs.chat.talker import ASK_A_PERSON, Talker
 from graphs.citations import Evidence, cited_in, numbered
-from graphs.markdown import fenced
-from graphs.phrases import Phrase
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import fenced
+from graphs.steps.phrases import Phrase
+from graphs.steps.web import Verifier
 from graphs.turn import Reply, ReplyKind, RunContext
-from graphs.web import Verifier
 from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
 from infra import limits
 from infra.approvals.results import SEARCH
-from infra.approvals.types import Action, File
+from infra.approvals.types import Action
+from infra.conversations.files import File
 from infra.errors import VouchError
 from infra.text import shorten, storable
 
@@ -64,7 +65,7 @@ class Steps:
             if action.tool in state.closed:
                 problem: str | None = "That tool was turned down in this turn. Answer without it."
             else:
-                problem = obstacle(action, state.cards, ask)
+                problem = why_no_card(action, state.cards, ask)
             if not problem:
                 reason = ask.say(Phrase.NEEDED_TO_ANSWER, question=ask.question or ask.turn.text)
                 return go("approval", request=request_for(action, reason), messages=messages)
@@ -73,14 +74,14 @@ class Steps:
 
     async def record_result(self, state: Chat, ask: Ask) -> Next:
         outcome = state.cards[-1].outcome
-        if sentence := breakdown(outcome, ask):
+        if sentence := why_no_result(outcome, ask):
             return end(ask.reply("failure", sentence, *_what_ran(state, ask), files=_files(state)))
         report: dict[str, Any] = {"decision": outcome.decision, "by": outcome.decided_by}
         found: list[Evidence] = []
         if outcome.decision == "edit":
             report["edited_to"] = outcome.action.text
         if outcome.decision == "respond":
-            found = [testimony(outcome)]
+            found = [response_evidence(outcome)]
         elif not outcome.result:
             report["reason"] = outcome.note
         elif outcome.action.tool == SEARCH:

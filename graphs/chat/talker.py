@@ -5,15 +5,15 @@ from typing import Any, Protocol
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from graphs.ask import Ask
 from graphs.chat import prompts
 from graphs.chat.state import Audit, Chat
 from graphs.citations import require_supplied
-from graphs.markdown import paragraphs
-from graphs.phrases import Phrase
-from graphs.rules import small_talk
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import paragraphs
+from graphs.steps.phrases import Phrase
+from graphs.word_rules.rules import small_talk
 from infra.approvals.types import ToolSpec
-from infra.models import BadReply, Models
+from infra.llm.models import BadReply, Models
 
 ASK_A_PERSON = "ask_a_person"
 PASSED = Audit(problem="", needs_documents=False, supported=True)

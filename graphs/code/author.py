@@ -5,15 +5,15 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from graphs.approval import obstacle
-from graphs.ask import Ask
+from graphs.approval import why_no_card
 from graphs.citations import numbered, require_supplied
 from graphs.code import prompts
 from graphs.code.pasted import syntax_error
 from graphs.code.state import Coding, Solution
+from graphs.steps.ask import Ask
 from infra.approvals.results import CODE
 from infra.approvals.types import Action
-from infra.models import BadReply, Models
+from infra.llm.models import BadReply, Models
 
 
 class Failed(BaseModel):
@@ -40,7 +40,7 @@ class ModelAuthor:
             if error := syntax_error(solution.program):
                 raise BadReply(f"This is not valid Python:\n{solution.program}\n\n{error}\n")
             action = Action(tool=CODE, text=solution.program)
-            if sandbox and (problem := obstacle(action, state.cards, ask)):
+            if sandbox and (problem := why_no_card(action, state.cards, ask)):
                 raise BadReply(problem)
 
         prompt = ask.prompt(

@@ -5,22 +5,22 @@ from itertools import accumulate
 
 from langgraph.graph import END, START, StateGraph
 
-from graphs.approval import approval, obstacle, request_for
-from graphs.ask import Ask
+from graphs.approval import approval, request_for, why_no_card
 from graphs.citations import Evidence, without_citations
 from graphs.code.author import Author, Failed
 from graphs.code.pasted import syntax_error
 from graphs.code.report import error_of, report
 from graphs.code.state import Coding
-from graphs.markdown import literal
-from graphs.phrases import Phrase
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import literal
+from graphs.steps.phrases import Phrase
 from graphs.turn import RunContext
 from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
 from infra import limits
 from infra.approvals.results import CODE
 from infra.approvals.types import Action
 from infra.knowledge.types import Searcher
-from infra.models import ModelFailure
+from infra.llm.models import ModelFailure
 
 # A small manual fits whole; of a larger one, the model gets the closest passages.
 DOCUMENTATION_PASSAGES = 40
@@ -69,7 +69,7 @@ class Steps:
             each for each in state.files if each in ask.turn.files or each.name in state.program
         ]
         action = Action(tool=CODE, text=state.program, files=files)
-        if obstacle(action, state.cards, ask):
+        if why_no_card(action, state.cards, ask):
             return _conclude(state, ask)
         if syntax_error(state.program):
             return go("write") if self.author else _conclude(state, ask)

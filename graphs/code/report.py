@@ -1,11 +1,11 @@
 """The reply to a code turn. What ran and what it printed come from the executor, not the model."""
 
-from graphs.approval import breakdown, refusal, testimony
-from graphs.ask import Ask
+from graphs.approval import refusal, response_evidence, why_no_result
 from graphs.code.pasted import syntax_error
 from graphs.code.state import Coding
-from graphs.markdown import fenced, literal
-from graphs.phrases import Phrase
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import fenced, literal
+from graphs.steps.phrases import Phrase
 from graphs.turn import Reply, ReplyKind
 from infra import limits
 from infra.approvals.results import CODE, RunResult
@@ -17,7 +17,7 @@ SHOWN_LENGTH = 8_000
 
 def report(state: Coding, ask: Ask, *notes: str) -> Reply:
     last = state.cards[-1].outcome if state.cards else None
-    broke = breakdown(last, ask) if last else ""
+    broke = why_no_result(last, ask) if last else ""
     if state.runs:
         card, run = state.runs[-1]
         parts = [_explanation(state, card.request.action.text), *_ran(card.outcome, run, ask)]
@@ -31,7 +31,7 @@ def report(state: Coding, ask: Ask, *notes: str) -> Reply:
         files = []
     evidence = state.documentation
     if last and last.decision == "respond":
-        evidence = [*evidence, testimony(last)]
+        evidence = [*evidence, response_evidence(last)]
         parts.append(ask.quote(evidence[-1], len(evidence)))
     elif last:
         parts.append(refusal(last, ask))

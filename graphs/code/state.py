@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, Field
 
 from graphs.citations import Evidence
-from graphs.markdown import paragraphs
+from graphs.steps.markdown import paragraphs
 from graphs.work import Card, Work
 from infra.approvals.results import RunResult
-from infra.approvals.types import File
+from infra.conversations.files import File
 
 
 class Solution(BaseModel, frozen=True):

@@ -11,7 +11,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
 from graphs.glossary.prompts import PROPOSE, TermProposal
-from graphs.glossary.state import Outcome, Standardising, Word
+from graphs.glossary.state import Standardised, Standardising, Word
 from infra import limits
 from infra.errors import VouchError
 from infra.glossary import pending_store
@@ -22,12 +22,12 @@ from infra.glossary.similarity import CONFIDENT, is_settled
 from infra.glossary.spelling import checked_word, tidy
 from infra.glossary.types import Candidate, Result, Stage
 from infra.knowledge.types import Scope, Searcher
-from infra.models import ModelFailure, Models
+from infra.llm.models import ModelFailure, Models
 from infra.text import shorten
 
 log = structlog.get_logger()
 
-Cascade = CompiledStateGraph[Standardising, None, Word, Outcome]
+Cascade = CompiledStateGraph[Standardising, None, Word, Standardised]
 
 # A glossary up to this size goes to the model whole, since a translation looks like no entry.
 WHOLE_GLOSSARY = 100
@@ -105,9 +105,9 @@ class Steps:
         others = [candidate for candidate in state.candidates if candidate.term != term]
         return Command(goto="person", update={"candidates": [choice, *others]})
 
-    async def person(self, state: Standardising) -> Outcome:
+    async def person(self, state: Standardising) -> Standardised:
         await pending_store.add(self.glossary.db, state.word, state.candidates)
-        return Outcome(
+        return Standardised(
             Result(
                 word=state.word,
                 term=None,
@@ -165,7 +165,7 @@ def _settled(state: Standardising, choice: Candidate, stage: Stage) -> dict[str,
 def build_cascade(glossary: Glossary, searcher: Searcher, models: Models | None) -> Cascade:
     """Without a model, the third stage is skipped."""
     steps = Steps(glossary, searcher, models)
-    graph = StateGraph(Standardising, input_schema=Word, output_schema=Outcome)
+    graph = StateGraph(Standardising, input_schema=Word, output_schema=Standardised)
     graph.add_node("rules", steps.rules)
     graph.add_node("similarity", steps.similarity)
     graph.add_node("retrieve", steps.retrieve)

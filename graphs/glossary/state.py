@@ -13,12 +13,12 @@ class Word:
 
 
 @dataclass
-class Outcome:
+class Standardised:
     result: Result | None = None
 
 
 @dataclass
-class Standardising(Outcome, Word):
+class Standardising(Standardised, Word):
     candidates: list[Candidate] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
     proposal: TermProposal | None = None

@@ -1,10 +1,10 @@
 """How a research turn ends: answered, answered in part, or not known."""
 
-from graphs.approval import refusal, testimony
-from graphs.ask import Ask
-from graphs.markdown import literal
-from graphs.phrases import Phrase
+from graphs.approval import refusal, response_evidence
 from graphs.research.state import Research
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import literal
+from graphs.steps.phrases import Phrase
 from graphs.turn import Reply
 from infra import limits
 from infra.approvals.results import SEARCH
@@ -28,7 +28,7 @@ def answered(state: Research, ask: Ask) -> Reply:
 def unanswered(state: Research, ask: Ask) -> Reply:
     # Someone took the trouble to answer, so their words are shown even if no draft could use them.
     if state.cards and (outcome := state.cards[-1].outcome).decision == "respond":
-        said = testimony(outcome)
+        said = response_evidence(outcome)
         return ask.reply("answer", ask.quote(said, 1), evidence=[said])
     out_of_tries = state.failed_checks >= limits.TRIES_PER_TURN
     return ask.reply(

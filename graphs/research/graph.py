@@ -4,15 +4,22 @@ from dataclasses import dataclass, replace
 
 from langgraph.graph import END, START, StateGraph
 
-from graphs.approval import approval, breakdown, closed_tools, obstacle, request_for, testimony
-from graphs.ask import Ask
+from graphs.approval import (
+    approval,
+    closed_tools,
+    request_for,
+    response_evidence,
+    why_no_card,
+    why_no_result,
+)
 from graphs.citations import Evidence, cited_in
-from graphs.phrases import Phrase
 from graphs.research.endings import answered, unanswered
 from graphs.research.researcher import Researcher
 from graphs.research.state import Attempt, Research
+from graphs.steps.ask import Ask
+from graphs.steps.phrases import Phrase
+from graphs.steps.web import Verifier
 from graphs.turn import RunContext
-from graphs.web import Verifier
 from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
 from infra import limits
 from infra.approvals.results import SEARCH
@@ -64,7 +71,7 @@ class Steps:
         if (
             len(state.cards) >= limits.SEARCHES_PER_TURN
             or closed_tools(state.cards)
-            or obstacle(action, state.cards, ask)
+            or why_no_card(action, state.cards, ask)
         ):
             has_part = state.attempt.coverage == "partly" and cited_in(state.attempt.answer)
             return go("check" if has_part else "give_up", query=query)
@@ -77,10 +84,10 @@ class Steps:
 
     async def verify_pages(self, state: Research, ask: Ask) -> Next:
         outcome = state.cards[-1].outcome
-        if sentence := breakdown(outcome, ask):
+        if sentence := why_no_result(outcome, ask):
             return end(ask.reply("failure", sentence))
         if outcome.decision == "respond":
-            return go("write", evidence=[*state.kept, testimony(outcome)])
+            return go("write", evidence=[*state.kept, response_evidence(outcome)])
         if outcome.run != "finished":
             return go("propose_search")
         ask.progress("searching")

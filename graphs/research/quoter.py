@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphs.ask import Ask
 from graphs.citations import Evidence
-from graphs.markdown import paragraphs
 from graphs.memory import TOPIC_LENGTH, Exchange
 from graphs.research.followup import change_of_subject, in_context, leans_back, topic_of
 from graphs.research.researcher import RETRIEVAL_LENGTH
 from graphs.research.state import Attempt, Check, Research
-from graphs.words import keywords, share_found
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import paragraphs
+from graphs.word_rules.keywords import keywords, share_found
 from infra.knowledge.types import Passage, Searcher
 from infra.text import shorten
 
@@ -116,7 +116,7 @@ def _expert_answers(ask: Ask) -> list[Evidence]:
     """What an expert said in this thread, if the message asks the same again."""
     words = keywords(ask.turn.text)
     return [
-        exchange.as_testimony()
+        exchange.as_evidence()
         for exchange in reversed(ask.memory.exchanges)
         if exchange.kind == "noted"
         and words

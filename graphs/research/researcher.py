@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any, Protocol
 
-from graphs.ask import Ask
 from graphs.citations import Evidence, cited_in, numbered, require_supplied
 from graphs.research import prompts
 from graphs.research.state import Attempt, Check, Research
+from graphs.steps.ask import Ask
 from infra.knowledge.types import Searcher
-from infra.models import BadReply, Models
+from infra.llm.models import BadReply, Models
 from infra.text import shorten
 
 # Enough for any question; the rest of a very long message is material, not topic.
@@ -41,7 +41,7 @@ class ModelResearcher:
         queries = [ask.turn.text]
         if earlier := ask.memory.last_asked:
             queries.append(f"{earlier.question} {ask.turn.text}")
-        experts = [each.as_testimony() for each in ask.memory.exchanges if each.kind == "noted"]
+        experts = [each.as_evidence() for each in ask.memory.exchanges if each.kind == "noted"]
         return [*await self.find_again(ask, queries), *experts]
 
     async def find_again(self, ask: Ask, queries: Sequence[str]) -> list[Evidence]:

@@ -8,9 +8,9 @@ from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.tool import Output, Tool, ToolFailure
 from infra.approvals.types import Outcome, Result, ToolSpec
-from infra.metrics import FAILURES
-from infra.postgres import files
+from infra.conversations import files
 from infra.postgres.database import Queries
+from infra.telemetry.metrics import FAILURES
 from infra.text import storable, storable_json
 
 log = structlog.get_logger()

@@ -8,10 +8,11 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from infra.approvals.types import Action, Decision, Request, Result, ToolSpec
-from infra.metrics import DECISIONS
-from infra.postgres import audit, queue
+from infra.conversations import audit
+from infra.conversations.threads import TERMINAL, Thread
+from infra.postgres import queue
 from infra.postgres.database import Queries, Session
-from infra.postgres.threads import TERMINAL, Thread
+from infra.telemetry.metrics import DECISIONS
 
 # The reminder comes when this share of a card's life has passed.
 REMIND_AFTER = 0.5

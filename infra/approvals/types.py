@@ -5,17 +5,9 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
+from infra.conversations.files import File
+
 Decision = Literal["approve", "edit", "reject", "respond", "expired", "withdrawn"]
-
-
-class File(BaseModel, frozen=True):
-    """A file that Postgres holds: a message's attachment, or something that a program wrote."""
-
-    id: str
-    name: str
-    size: int
-    preview: str = ""
-    """The start of a text file, so that a model can see a CSV's columns."""
 
 
 class Action(BaseModel, frozen=True):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from io import StringIO
 
 from infra import limits
-from infra.decoding import decode, looks_binary
 from infra.errors import VouchError
 from infra.glossary.spelling import key_of, split_aliases, tidy
 from infra.glossary.types import Entry
-from infra.spreadsheet import numbered_rows, original_cell, safe_cell
+from infra.text.decoding import decode, looks_binary
+from infra.text.spreadsheet import numbered_rows, original_cell, safe_cell
 
 _HEADINGS = {
     "term": "terms?|standardterms?|표준어|(?:표준)?용어명?",

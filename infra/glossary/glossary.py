@@ -3,13 +3,13 @@
 import asyncio
 import time
 
+from infra.config.settings import Settings
 from infra.glossary import store
 from infra.glossary.lexicon import Lexicon
 from infra.glossary.similarity import Similarity
 from infra.glossary.types import NamingRules
-from infra.knowledge.embedders import LOCAL_MODELS, Embedder, LocalEmbedder
+from infra.knowledge.embedding.embedders import LOCAL_MODELS, Embedder, LocalEmbedder
 from infra.postgres.database import Queries
-from infra.settings import Settings
 from infra.text import clean
 
 

@@ -15,8 +15,8 @@ from infra.errors import VouchError
 from infra.glossary.lexicon import Form, Lexicon
 from infra.glossary.spelling import key_of, letters_of, numbers_in
 from infra.glossary.types import Candidate
-from infra.knowledge.embedders import Embedder
-from infra.knowledge.encoding import Vectors
+from infra.knowledge.embedding.embedders import Embedder
+from infra.knowledge.embedding.encoding import Vectors
 from infra.text import language_of
 
 log = structlog.get_logger()

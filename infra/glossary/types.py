@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from infra.config.settings import Settings
 from infra.glossary.spelling import key_of
-from infra.settings import Settings
 
 Stage = Literal["rules", "similarity", "model", "person"]
 

@@ -11,27 +11,27 @@ import structlog
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
+from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge import index_store, stored_vectors
-from infra.knowledge.catalog import Catalog, Stale
-from infra.knowledge.embedders import (
+from infra.knowledge.embedding.embedders import (
     Embedder,
     LocalEmbedder,
     create_embedder,
     local_embedder_named,
 )
-from infra.knowledge.encoding import Vectors
-from infra.knowledge.index_store import IndexState
-from infra.knowledge.query import Query
-from infra.knowledge.ranking import Candidate, findings_of
-from infra.knowledge.reindex import reindex
-from infra.knowledge.report import OnProgress, Report, unwatched
-from infra.knowledge.reranker import CANDIDATES, Reranker
-from infra.knowledge.source_store import find_source, list_sources
+from infra.knowledge.embedding.encoding import Vectors
+from infra.knowledge.indexing import index_store, stored_vectors
+from infra.knowledge.indexing.index_store import IndexState
+from infra.knowledge.indexing.reindex import reindex
+from infra.knowledge.indexing.report import OnProgress, Report, unwatched
+from infra.knowledge.indexing.vector_index import ChromaServer, CollectionLost, VectorIndex
+from infra.knowledge.search.catalog import Catalog, Stale
+from infra.knowledge.search.query import Query
+from infra.knowledge.search.ranking import Candidate, findings_of
+from infra.knowledge.search.reranker import CANDIDATES, Reranker
+from infra.knowledge.sources.source_store import find_source, list_sources
 from infra.knowledge.types import Findings, Scope
-from infra.knowledge.vector_index import ChromaServer, CollectionLost, VectorIndex
 from infra.postgres.database import Database
-from infra.settings import Settings
 from infra.text import Language, clean
 
 log = structlog.get_logger()

@@ -9,10 +9,10 @@ from typing import LiteralString
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.document import Document, Section
-from infra.knowledge.index_store import insert_document, raise_version
-from infra.knowledge.passages import passages_of
-from infra.knowledge.source_store import channels_of, set_audience
+from infra.knowledge.indexing.index_store import insert_document, raise_version
+from infra.knowledge.indexing.passages import passages_of
+from infra.knowledge.readers.document import Document, Section
+from infra.knowledge.sources.source_store import channels_of, set_audience
 from infra.knowledge.types import Audience
 from infra.postgres.database import Queries
 from infra.text import clean, shorten

@@ -1,1 +1,1 @@
-"""Postgres: the pool, migrations, stores, the job queue and the embedded server."""
+"""Postgres, with no domain: the pool, migrations, the job queue and backups."""

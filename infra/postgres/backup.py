@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from infra.errors import VouchError
-from infra.postgres.binaries import find_or_install
 from infra.postgres.database import Database
 from infra.postgres.migrate import check_server, migrations, pending_migrations
+from infra.servers.binaries import find_or_install
 
 
 async def dump(db: Database, file: Path) -> None:

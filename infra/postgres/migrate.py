@@ -7,8 +7,8 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from procrastinate.schema import SchemaManager
 
 from infra.errors import VouchError
-from infra.postgres.binaries import OLDEST_MAJOR
 from infra.postgres.database import Queries, Session
+from infra.servers.binaries import OLDEST_MAJOR
 
 # procrastinate's schema is applied whole. Raising its version bound needs a migration of ours
 # that carries its upgrade scripts.

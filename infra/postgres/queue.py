@@ -11,8 +11,8 @@ import structlog
 from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 
-from infra.metrics import FAILURES
 from infra.postgres.database import Database, DatabaseUnavailable, Queries, Session
+from infra.telemetry.metrics import FAILURES
 
 log = structlog.get_logger()
 

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from infra import storage
+from infra.config.settings import Settings
 from infra.postgres.database import Database, open_database
 from infra.postgres.migrate import migrate
-from infra.settings import Settings
+from infra.servers import storage
 
 
 @asynccontextmanager

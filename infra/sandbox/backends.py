@@ -9,9 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
+from infra.config.settings import Settings
 from infra.limits import MEGABYTE
 from infra.sandbox.interpreter import Interpreter, Unavailable, inspect_interpreter, visible_paths
-from infra.settings import Settings
 
 # Reads the supervisor's modules and the job from standard input.
 _BOOTSTRAP = """

@@ -10,12 +10,12 @@ from infra import limits
 from infra.approvals.results import CODE, RunResult
 from infra.approvals.tool import Output
 from infra.approvals.types import ToolSpec
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.sandbox.backends import BACKENDS, Backend
 from infra.sandbox.interpreter import Unavailable, guest_source
 from infra.sandbox.runner import CHART_BACKEND, CHART_SETTINGS, run_program
 from infra.sandbox.selftest import self_test
-from infra.settings import Settings
 
 # A miss costs only time: matplotlib then lists the fonts itself.
 _MAY_DRAW = re.compile(r"plot|seaborn|\.hist\b")

@@ -8,9 +8,9 @@ from graphs.conversation import Conversation, Paused, Run
 from graphs.turn import RunContext
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
+from infra.conversations import audit
 from infra.localslack.directory import APPROVER, MEMBER, SECOND_APPROVER
 from infra.localslack.faults import Hold
-from infra.postgres import audit
 from infra.postgres.database import open_database
 from tests.support.bot import JAVA, REGATTA
 

@@ -3,10 +3,11 @@
 import pytest
 
 from bot.listeners.commands import SUBCOMMANDS
-from infra.knowledge.source_store import list_sources
+from infra.conversations import audit
+from infra.knowledge.sources.source_store import list_sources
 from infra.localslack.directory import ADMIN, MEMBER
 from infra.localslack.faults import Hold
-from infra.postgres import audit, queue
+from infra.postgres import queue
 from tests.support.bot import JAVA, LEAVE
 
 

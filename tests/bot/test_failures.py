@@ -7,9 +7,9 @@ import pytest
 from bot.listeners import interactions
 from bot.turns import step
 from infra.approvals import ledger
+from infra.conversations import inbox
 from infra.localslack.directory import APPROVER, APPROVERS, ENGINEERING
 from infra.localslack.faults import Drop, Error, Hold, HttpError, RateLimited
-from infra.postgres import inbox
 from infra.postgres.database import DatabaseUnavailable
 from tests.support.bot import JAVA, REGATTA
 from tests.support.model_server import Status

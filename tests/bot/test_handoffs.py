@@ -2,8 +2,8 @@
 
 import pytest
 
+from infra.conversations import audit
 from infra.localslack.directory import ENGINEERING, EXPERT, GENERAL, SHARED
-from infra.postgres import audit
 from tests.support.bot import JAVA
 
 WIFI = "What is the guest wifi password?"

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from infra.postgres import inbox, usage
-from infra.postgres.inbox import Arrival
+from infra.conversations import inbox, usage
+from infra.conversations.inbox import Arrival
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -4,8 +4,8 @@ import asyncio
 
 from bot.turns.progress import TICK_SECONDS, showing_progress
 from graphs.turn import Draft
+from infra.conversations import inbox
 from infra.localslack.faults import Hold
-from infra.postgres import inbox
 from infra.postgres.database import open_database
 from tests.support.bot import JAVA
 

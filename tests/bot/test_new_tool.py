@@ -9,8 +9,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot import runtime, wiring
+from infra.conversations import audit
 from infra.localslack.directory import COLLEAGUE
-from infra.postgres import audit
 
 PAGE = Path(__file__).parents[2] / "docs" / "new-tool.md"
 

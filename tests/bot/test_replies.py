@@ -6,8 +6,8 @@ import pytest
 
 from bot.turns import progress
 from bot.views.reply import DRAFT_LABEL
+from infra.conversations import inbox
 from infra.localslack.faults import Drop, Error, HttpError
-from infra.postgres import inbox
 from tests.support.bot import JAVA, LEAVE, REGATTA
 
 PARENTAL = "How long is parental leave?"

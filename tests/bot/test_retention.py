@@ -1,6 +1,6 @@
 """What time removes, and what it spares."""
 
-from infra.postgres import audit, inbox, retention
+from infra.conversations import audit, inbox, retention
 from tests.support.bot import JAVA
 
 

@@ -9,10 +9,10 @@ from benchmarks.harness.stage import open_stage
 from benchmarks.soak import Plan, soak
 from benchmarks.soaking.checker import Consent, Question, Record, check
 from bot.views import reply
+from infra.conversations.inbox import turn_id
 from infra.localslack.delivery import Ack
 from infra.localslack.directory import BOT, GENERAL
 from infra.localslack.validation import accept_blocks
-from infra.postgres.inbox import turn_id
 
 FIRST, SECOND = "q0000001", "q0000002"
 QUERY = f"harbour {FIRST}"

@@ -1,6 +1,6 @@
 import pytest
 
-from infra import models
+from infra.llm import models
 from tests.support.assistant import Thread
 from tests.support.model_server import ModelServer
 

@@ -7,11 +7,11 @@ from langchain_core.callbacks import UsageMetadataCallbackHandler
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from markdown_it import MarkdownIt
 
-from graphs.markdown import as_written
 from graphs.memory import MEMORY_BYTES, Memory
 from graphs.serde import serializer
+from graphs.steps.markdown import as_written
 from graphs.turn import Progress, Reply, Turn
-from infra.approvals.types import File
+from infra.conversations.files import File
 from infra.errors import VouchError
 from infra.postgres.database import DatabaseUnavailable
 from tests.support.assistant import JAVA, REGATTA, Thread, page, pages, ran

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphs.citations import Evidence, cited_in, disarmed, with_sources
-from graphs.markdown import block_quote, fenced, literal, paragraphs, sealed
+from graphs.steps.markdown import block_quote, fenced, literal, paragraphs, sealed
 from infra.knowledge.types import Passage
 
 EVIDENCE = [Evidence(kind="document", title=title, text="") for title in "ABC"]

@@ -1,6 +1,6 @@
 import pytest
 
-from infra.approvals.types import File
+from infra.conversations.files import File
 from tests.support.assistant import JAVA, ran
 from tests.support.model_server import Status
 

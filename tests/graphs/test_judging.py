@@ -1,9 +1,9 @@
 import pytest
 
-from graphs.judging import judge
+from graphs.research.judging import judge
 from graphs.turn import Reply, Source
-from infra.models import open_models
-from infra.settings import Settings
+from infra.config.settings import Settings
+from infra.llm.models import open_models
 
 SOURCE = Source(number=1, kind="document", title="Java", name="guides/java.md")
 ANSWER = Reply(kind="answer", text="The limit is 100 [1].", sources=[SOURCE])

@@ -2,7 +2,7 @@ from string import Formatter
 
 import pytest
 
-from graphs.phrases import Phrase
+from graphs.steps.phrases import Phrase
 from infra.text import language_of
 from tests.support.assistant import JAVA, REGATTA, page, pages
 

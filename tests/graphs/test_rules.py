@@ -1,8 +1,8 @@
 import pytest
 
-from graphs import rules
 from graphs.code.pasted import asks_to_run, program_to_run, syntax_error
-from graphs.phrases import Phrase
+from graphs.steps.phrases import Phrase
+from graphs.word_rules import rules
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 from langgraph.checkpoint.memory import InMemorySaver
 
 from graphs.assistant.graph import build_assistant
+from graphs.assistant.studio import for_studio
 from graphs.serde import serializer
-from graphs.studio import for_studio
-from infra.settings import Settings
+from infra.config.settings import Settings
 from tests.support.assistant import JAVA, REGATTA, WordIndex
 
 

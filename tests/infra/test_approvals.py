@@ -9,7 +9,7 @@ from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor, NotDecided
 from infra.approvals.tool import Output
 from infra.approvals.types import Action, Request, ToolSpec
-from infra.postgres import audit, threads
+from infra.conversations import audit, threads
 
 THREAD = "C1:1.0"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infra.decoding import decode, looks_binary
+from infra.text.decoding import decode, looks_binary
 
 KOREAN = ["연차", "네", "휴가,15", "연차는 15일입니다.\n", "PTO는 연차", "똠방각하 회의록", "A팀"]
 WESTERN = ["café", "é", "It’s €5", "Größe", "ação", "“à la carte”", "naïve – 20°", "¿Qué?", "Ärzte"]

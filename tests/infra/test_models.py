@@ -2,9 +2,9 @@ import pytest
 from langchain_core.messages import HumanMessage
 from pydantic import BaseModel
 
-from infra import models
-from infra.models import BadReply, ModelFailure, open_models
-from infra.settings import Settings
+from infra.config.settings import Settings
+from infra.llm import models
+from infra.llm.models import BadReply, ModelFailure, open_models
 from tests.support.model_server import Fault, ModelServer, Status
 
 PROMPT = [HumanMessage("Say something.")]

@@ -6,11 +6,11 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from infra import websearch
 from infra.approvals.results import SearchResult
 from infra.approvals.tool import ToolFailure
-from infra.settings import Settings
-from infra.websearch import open_web_search
+from infra.config.settings import Settings
+from infra.tools import websearch
+from infra.tools.websearch import open_web_search
 
 
 @pytest.fixture

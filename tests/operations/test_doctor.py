@@ -3,8 +3,8 @@
 import re
 import socket
 
-from bot.doctor import examination
-from infra.environment import parse_settings
+from bot.ops.doctor import examination
+from infra.config.environment import parse_settings
 from infra.localslack.faults import Hold
 from tests.support.model_server import Fault
 

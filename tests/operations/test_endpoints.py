@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from slack_sdk.signature import SignatureVerifier
 
-from bot import server
+from bot.ops import server
 from bot.slack import connection
 from infra.localslack.directory import BOT
 from infra.localslack.faults import HttpError

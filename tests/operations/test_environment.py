@@ -9,9 +9,15 @@ from unittest.mock import patch
 
 import pytest
 
-from infra.environment import VARIABLES, load_settings, misspellings, read_dotenv, read_settings
+from infra.config.environment import (
+    VARIABLES,
+    load_settings,
+    misspellings,
+    read_dotenv,
+    read_settings,
+)
+from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.settings import Settings
 
 EXAMPLE = (Path(__file__).parents[2] / ".env.example").read_text(encoding="utf-8")
 CLEAN = "SLACK_BOT_TOKEN=xoxb-1\nVOUCH_ADMINS=U1,S2\nVOUCH_SENSITIVE_TOPICS=법무 상담\n"

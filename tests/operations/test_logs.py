@@ -6,9 +6,9 @@ import logging
 import pytest
 import structlog
 
-from infra.logs import configure_logs
-from infra.redaction import Redactor
-from infra.settings import Settings
+from infra.config.settings import Settings
+from infra.telemetry.logs import configure_logs
+from infra.telemetry.redaction import Redactor
 
 WORDS = "my salary is 90,000"
 

@@ -13,7 +13,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 import bot
 from bot.cli import main
 from bot.listeners.app import COMMAND, EVENTS
-from bot.manifest import app_manifest
+from bot.ops.manifest import app_manifest
 
 KINDS = ("channels", "groups", "im", "mpim")
 HISTORY = {f"{kind}:history" for kind in KINDS}

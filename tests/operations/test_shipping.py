@@ -11,8 +11,8 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from bot.manifest import EVENTS_PATH
-from bot.server import create_server
+from bot.ops.manifest import EVENTS_PATH
+from bot.ops.server import create_server
 from infra import limits
 from scripts.reference import generated
 

@@ -8,12 +8,12 @@ from unittest.mock import patch
 import pytest
 
 from graphs.serde import serializer
-from infra import storage
 from infra.errors import VouchError
-from infra.knowledge.source_store import list_sources
+from infra.knowledge.sources.source_store import list_sources
 from infra.localslack.directory import APPROVER, EXPERT
 from infra.postgres import backup
 from infra.postgres.database import open_database
+from infra.servers import storage
 from tests.support.bot import JAVA
 from tests.support.servers import administer
 

@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack
 import pytest
 
 from bot.runtime import running
+from infra.config.settings import Settings, variable_of
 from infra.knowledge.types import Scope
 from infra.localslack.directory import ADMIN, APPROVER, BOT, GENERAL, SECOND_APPROVER
 from infra.localslack.server import LocalSlack
 from infra.postgres.database import open_database
 from infra.sandbox.tool import open_code_tool
-from infra.settings import Settings, variable_of
 from tests.support.model_server import ModelServer
 
 DOCUMENTS = {

@@ -4,8 +4,8 @@ import numpy as np
 
 from infra.glossary import csv_file, store
 from infra.glossary.types import NamingRules
-from infra.knowledge.embedders import Embedder
-from infra.knowledge.encoding import Encoding
+from infra.knowledge.embedding.embedders import Embedder
+from infra.knowledge.embedding.encoding import Encoding
 from infra.knowledge.types import Findings, Passage
 
 RULES = NamingRules(length=60)

@@ -4,11 +4,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import chromadb
 
-from infra.knowledge.index_store import index_state
+from infra.config.settings import Settings
+from infra.knowledge.indexing.index_store import index_state
 from infra.knowledge.knowledge import open_knowledge
-from infra.knowledge.source_store import add_source
+from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.types import Scope
-from infra.settings import Settings
 from tests.support.model_server import ModelServer
 
 LEAVE = "# Leave\n\n## Annual leave\n\nEmployees get 15 days of annual leave each year."

@@ -6,10 +6,10 @@ from uuid import uuid4
 import psycopg
 import pytest
 
-from infra import storage
+from infra.config.settings import Settings
 from infra.postgres.database import open_database
 from infra.postgres.migrate import migrate
-from infra.settings import Settings
+from infra.servers import storage
 
 TEMPLATE = "migrated"
 

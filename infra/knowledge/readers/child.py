@@ -9,7 +9,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from infra.knowledge.document import Unreadable
+from infra.knowledge.readers.document import Unreadable
 from infra.knowledge.readers.formats import read
 
 # Pages with unclosed tags nest far deeper than Python's default allows for.

@@ -1,9 +1,9 @@
 """CSV and TSV."""
 
-from infra.knowledge.document import Document, Section, Unreadable
+from infra.knowledge.readers.document import Document, Section, Unreadable
 from infra.knowledge.readers.grid import grid_text
 from infra.knowledge.readers.plain import text_of
-from infra.spreadsheet import MalformedTable, numbered_rows
+from infra.text.spreadsheet import MalformedTable, numbered_rows
 
 
 def read(data: bytes) -> Document:

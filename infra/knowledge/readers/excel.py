@@ -11,7 +11,7 @@ from openpyxl import load_workbook
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.escape import unescape
 
-from infra.knowledge.document import Document, Section
+from infra.knowledge.readers.document import Document, Section
 from infra.knowledge.readers.grid import grid_text
 from infra.knowledge.readers.office import open_archive, stored_title
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from infra import limits
-from infra.knowledge.document import Document, Section, Unreadable
+from infra.knowledge.readers.document import Document, Section, Unreadable
 from infra.text import clean, shorten
 
 # Raise this when any reader's output changes, so that unchanged files are read again.

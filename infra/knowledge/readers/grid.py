@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from infra import limits
-from infra.knowledge.document import Unreadable
+from infra.knowledge.readers.document import Unreadable
 from infra.knowledge.readers.outline import one_line, pipe_table
 
 Row = list[str]

@@ -4,11 +4,11 @@ import re
 
 from lxml.html import HtmlElement
 
-from infra.decoding import decode
-from infra.knowledge.document import Document
+from infra.knowledge.readers.document import Document
 from infra.knowledge.readers.markup import outline_of, parse
 from infra.knowledge.readers.outline import one_line
 from infra.knowledge.readers.plain import text_of
+from infra.text.decoding import decode
 
 _CHARSET = re.compile(rb"""(?i)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""")
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar"}

@@ -10,7 +10,7 @@ from lxml.html import HtmlElement, defs
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from infra.knowledge.document import Document
+from infra.knowledge.readers.document import Document
 from infra.knowledge.readers.markup import HEADINGS, outline_of, parse
 from infra.knowledge.readers.plain import text_of
 

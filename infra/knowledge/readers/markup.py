@@ -8,7 +8,7 @@ from textwrap import dedent, indent
 from lxml import etree, html
 from lxml.html import HtmlElement
 
-from infra.knowledge.document import Unreadable
+from infra.knowledge.readers.document import Unreadable
 from infra.knowledge.readers.outline import Outline, fenced, one_line, pipe_table
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

@@ -6,7 +6,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from infra import limits
-from infra.knowledge.document import Unreadable
+from infra.knowledge.readers.document import Unreadable
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 UNPACKED_BYTES = 500 * limits.MEGABYTE

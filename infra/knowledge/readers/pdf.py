@@ -13,7 +13,7 @@ from pdfplumber.utils.exceptions import PdfminerException
 from pdfplumber.utils.text import extract_words
 
 from infra import limits
-from infra.knowledge.document import Document, Section, Unreadable
+from infra.knowledge.readers.document import Document, Section, Unreadable
 from infra.knowledge.readers.layout import Block, Box, Table, blocks_of, lines_of
 from infra.knowledge.readers.office import chosen_title
 from infra.knowledge.readers.outline import one_line, pipe_table

@@ -4,9 +4,9 @@ import re
 from itertools import pairwise
 
 from infra import limits
-from infra.decoding import decode, looks_binary
-from infra.knowledge.document import Document, Unreadable
+from infra.knowledge.readers.document import Document, Unreadable
 from infra.knowledge.readers.outline import Outline
+from infra.text.decoding import decode, looks_binary
 
 LIST_ITEM = re.compile(r"\s*(?:[-*•◦▪●○■□※–]|\(?\d{1,3}[.)]|\(?[a-z가나다라마][.)]|[①-⑳])\s")
 _UNDERLINED = re.compile(r"(?:[=~^*-]{3,}\n)?(\S.{0,100})\n([=~^*-])\2{2,}(?:\n|\Z)")

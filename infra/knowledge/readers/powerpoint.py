@@ -11,7 +11,7 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import qn
 from pptx.shapes.group import GroupShape
 
-from infra.knowledge.document import Document, Section
+from infra.knowledge.readers.document import Document, Section
 from infra.knowledge.readers.office import open_archive, stored_title
 from infra.knowledge.readers.outline import one_line, pipe_table
 

@@ -13,7 +13,7 @@ import psutil
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.document import Document, Section, Unreadable
+from infra.knowledge.readers.document import Document, Section, Unreadable
 
 MEMORY_BYTES = 1_536 * limits.MEGABYTE
 # JSON may take twelve bytes for a character, and each section repeats its headings.

@@ -4,7 +4,7 @@ from io import BytesIO
 
 import mammoth
 
-from infra.knowledge.document import Document
+from infra.knowledge.readers.document import Document
 from infra.knowledge.readers.markup import outline_of, parse
 from infra.knowledge.readers.office import open_archive, stored_title
 

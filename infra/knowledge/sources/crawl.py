@@ -11,7 +11,6 @@ from typing import TypeVar
 from protego import Protego
 from yarl import URL
 
-from infra.decoding import decode
 from infra.errors import VouchError
 from infra.knowledge.sources.fetch import (
     MAX_REDIRECTS,
@@ -23,6 +22,7 @@ from infra.knowledge.sources.fetch import (
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.site import Page, Prefix, Sitemap, is_sign_in, is_site, page_key
 from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUnavailable
+from infra.text.decoding import decode
 
 Result = TypeVar("Result")
 

@@ -10,11 +10,11 @@ from urllib.parse import urljoin
 from yarl import URL
 
 from infra import limits
-from infra.decoding import decode
 from infra.errors import VouchError
-from infra.knowledge.document import Unreadable
+from infra.knowledge.readers.document import Unreadable
 from infra.knowledge.readers.html import page_of
 from infra.knowledge.sources.location import web_address
+from infra.text.decoding import decode
 
 _INDEX_PAGE = re.compile(r"(?<=/)index\.html?$", re.I)
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}$")

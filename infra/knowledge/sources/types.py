@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,16 @@ from structlog.testing import capture_logs
 
 from bot.cli import main
 from bot.cli.demo import open_local_slack
+from infra.config.settings import Settings
+from infra.conversations import audit
 from infra.errors import VouchError
-from infra.postgres import audit
-from infra.settings import Settings
 from tests.support.bot import JAVA, LEAVE, REGATTA
 
 
 @pytest.fixture
 def vouch(team, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("infra.logs.configure_logs", lambda *_: None)
+    monkeypatch.setattr("infra.telemetry.logs.configure_logs", lambda *_: None)
     # Only the main thread may set a signal's handler.
     monkeypatch.setattr(asyncio.SelectorEventLoop, "add_signal_handler", lambda *_: None)
     monkeypatch.setattr("signal.signal", lambda *_: None)

@@ -5,13 +5,13 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli import main
-from infra.postgres import audit
+from infra.conversations import audit
 
 
 @pytest.fixture
 def invoke(database_url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("infra.logs.configure_logs", lambda *_: None)
+    monkeypatch.setattr("infra.telemetry.logs.configure_logs", lambda *_: None)
     runner = CliRunner(env={"DATABASE_URL": database_url, "VOUCH_DATA_DIR": str(tmp_path)})
     return lambda *args, input=None: asyncio.to_thread(runner.invoke, main, args, input)
 

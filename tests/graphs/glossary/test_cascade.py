@@ -3,14 +3,14 @@ import re
 import pytest
 
 from graphs.glossary.graph import build_cascade, standardise
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.glossary import pending_store
 from infra.glossary.glossary import Glossary
 from infra.glossary.types import Candidate
-from infra.knowledge.embedders import EmbedderUnavailable
+from infra.knowledge.embedding.embedders import EmbedderUnavailable
 from infra.knowledge.types import Scope
-from infra.models import open_models
-from infra.settings import Settings
+from infra.llm.models import open_models
 from tests.support.glossary import RULES, GroupEmbedder, RecordingSearcher, import_text
 from tests.support.model_server import ModelServer, Status
 

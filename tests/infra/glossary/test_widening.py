@@ -1,5 +1,6 @@
 import pytest
 
+from infra.config.settings import Settings
 from infra.glossary import csv_file, store, widening
 from infra.glossary.glossary import Glossary
 from infra.glossary.lexicon import Lexicon
@@ -7,7 +8,6 @@ from infra.glossary.merging import merged
 from infra.glossary.similarity import Similarity
 from infra.glossary.widening import WideningSearcher, widen
 from infra.knowledge.types import Scope
-from infra.settings import Settings
 from tests.support.glossary import RULES, SHEET, GroupEmbedder, RecordingSearcher, import_text
 
 LEXICON = Lexicon(merged([], csv_file.parse(SHEET.encode()).rows, RULES))

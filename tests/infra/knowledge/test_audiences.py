@@ -1,7 +1,7 @@
 import pytest
 
 from infra.errors import VouchError
-from infra.knowledge.source_store import (
+from infra.knowledge.sources.source_store import (
     UnknownSource,
     add_source,
     find_source,

@@ -1,13 +1,13 @@
 import pytest
 
+from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.embedders import LOCAL_MODELS, create_embedder, download_models
-from infra.knowledge.models import download
-from infra.knowledge.models.download import ModelUnavailable, model_folder
-from infra.knowledge.models.transformer import Transformer
-from infra.knowledge.reranker import Reranker
+from infra.knowledge.embedding.embedders import LOCAL_MODELS, create_embedder, download_models
+from infra.knowledge.embedding.models import download
+from infra.knowledge.embedding.models.download import ModelUnavailable, model_folder
+from infra.knowledge.embedding.models.transformer import Transformer
+from infra.knowledge.search.reranker import Reranker
 from infra.knowledge.types import Passage
-from infra.settings import Settings
 from tests.support.model_server import ModelServer
 
 LOCAL = LOCAL_MODELS["local"].name

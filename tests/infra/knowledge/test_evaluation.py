@@ -3,7 +3,7 @@ import json
 import pytest
 
 from infra.errors import VouchError
-from infra.knowledge.evaluation import Question, evaluate, load_questions
+from infra.knowledge.search.evaluation import Question, evaluate, load_questions
 from infra.knowledge.types import Findings, Passage
 
 RECORDS = [

@@ -2,12 +2,12 @@ import socket
 
 import pytest
 
-from infra import storage
 from infra.errors import VouchError
 from infra.knowledge import knowledge as knowledge_module
-from infra.knowledge import vector_index
+from infra.knowledge.indexing import vector_index
+from infra.knowledge.indexing.vector_index import ChromaUnavailable
 from infra.knowledge.types import Scope
-from infra.knowledge.vector_index import ChromaUnavailable
+from infra.servers import storage
 from tests.support import model_server
 from tests.support.knowledge import LEAVE, OFFICE, sources_of
 

@@ -7,10 +7,15 @@ import pytest
 
 from infra import limits
 from infra.knowledge import readers
-from infra.knowledge.document import Document, Section
-from infra.knowledge.embedders import EmbedderUnavailable
-from infra.knowledge.report import Report
-from infra.knowledge.source_store import UnknownSource, add_source, list_sources, remove_source
+from infra.knowledge.embedding.embedders import EmbedderUnavailable
+from infra.knowledge.indexing.report import Report
+from infra.knowledge.readers.document import Document, Section
+from infra.knowledge.sources.source_store import (
+    UnknownSource,
+    add_source,
+    list_sources,
+    remove_source,
+)
 from infra.knowledge.types import Scope
 from tests.support.knowledge import LEAVE, OFFICE, SALARIES, sources_of
 from tests.support.model_server import Status

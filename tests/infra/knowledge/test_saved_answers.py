@@ -10,7 +10,7 @@ from infra.knowledge.saved_answers import (
     remove_answer,
     save_answer,
 )
-from infra.knowledge.source_store import list_sources
+from infra.knowledge.sources.source_store import list_sources
 from infra.knowledge.types import EVERYONE, Audience, Scope
 from tests.support.knowledge import LEAVE, sources_of
 

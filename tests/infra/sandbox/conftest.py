@@ -3,9 +3,9 @@ import os
 import pytest
 
 from infra.approvals.results import RunResult
+from infra.config.settings import Settings
 from infra.sandbox.backends import BACKENDS
 from infra.sandbox.tool import diagnose, open_code_tool
-from infra.settings import Settings
 
 
 @pytest.fixture(scope="session")

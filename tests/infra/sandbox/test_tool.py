@@ -3,13 +3,13 @@ import tempfile
 
 import pytest
 
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.sandbox import backends
 from infra.sandbox.filenames import safely_named
 from infra.sandbox.interpreter import visible_paths
 from infra.sandbox.program import imports_of
 from infra.sandbox.tool import diagnose, open_code_tool
-from infra.settings import Settings
 
 PNG = b"\x89PNG"
 EVERYDAY_PYTHON = """

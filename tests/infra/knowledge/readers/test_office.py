@@ -9,8 +9,8 @@ import pytest
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from infra.knowledge.document import Section, Unreadable
 from infra.knowledge.readers import office, read
+from infra.knowledge.readers.document import Section, Unreadable
 
 ROWS = [("Name", "Days"), ("Kim", "15")]
 TABLE = "| Name | Days |\n| --- | --- |\n| Kim | 15 |"

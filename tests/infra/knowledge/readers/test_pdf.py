@@ -1,7 +1,7 @@
 import pytest
 
-from infra.knowledge.document import Section, Unreadable
 from infra.knowledge.readers import read
+from infra.knowledge.readers.document import Section, Unreadable
 
 PICTURE = "q 600 0 0 780 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
 

@@ -5,8 +5,8 @@ from asyncio.subprocess import PIPE
 import psutil
 import pytest
 
-from infra.knowledge.document import Unreadable
 from infra.knowledge.readers import Reader, read
+from infra.knowledge.readers.document import Unreadable
 
 NOTE = "# 연차\n\n## Days\n\n15".encode()
 LABORIOUS = b"- *a* [b](c)\n" * 1_000_000

@@ -3,8 +3,8 @@ import unicodedata
 import pytest
 
 from infra import limits
-from infra.knowledge.document import Section, Unreadable
 from infra.knowledge.readers import read
+from infra.knowledge.readers.document import Section, Unreadable
 
 TABLE = "| Name | Days |\n| --- | --- |\n| Kim | 15 |\n| Lee | 3 |"
 

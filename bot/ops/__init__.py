@@ -1,0 +1,1 @@
+"""What operators use: the HTTP server, the doctor and the app's manifest."""

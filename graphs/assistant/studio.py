@@ -1,0 +1,54 @@
+"""The assistant for LangGraph Studio. It has no executor, so it neither searches nor runs code."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from uuid import uuid4
+
+from langgraph.graph import START, StateGraph
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic can describe no other.
+
+from graphs.assistant.graph import build_assistant
+from graphs.memory import Memory
+from graphs.turn import Reply, Turn
+from graphs.work import Builder, Graph
+from infra.config.environment import load_settings
+from infra.glossary.glossary import Glossary
+from infra.glossary.widening import WideningSearcher
+from infra.knowledge.knowledge import open_knowledge
+from infra.llm.models import open_models
+from infra.postgres.store import open_store
+from infra.text import storable
+
+
+class StudioInput(TypedDict):
+    text: str
+
+
+class StudioState(StudioInput, total=False):
+    turn: Turn
+    memory: Memory
+    reply: Reply | None
+
+
+async def as_turn(state: StudioInput) -> dict[str, Turn]:
+    """Studio sends JSON, and its user should have only the message to type."""
+    return {"turn": Turn(id=uuid4().hex, text=storable(state["text"]), author="Studio")}
+
+
+def for_studio(assistant: Graph) -> Graph:
+    graph: Builder = StateGraph(StudioState, input_schema=StudioInput)
+    graph.add_node(as_turn)
+    graph.add_node("assistant", assistant)
+    graph.add_edge(START, "as_turn")
+    graph.add_edge("as_turn", "assistant")
+    return graph.compile()
+
+
+@asynccontextmanager
+async def open_graph() -> AsyncIterator[Graph]:
+    """Over the index and the model that `vouch serve` would use."""
+    settings = await asyncio.to_thread(load_settings)
+    async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
+        searcher = WideningSearcher(knowledge, Glossary(settings, db))
+        yield for_studio(build_assistant(searcher, open_models(settings), settings))

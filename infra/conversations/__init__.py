@@ -1,0 +1,1 @@
+"""What Postgres holds of conversations: threads, inbox, outbox, and the audit record."""

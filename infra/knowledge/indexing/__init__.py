@@ -1,0 +1,1 @@
+"""From documents to stored passages, and the indexes that are derived from them."""

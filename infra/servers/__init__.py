@@ -1,0 +1,1 @@
+"""The embedded Postgres and Chroma: found or installed, started, shared and stopped."""

@@ -1,0 +1,1 @@
+"""Tools that reach outside services. Only the executor calls them."""
