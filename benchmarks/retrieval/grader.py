@@ -1,4 +1,4 @@
-"""Fit a local embedder's grader: python -m benchmarks.retrieval_grader [--embeddings NAME]
+"""Fit a local embedder's grader: python -m benchmarks.retrieval.grader [--embeddings NAME]
 
 It never sees the held-out questions. Copy the line that it prints to
 infra/knowledge/embedding/embedders.py.
@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.retrieval_sets import OWN_QUESTIONS, XQUAD, Suite, casual, squad
+from benchmarks.retrieval.sets import OWN_QUESTIONS, XQUAD, Suite, casual, squad
 from infra.knowledge.embedding.embedders import LOCAL_MODELS, Embedder, LocalEmbedder
 from infra.knowledge.embedding.encoding import Views
 from infra.knowledge.indexing.passages import passages_of, views_of, whole_view

@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import structlog
 from psycopg.conninfo import make_conninfo
 
-from benchmarks.retrieval_recipe import Recipe
-from benchmarks.retrieval_sets import KORQUAD, OWN_QUESTIONS, XQUAD, Suite, casual, squad
+from benchmarks.retrieval.recipe import Recipe
+from benchmarks.retrieval.sets import KORQUAD, OWN_QUESTIONS, XQUAD, Suite, casual, squad
 from infra.config.settings import Settings
 from infra.knowledge.knowledge import Knowledge, open_knowledge
 from infra.knowledge.search.evaluation import Evaluation, evaluate, load_questions

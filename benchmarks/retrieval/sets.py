@@ -7,7 +7,7 @@ from pathlib import Path
 
 from infra.knowledge.search.evaluation import Question
 
-OWN_QUESTIONS = Path(__file__).with_name("data")
+OWN_QUESTIONS = Path(__file__).parents[1] / "data"
 XQUAD = "xquad/xquad.en.json"
 KORQUAD = "korquad/KorQuAD_v1.0_dev.json"
 
