@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from graphs.steps.markdown import outside_code
-from graphs.turn import Source
+from graphs.turn import Source, SourceKind
 from infra.knowledge.types import Passage
 from infra.llm.models import BadReply
 
@@ -18,7 +18,7 @@ _CITATION = re.compile(rf"( ?)(?<!\\){_NUMBERS}")
 class Evidence(BaseModel, frozen=True):
     """A source with its text. Its number is its place in the list that holds it, from 1."""
 
-    kind: Literal["document", "web", "person"]
+    kind: SourceKind
     title: str
     text: str
     name: str = ""

@@ -1,10 +1,12 @@
 """What goes into the assistant and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from typing import Literal
 
 from pydantic import BaseModel
 
+from graphs.material.types import Material
 from infra.approvals.types import Executor
 from infra.conversations.files import File
 from infra.knowledge.types import Scope
@@ -23,9 +25,12 @@ class Turn(BaseModel, frozen=True):
     """The handed-off question that an expert answers here. It enters the memory, with no reply."""
 
 
+SourceKind = Literal["document", "web", "person", "message", "attachment"]
+
+
 class Source(BaseModel, frozen=True):
     number: int
-    kind: Literal["document", "web", "person"]
+    kind: SourceKind
     title: str
     name: str = ""
     """A document's path or a page's domain."""
@@ -88,3 +93,7 @@ class RunContext:
     shows_drafts: bool = True
     """Streaming a reply costs CPU for each token, so it is done only for someone to see."""
     sensitive_topics: tuple[str, ...] = ()
+    material: Material = field(default_factory=Material)
+    asker_title: str = ""
+    timezone: tzinfo = UTC
+    """The asker's."""

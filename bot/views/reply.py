@@ -23,7 +23,13 @@ from infra.text import language_of
 DRAFT_LABEL = "Draft, not checked yet"
 HELPFUL, UNHELPFUL = "up", "down"
 
-_SOURCE_KINDS = {"document": "Document", "web": "Web", "person": "Person"}
+_SOURCE_KINDS = {
+    "document": "Document",
+    "web": "Web",
+    "person": "Person",
+    "message": "Message",
+    "attachment": "Attachment",
+}
 _BROKEN = {
     "en": "Something went wrong on my side, and I could not answer that.",
     "ko": "제 쪽에서 문제가 생겨 답변하지 못했습니다.",

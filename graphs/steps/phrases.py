@@ -26,6 +26,11 @@ class Phrase(Enum):
     QUOTED_DOCUMENT = ("Quoted from the team's documents {mark}:", "팀 문서에서 인용 {mark}:")
     QUOTED_PAGE = ("Quoted from the web, {name} {mark}:", "웹({name})에서 인용 {mark}:")
     QUOTED_PERSON = ("Quoted from {name} {mark}:", "{name} 님의 답변 인용 {mark}:")
+    QUOTED_MESSAGE = ("Quoted from {name}'s message {mark}:", "{name} 님의 메시지에서 인용 {mark}:")
+    QUOTED_ATTACHMENT = (
+        "Quoted from the attachment {name} {mark}:",
+        "첨부 파일 {name}에서 인용 {mark}:",
+    )
 
     UNKNOWN = (
         "I don't know. I found nothing that answers this.",

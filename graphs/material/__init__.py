@@ -1,0 +1,1 @@
+"""What a conversation itself supplies: its messages, attachments and pictures."""
