@@ -1,5 +1,6 @@
 """What every reader returns, whatever the format."""
 
+import datetime
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +10,10 @@ from infra import limits
 @dataclass(frozen=True)
 class Section:
     path: tuple[str, ...]
-    """Headings from the outermost in, or ("Page 3",), ("Slide 2: Plan",), ("Sheet Q1",)."""
+    """Headings from the outermost in, or ("Page 3",), ("Slide 2: Plan",), ("Sheet Q1",).
+
+    Text that was recognised in a picture says so here, as in ("Page 3 (OCR)",).
+    """
     text: str
     """Markdown without the heading: paragraphs, lists, fenced code, pipe tables with a header."""
     anchor: str | None = None
@@ -22,6 +26,8 @@ class Document:
     sections: list[Section]
     warning: str | None = None
     """What could not be read of a file that is indexed all the same, for the report."""
+    date: datetime.date | None = None
+    """The date that the document gives itself, as in front matter or a "Last updated" line."""
 
 
 class Unreadable(Exception):
@@ -38,3 +44,7 @@ class Unreadable(Exception):
     @classmethod
     def encrypted(cls) -> Self:
         return cls("encrypted; save a copy without a password")
+
+
+class ReaderKilled(Unreadable):
+    """The reader's process was ended from outside. The file may be sound: try it again."""

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from contextlib import suppress
@@ -13,12 +14,13 @@ import psutil
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Document, Section, Unreadable
+from infra.knowledge.readers.document import Document, ReaderKilled, Section, Unreadable
 
 MEMORY_BYTES = 1_536 * limits.MEGABYTE
 # JSON may take twelve bytes for a character, and each section repeats its headings.
 _REPLY_BYTES = 40 * limits.DOCUMENT_TEXT_LENGTH
 _WATCH_SECONDS = 0.1
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _PROJECT_ROOT = Path(__file__).parents[3]
 
@@ -80,6 +82,8 @@ class Reader:
         except TimeoutError:
             raise Unreadable(f"took more than {self._seconds:g} seconds to read") from None
         except (ConnectionError, asyncio.IncompleteReadError):
+            if -await child.wait() not in _CRASHES:
+                raise ReaderKilled("the process that read it was killed") from None
             raise Unreadable("damaged: it crashed the reader") from None
         except asyncio.LimitOverrunError:
             raise Unreadable.too_long() from None
