@@ -30,7 +30,8 @@ async def search(settings: Settings, query: str, as_json: bool, channel: str | N
 
 
 def _print_json(query: str, findings: Findings) -> None:
-    passages = [passage.model_dump(exclude={"id", "position"}) for passage in findings.passages]
+    inner = {"id", "position", "document_id"}
+    passages = [passage.model_dump(mode="json", exclude=inner) for passage in findings.passages]
     line = {"query": query, "answerable": findings.answerable, "passages": passages}
     click.echo(json.dumps(line, ensure_ascii=False))
 

@@ -1,5 +1,6 @@
 """What a search takes and returns. Light to import, and stored in checkpoints."""
 
+import datetime
 from typing import Protocol
 
 from pydantic import BaseModel
@@ -26,6 +27,7 @@ EVERYONE = Audience()
 
 class Passage(BaseModel, frozen=True):
     id: str
+    """Stands for this very text: a passage that is changed or removed loses its id for good."""
     source: str
     """The document's path inside its source, or its URL."""
     title: str
@@ -37,6 +39,10 @@ class Passage(BaseModel, frozen=True):
     score: float
     position: int = 0
     """Rises in reading order within a document."""
+    document_id: int | None = None
+    """Stays the same while the document is edited."""
+    date: datetime.date | None = None
+    """The date that the document states, or else that of its last change in its source."""
 
     @property
     def body(self) -> str:

@@ -118,8 +118,8 @@ class Catalog:
         """One round trip gets the passages and proves that this version is still current."""
         async with db.session() as session:
             cursor = await session.connection.execute(
-                """SELECT i.version, p.id, d.name, d.title, p.place, p.link, p.text,
-                          v.vectors, v.token_counts, v.token_signs
+                """SELECT i.version, p.id, d.name, d.title, p.place, p.link, p.text, d.date,
+                          p.document_id, p.position, v.vectors, v.token_counts, v.token_signs
                    FROM knowledge_index i
                    LEFT JOIN (knowledge_passages p
                               JOIN knowledge_documents d ON d.id = p.document_id
@@ -143,7 +143,9 @@ class Catalog:
                     link=row["link"],
                     text=row["text"],
                     score=0,
-                    position=row["id"],
+                    position=row["position"],
+                    document_id=row["document_id"],
+                    date=row["date"],
                 ),
                 Views(row["vectors"], row["token_counts"], row["token_signs"]),
                 keyword_scores[row["id"]],

@@ -1,6 +1,7 @@
 """What listing a source takes and yields."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self
 
 from infra.config.settings import Settings
@@ -15,6 +16,9 @@ class Entry:
     """Chooses the reader."""
     link: str | None
     data: bytes = field(repr=False)
+    modified: datetime | None = field(default=None, compare=False)
+    address: str | None = field(default=None, compare=False)
+    """Where it really is, after links and redirects."""
 
 
 @dataclass(frozen=True)
