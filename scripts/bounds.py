@@ -19,6 +19,7 @@ from infra.tools import websearch
 
 REFUSED = "Refused, with the reason"
 LEFT_OUT = "The file is left out, and named"
+OLDEST_LEFT = "The oldest are left out, and named"
 SKIPPED = "Skipped, and named in the report"
 
 # What is bounded, the bound, its unit, and what happens past it.
@@ -38,6 +39,12 @@ LIMITS = [
     ("Tries at one answer or program", limits.TRIES_PER_TURN, "", "The reply says what was tried"),
     ("Attachments in one message", limits.ATTACHMENTS_PER_MESSAGE, "", LEFT_OUT),
     ("Size of an attachment", limits.ATTACHMENT_BYTES, "MB", LEFT_OUT),
+    ("Size of one message's attachments", limits.MESSAGE_ATTACHMENT_BYTES, "MB", LEFT_OUT),
+    ("Text of a thread's attachments", limits.ATTACHMENT_TEXT_LENGTH, "characters", OLDEST_LEFT),
+    ("Size of a thread's pictures", limits.PICTURE_BYTES, "MB", OLDEST_LEFT),
+    ("Messages read of a thread", limits.THREAD_MESSAGES, "", "The first and the latest are read"),
+    ("Length of one of them", limits.THREAD_MESSAGE_LENGTH, "characters", "Cut, visibly"),
+    ("Questions of a workflow in an hour", limits.WORKFLOW_QUESTIONS_PER_HOUR, "", REFUSED),
     ("Files returned by one program", limits.FILES_PER_RUN, "", "The rest are named, not posted"),
     ("A program's output in a reply", report.SHOWN_LENGTH, "characters", "Cut, visibly"),
     ("A thread's memory", memory.MEMORY_BYTES, "bytes", "The oldest messages are forgotten"),

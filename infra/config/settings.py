@@ -46,6 +46,7 @@ Channels = Annotated[Words, _ids(CHANNEL_ID, "List channel ids (C012ABCDE), sepa
 PeopleOrChannels = Annotated[
     Words, _ids(f"{_PERSON}|{CHANNEL_ID}", "List user, group or channel ids.")
 ]
+Apps = Annotated[Words, _ids(r"[AB][A-Z0-9_]+", "List bot ids (B012ABCDE) or app ids (A012ABCDE).")]
 Url = Annotated[str, AfterValidator(_web_address)]
 Positive = Annotated[int, Field(gt=0)]
 ZeroOrMore = Annotated[int, Field(ge=0)]
@@ -112,6 +113,8 @@ class Settings(BaseModel):
     """Seconds until an open card expires."""
     channels: Channels = ()
     """The only channels in which Vouch answers. Empty means all. Direct messages always work."""
+    workflows: Apps = ()
+    """Workflows and apps whose mentions are answered as a member's are: bot or app ids."""
     allowed_outsiders: PeopleOrChannels = ()
     """Guests, outside users and externally shared channels to treat as members."""
     sensitive_topics: Words = ()
@@ -185,6 +188,8 @@ class Settings(BaseModel):
     """Questions that one person may ask in an hour."""
     open_cards_per_user: Positive = 1_000
     """Requests that one person may have open."""
+    attachment_quota_mb: Positive = 1_000
+    """Megabytes of attachments that are kept for one person, until their threads are erased."""
     daily_tokens: Positive = 100_000_000
     """Model tokens that the whole workspace may use in a UTC day."""
 
