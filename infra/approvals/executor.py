@@ -1,12 +1,15 @@
 """The only caller of tools. It trusts the ledger, never the graph that asks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from functools import cached_property
 
 import structlog
 
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
-from infra.approvals.tool import Output, Tool, ToolFailure
+from infra.approvals.slots import Queued, join_line, slots_of
+from infra.approvals.tool import PROGRESS, OutcomeUnknown, Output, Tool, ToolChanged, ToolFailure
 from infra.approvals.types import Outcome, Result, ToolSpec
 from infra.conversations import files
 from infra.postgres.database import Queries
@@ -28,50 +31,77 @@ class LedgerExecutor:
         self._thread_id = thread_id
         self._tools = {tool.spec.name: tool for tool in tools}
 
-    @property
+    @cached_property
     def tools(self) -> Mapping[str, ToolSpec]:
         return {name: tool.spec for name, tool in self._tools.items()}
 
     async def carry_out(self, approval_id: str) -> Outcome:
-        approval = await ledger.get(self._db, approval_id)
-        if approval is None or approval.thread_id != self._thread_id or approval.decision is None:
-            raise NotDecided(approval_id)
-
-        if approval.run == "started" and not approval.spec.repeatable:
-            await ledger.move_run(self._db, approval, "interrupted")
-        elif approval.decision in ("approve", "edit") and approval.run in ("not run", "started"):
+        approval = await self._decided(approval_id)
+        if _is_due(approval):
             await self._run(approval)
+        elif approval.run == "started":
+            await ledger.move_run(self._db, approval, "interrupted")
         else:
             return _outcome(approval)
         # The first outcome is read back just as a replay is, so the two cannot differ.
         return await self.carry_out(approval_id)
 
+    async def run_or_queue(
+        self, approval_id: str, on_progress: Callable[[float], None] | None = None
+    ) -> None:
+        """Run an approved action for `carry_out` to replay, or raise Queued if it would wait."""
+        approval = await self._decided(approval_id)
+        if not _is_due(approval):
+            return
+        tool = self._tools.get(approval.action.tool)
+        if tool and (slots := slots_of(tool)) and not slots.free:
+            await join_line(self._db, approval.id, slots)
+            raise Queued
+        token = PROGRESS.set(on_progress)
+        try:
+            await self._run(approval)
+        finally:
+            PROGRESS.reset(token)
+
+    async def _decided(self, approval_id: str) -> Approval:
+        approval = await ledger.get(self._db, approval_id)
+        if approval is None or approval.thread_id != self._thread_id or approval.decision is None:
+            raise NotDecided(approval_id)
+        return approval
+
     async def _run(self, approval: Approval) -> None:
         action = approval.action
-        inputs = dict(
-            [await files.load(self._db, self._thread_id, file.id) for file in action.files]
-        )
-        if not await ledger.move_run(self._db, approval, "started"):
-            return
-        started = approval.model_copy(update={"run": "started"})
         try:
-            output = await self._call(action.tool, action.text, inputs)
+            tool = self._approved_tool(approval)
+            async with slots.held() if (slots := slots_of(tool)) else nullcontext():
+                inputs = dict(
+                    [await files.load(self._db, self._thread_id, file.id) for file in action.files]
+                )
+                if not await ledger.move_run(self._db, approval, "started"):
+                    return
+                approval = approval.model_copy(update={"run": "started"})
+                output = await _call(tool, action.text, inputs)
         except ToolFailure as failure:
             FAILURES.labels(action.tool).inc()
-            await ledger.move_run(self._db, started, "failed", Result(text=storable(str(failure))))
+            run: ledger.Run = "interrupted" if isinstance(failure, OutcomeUnknown) else "failed"
+            await ledger.move_run(self._db, approval, run, Result(text=storable(str(failure))))
         else:
-            await ledger.move_run(self._db, started, "finished", await self._store(output))
+            await ledger.move_run(self._db, approval, "finished", await self._store(output))
 
-    async def _call(self, name: str, text: str, inputs: Mapping[str, bytes]) -> Output:
-        if name not in self._tools:
+    def _approved_tool(self, approval: Approval) -> Tool:
+        """The action's tool, if it is still the one that the card described."""
+        if not (tool := self._tools.get(approval.action.tool)):
+            if server := approval.spec.server:
+                raise ToolFailure(f"The server {server} is down, or no longer offers this here.")
             raise ToolFailure("It has been switched off since it was asked for.")
-        try:
-            return await self._tools[name].run(text, inputs)
-        except ToolFailure:
-            raise
-        except Exception as error:
-            log.error("tool_crashed", tool=name, exc_info=error)
-            raise ToolFailure("It broke unexpectedly. The details are in Vouch's log.") from error
+        now, then = tool.spec, approval.spec
+        if (now.name, now.version, now.parameters) != (then.name, then.version, then.parameters):
+            raise ToolChanged
+        if now.needs_card and not approval.quorum:
+            raise ToolFailure("It has come to need an approval since it was asked for.")
+        if then.typed and (problem := then.problem_with(approval.action.text)):
+            raise ToolFailure(f"Its arguments are not valid. {problem}")
+        return tool
 
     async def _store(self, output: Output) -> Result:
         return Result(
@@ -85,16 +115,35 @@ class LedgerExecutor:
         )
 
 
+def _is_due(approval: Approval) -> bool:
+    may_start = approval.run == "not run" or (
+        approval.run == "started" and approval.spec.repeatable
+    )
+    return may_start and approval.decision in ("approve", "edit")
+
+
+async def _call(tool: Tool, text: str, inputs: Mapping[str, bytes]) -> Output:
+    try:
+        return await tool.run(text, inputs)
+    except ToolFailure:
+        raise
+    except Exception as error:
+        log.error("tool_crashed", tool=tool.spec.name, exc_info=error)
+        raise ToolFailure("It broke unexpectedly. The details are in Vouch's log.") from error
+
+
 def _outcome(approval: Approval) -> Outcome:
-    note = "" if approval.decision == "edit" else approval.note
-    failure = approval.result if approval.run == "failed" else None
+    is_edit = approval.decision == "edit"
+    failure = None if approval.run == "finished" else approval.result
     return Outcome.model_validate(
         {
             "decision": approval.decision,
             "action": approval.action,
-            "decided_by": approval.decider_name,
-            "note": failure.text if failure else note,
+            "decided_by": (is_edit and approval.editor_name) or approval.decider_name,
+            "note": failure.text if failure else "" if is_edit else approval.note,
             "run": approval.run,
             "result": None if failure else approval.result,
+            "note_shown": True,
+            "without_card": not approval.quorum,
         }
     )

@@ -46,6 +46,14 @@ class Approval(BaseModel, frozen=True):
     note: str
     run: Run
     result: Result | None
+    quorum: int = 1
+    """How many different people must approve. 0 for a tool that runs without a card."""
+    voters: list[str] = []
+    """Who has approved the present revision. After an edit, the editor comes first."""
+    revision: int = 0
+    """How often it has been edited. A vote names the revision that its voter saw."""
+    edited_text: str = ""
+    editor_name: str = ""
 
     @property
     def channel(self) -> str:
@@ -55,7 +63,8 @@ class Approval(BaseModel, frozen=True):
     def action(self) -> Action:
         """An edit replaces the request."""
         asked = self.request.action
-        return asked.model_copy(update={"text": self.note}) if self.decision == "edit" else asked
+        edited = self.note if self.decision == "edit" else self.edited_text
+        return asked.model_copy(update={"text": edited}) if edited else asked
 
 
 async def open_request(
@@ -72,23 +81,31 @@ async def open_request(
     copies: Sequence[str] = (),
     private: bool = False,
     confirmed: bool = True,
+    quorum: int = 1,
 ) -> Approval:
+    """Store a request. One for a tool that needs no card is approved as it is stored."""
+    if not spec.needs_card:
+        approvers, copies, confirmed = (), (), True
     async with db.transaction() as tx:
         [approval] = await tx.all(
             Approval,
             """INSERT INTO approvals (id, thread_id, interrupt_id, asker, request, spec, warnings,
-                                      approvers, copies, private, confirmed, expires_at, remind_at)
-               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
+                                      approvers, copies, private, confirmed, quorum,
+                                      expires_at, remind_at)
+               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
                        now() + make_interval(secs => %s), now() + make_interval(secs => %s))
                RETURNING *""",
             [
                 *(uuid4().hex, thread_id, interrupt_id, asker),
                 *(request.model_dump_json(), spec.model_dump_json()),
                 *([*warnings], [*approvers], [*copies], private, confirmed),
-                *(ttl, ttl * REMIND_AFTER),
+                *(max(quorum, 1) if spec.needs_card else 0, ttl, ttl * REMIND_AFTER),
             ],
         )
         await record(tx, approval, "requested", asker, request.action.text)
+        if not approval.quorum:
+            approval = await _close(tx, approval, "approve", audit.SYSTEM)
+            await record(tx, approval, "allowed without a card", audit.SYSTEM, request.action.text)
     return approval
 
 
@@ -116,27 +133,91 @@ async def count_undecided(db: Queries) -> int:
 
 
 async def decide(
-    db: Queries, id: str, decision: Decision, *, by: str, name: str = "", note: str = ""
+    db: Queries,
+    id: str,
+    decision: Decision,
+    *,
+    by: str,
+    name: str = "",
+    note: str = "",
+    revision: int = 0,
+    quorum: int = 1,
+    warnings: Sequence[str] | None = None,
 ) -> Approval | None:
-    """Store the request's one decision. None if it has one already, or its time is up."""
+    """Store a person's decision, or return None if the request cannot take it.
+
+    An approval or an edit is a vote, and decides the request once enough people have cast one.
+    `quorum` is today's rule: it can raise the request's own, and never lowers it.
+    `warnings` are those for an edit's text.
+    """
     async with db.transaction() as tx:
         approval = await tx.one(
             Approval,
-            """UPDATE approvals SET decision = %(decision)s, decided_by = %(by)s, note = %(note)s,
-                   decider_name = %(name)s, decided_at = now(), stale = true
-               WHERE id = %(id)s AND decision IS NULL
+            """SELECT * FROM approvals WHERE id = %(id)s AND decision IS NULL
                  AND (expires_at <= now()) = (%(decision)s = 'expired')
                  AND (confirmed OR %(decision)s IN ('expired', 'withdrawn'))
-               RETURNING *""",
-            {"id": id, "decision": decision, "by": by, "name": name, "note": note},
+               FOR UPDATE""",
+            {"id": id, "decision": decision},
         )
-        if approval is None:
+        # One person's text must not stand in for what takes several to approve.
+        if approval is None or (decision == "respond" and max(approval.quorum, quorum) > 1):
             return None
-        text = approval.action.text if decision == "approve" else note
-        await record(tx, approval, decision, by, text)
+        if decision not in ("approve", "edit"):
+            approval = await _close(tx, approval, decision, by, name, note)
+            await record(tx, approval, decision, by, note)
+        elif revision != approval.revision or (decision == "approve" and by in approval.voters):
+            return None
+        else:
+            if decision == "edit":
+                approval = await _revise(tx, approval, note, name, warnings)
+            approval = await _vote(tx, approval, by, name, quorum)
+            event = decision if approval.decision else f"vote to {decision}"
+            await record(tx, approval, event, by, approval.action.text)
         await _wake(tx, approval)
-    DECISIONS.labels(approval.spec.name, decision).inc()
+    if approval.decision:
+        DECISIONS.labels(approval.spec.name, approval.decision).inc()
     return approval
+
+
+async def _revise(
+    tx: Session, approval: Approval, text: str, name: str, warnings: Sequence[str] | None
+) -> Approval:
+    [revised] = await tx.all(
+        Approval,
+        """UPDATE approvals SET revision = revision + 1, voters = '{}', edited_text = %s,
+               editor_name = %s, warnings = %s
+           WHERE id = %s RETURNING *""",
+        [text, name, [*(approval.warnings if warnings is None else warnings)], approval.id],
+    )
+    return revised
+
+
+async def _vote(tx: Session, approval: Approval, by: str, name: str, quorum: int) -> Approval:
+    [voted] = await tx.all(
+        Approval,
+        """UPDATE approvals SET voters = voters || %s::text, quorum = greatest(quorum, %s),
+               stale = true
+           WHERE id = %s RETURNING *""",
+        [by, quorum, approval.id],
+    )
+    if len(voted.voters) < voted.quorum:
+        return voted
+    return await _close(
+        tx, voted, "edit" if voted.revision else "approve", by, name, voted.edited_text
+    )
+
+
+async def _close(
+    tx: Session, approval: Approval, decision: Decision, by: str, name: str = "", note: str = ""
+) -> Approval:
+    [closed] = await tx.all(
+        Approval,
+        """UPDATE approvals SET decision = %s, decided_by = %s, decider_name = %s, note = %s,
+               decided_at = now(), stale = true
+           WHERE id = %s RETURNING *""",
+        [decision, by, name, note, approval.id],
+    )
+    return closed
 
 
 async def confirm(db: Queries, id: str) -> Approval | None:
@@ -189,7 +270,8 @@ async def move_run(db: Queries, approval: Approval, run: Run, result: Result | N
     """Take the run to its next state, unless it has moved since `approval` was read."""
     async with db.transaction() as tx:
         moved = await tx.execute(
-            "UPDATE approvals SET run = %s, result = %s WHERE id = %s AND run = %s",
+            """UPDATE approvals SET run = %s, result = %s, waits_for = NULL
+               WHERE id = %s AND run = %s""",
             [run, result and result.model_dump_json(), approval.id, approval.run],
         )
         if moved:
@@ -201,7 +283,7 @@ def _run_note(approval: Approval, run: Run, result: Result | None) -> str:
     """A result belongs to the conversation and is erased with it, so only its gist is audited."""
     if result is None:
         return approval.action.text
-    if run == "failed":
+    if run != "finished":
         return result.text
     return "succeeded" if result.ok else "ended with an error"
 

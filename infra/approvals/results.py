@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 SEARCH = "search"
+LINK = "link"
 CODE = "code"
 
 Limit = Literal["time", "memory", "processes", "output", "disk"]

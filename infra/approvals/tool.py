@@ -1,6 +1,7 @@
 """The interface of anything that needs approval."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,6 +11,21 @@ from infra.errors import VouchError
 
 class ToolFailure(VouchError):
     """The tool could not do its job. A program that ends with an error is a result, not this."""
+
+
+class OutcomeUnknown(ToolFailure):
+    """The call was sent and no answer came, so it may have had its effect."""
+
+
+class ToolChanged(ToolFailure):
+    """An approval is for the tool as it was defined then."""
+
+    def __init__(self) -> None:
+        super().__init__("The tool's definition has changed since it was asked for. Nothing ran.")
+
+
+PROGRESS: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
+"""During a run, this takes the share of the work that is done, from 0 to 1."""
 
 
 @dataclass(frozen=True)

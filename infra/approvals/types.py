@@ -5,6 +5,9 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
+from infra import limits
+from infra.approvals import arguments
+from infra.approvals.schema import Schema
 from infra.conversations.files import File
 
 Decision = Literal["approve", "edit", "reject", "respond", "expired", "withdrawn"]
@@ -15,6 +18,7 @@ class Action(BaseModel, frozen=True):
 
     tool: str
     text: str
+    """For a tool with typed arguments, those as a JSON object."""
     files: list[File] = []
 
 
@@ -29,6 +33,8 @@ class Request(BaseModel, frozen=True):
     failed_text: str | None = None
     failed_with: str | None = None
     """The last try and its error, where this request repairs one."""
+    documents: list[str] | None = None
+    """The documents that the turn had read when it asked. None where that was not recorded."""
 
 
 class Result(BaseModel, frozen=True):
@@ -51,8 +57,12 @@ class Outcome(BaseModel, frozen=True):
     note: str = ""
     """Why it was rejected or why the tool failed, or the text that stands in for a result."""
     run: Literal["not run", "finished", "failed", "interrupted"] = "not run"
-    """`failed`: the tool itself broke. `interrupted`: a crash cut off what must not run twice."""
+    """`failed`: the tool itself broke. `interrupted`: it was cut off, and may have had effect."""
     result: Result | None = None
+    note_shown: bool = False
+    """Whether the card shows a rejection's reason, so that a reply need not repeat it."""
+    without_card: bool = False
+    """Whether it ran by the operator's standing leave, and troubled no approver."""
 
 
 class ToolSpec(BaseModel, frozen=True):
@@ -63,9 +73,9 @@ class ToolSpec(BaseModel, frozen=True):
     """Heads the card: "Search the web"."""
     description: str
     """Tells a model what the tool does, and for code, what is installed."""
-    argument: str
+    argument: str = "arguments"
     """The name of its one text argument: "query"."""
-    max_length: int
+    max_length: int = limits.ARGUMENTS_LENGTH
     terms: str
     """Tells an approver where the text goes and what it can do there."""
     repeatable: bool = False
@@ -75,13 +85,48 @@ class ToolSpec(BaseModel, frozen=True):
     """Whether the text is sent outside, so that the card warns of secrets in it."""
     for_chat: bool = True
     """Whether the chat model may call it."""
+    parameters: dict[str, Any] | None = None
+    """A JSON Schema of typed arguments, in place of the one text."""
+    version: str = ""
+    """An approval holds only while this and `parameters` stay as they were."""
+    server: str = ""
+    """The MCP server that offers it. Such a tool acts with a shared account: members only."""
+    channels: list[str] | None = None
+    """The only channels in which it is offered."""
+    needs_card: bool = True
+    """The ledger accepts False for a server's tool only."""
+
+    @property
+    def typed(self) -> Schema | None:
+        return None if self.parameters is None else Schema(self.parameters)
+
+    def text_of(self, given: dict[str, Any]) -> str:
+        """An action's text, from the arguments of a model's call or of a form."""
+        if schema := self.typed:
+            return arguments.to_text(schema, given)
+        text: str = given.get(self.argument, "")
+        return text if self.multiline else " ".join(text.split())
+
+    def summary(self, text: str) -> str:
+        """An action's text as it reads in passing."""
+        return arguments.as_lines(text) if self.typed else text
+
+    def problems_with(self, text: str) -> dict[str, str]:
+        """What is wrong with an action's text, by argument."""
+        length, most = len(text), self.max_length
+        if schema := self.typed:
+            too_long = f"The arguments have {length:,} characters, of {most:,} allowed."
+            return (
+                {arguments.WHOLE: too_long} if length > most else arguments.problems(schema, text)
+            )
+        if not text.strip():
+            return {arguments.WHOLE: f"The {self.argument} is empty."}
+        too_long = f"The {self.argument} has {length:,} characters, of {most:,} allowed."
+        return {arguments.WHOLE: too_long} if length > most else {}
 
     def problem_with(self, text: str) -> str | None:
-        if not text.strip():
-            return f"The {self.argument} is empty."
-        if (length := len(text)) > self.max_length:
-            return f"The {self.argument} has {length:,} characters, of {self.max_length:,} allowed."
-        return None
+        problems = self.problems_with(text).items()
+        return " ".join(f"{name}: {each}" if name else each for name, each in problems) or None
 
 
 class Executor(Protocol):

@@ -1,8 +1,9 @@
-"""A few fictional pages behind Tavily's search API, so that an approval works with no key."""
+"""A few fictional pages behind Tavily's API, so that an approval works with no key."""
 
 import re
 import secrets
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from aiohttp import web
@@ -24,6 +25,7 @@ _FILLER_WORDS = (
 class SamplePage:
     title: str
     text: str
+    published: date | None = None
 
 
 def _words(text: str) -> set[str]:
@@ -38,6 +40,7 @@ class SampleWeb:
         self.key = f"tvly-local-{secrets.token_hex(12)}"
         self.queries: list[str] = []
         self.calls: list[Call] = []
+        self.extracted: list[str] = []
         self.pages: dict[str, SamplePage] = {}
         self._workspace = workspace
         self._faults = faults
@@ -45,11 +48,18 @@ class SampleWeb:
             title, _, text = path.read_text(encoding="utf-8").partition("\n")
             self.add_page(path.stem, title, " ".join(text.split()))
 
-    def add_page(self, name: str, title: str, text: str) -> None:
-        self.pages[name] = SamplePage(f"Sample page: {title}", text)
+    def add_page(self, name: str, title: str, text: str, published: date | None = None) -> None:
+        self.pages[name] = SamplePage(f"Sample page: {title}", text, published)
+
+    def address_of(self, name: str) -> str:
+        return f"{self._workspace.url}/samples/{name}"
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/search", self._search), web.get("/samples/{name}", self._show)]
+        return [
+            web.post("/search", self._search),
+            web.post("/extract", self._extract),
+            web.get("/samples/{name}", self._show),
+        ]
 
     async def _search(self, request: web.Request) -> web.Response:
         if request.headers.get("Authorization") != f"Bearer {self.key}":
@@ -64,19 +74,35 @@ class SampleWeb:
         self._workspace.changed()
         if not isinstance(query, str) or not 0 < len(query.strip()) <= QUERY_LENGTH:
             return _refusal(400, f"A query has 1 to {QUERY_LENGTH} characters.")
-        found = {"query": query, "results": self._rank(query)[:most], "answer": None}
+        ranked = self._rank(query, dated=args.get("include_published_date") is True)
+        found = {"query": query, "results": ranked[:most], "answer": None}
         response = web.json_response(found | {"images": [], "response_time": 0.0})
         return await self._faults.serve(request, call, lambda: response)
 
-    def _rank(self, query: str) -> list[Json]:
+    async def _extract(self, request: web.Request) -> web.Response:
+        if request.headers.get("Authorization") != f"Bearer {self.key}":
+            return _refusal(401, "Unauthorized: missing or invalid API key.")
+        try:
+            [url] = (await request.json())["urls"]
+        except (ValueError, TypeError, KeyError):
+            return _refusal(400, "Send a JSON object with a list of one address in urls.")
+        self.extracted.append(url)
+        pages = (page for name, page in self.pages.items() if self.address_of(name) == url)
+        read = [{"url": url, "title": page.title, "raw_content": page.text} for page in pages]
+        # A page that cannot be read is no error: the status is still 200.
+        failed = [] if read else [{"url": url, "error": "Failed to fetch url"}]
+        return web.json_response({"results": read, "failed_results": failed, "response_time": 0.0})
+
+    def _rank(self, query: str, *, dated: bool) -> list[Json]:
         wanted = _words(query)
         results: list[Json] = [
             {
                 "title": page.title,
-                "url": f"{self._workspace.url}/samples/{name}",
+                "url": self.address_of(name),
                 "content": page.text,
                 "raw_content": None,
                 "score": len(wanted & _words(f"{page.title} {page.text}")) / (len(wanted) or 1),
+                **({"published_date": page.published and str(page.published)} if dated else {}),
             }
             for name, page in self.pages.items()
         ]

@@ -8,6 +8,7 @@ import structlog
 
 from infra import limits
 from infra.approvals.results import CODE, RunResult
+from infra.approvals.slots import Slots
 from infra.approvals.tool import Output
 from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
@@ -27,12 +28,12 @@ class CodeTool:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.spec = _spec(backend)
-        self._slots = asyncio.Semaphore(backend.settings.sandbox_concurrency)
+        self.slots = Slots(CODE, backend.settings.sandbox_concurrency)
         self._support = {CHART_BACKEND: guest_source("chart_backend").encode()}
         self._chart_settings: dict[str, bytes] = {}
 
     async def run(self, text: str, files: Mapping[str, bytes]) -> Output:
-        async with self._slots:
+        async with self.slots.held():
             support = self._support
             if "matplotlib" in self.backend.packages and _MAY_DRAW.search(text):
                 support = support | await self._settings_for_charts()

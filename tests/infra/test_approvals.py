@@ -7,7 +7,8 @@ import pytest
 
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor, NotDecided
-from infra.approvals.tool import Output
+from infra.approvals.slots import Queued, Slots, wake_next
+from infra.approvals.tool import OutcomeUnknown, Output
 from infra.approvals.types import Action, Request, ToolSpec
 from infra.conversations import audit, threads
 
@@ -15,15 +16,16 @@ THREAD = "C1:1.0"
 
 
 class Recorder:
-    def __init__(self, repeatable=False):
+    def __init__(self, repeatable=False, name="note", **more):
         self.spec = ToolSpec(
-            name="note",
+            name=name,
             title="Note",
             description="",
             argument="text",
             max_length=99,
             terms="",
             repeatable=repeatable,
+            **more,
         )
         self.runs = []
         self.crash = None
@@ -35,9 +37,9 @@ class Recorder:
         return Output(f"ran\0 {text}", {"lines": ["a\0"]}, {"out.txt": b"\0"})
 
 
-async def request(db, tool, **options):
+async def request(db, tool, text="asked", **options):
     await threads.touch(db, THREAD)
-    asked = Request(action=Action(tool="note", text="asked"), reason="")
+    asked = Request(action=Action(tool=tool.spec.name, text=text), reason="")
     fields = {"thread_id": THREAD, "interrupt_id": "i", "asker": "U1", "ttl": 60, **options}
     return (await ledger.open_request(db, request=asked, spec=tool.spec, **fields)).id
 
@@ -136,3 +138,95 @@ async def test_the_audit_record_is_append_only(db, statement):
     await request(db, Recorder())
     with pytest.raises(psycopg.errors.RaiseException, match="append-only"):
         await db.execute(statement)
+
+
+async def test_an_action_without_a_slot_waits_unstarted_and_is_woken_in_its_turn(db):
+    tool = Recorder()
+    tool.slots = Slots("notes", 1)
+    executor = LedgerExecutor(db, THREAD, [tool])
+    ids = [await request(db, tool, text, interrupt_id=text) for text in ("first", "second")]
+    in_line = "SELECT id FROM approvals WHERE waits_for IS NOT NULL ORDER BY decided_at"
+
+    async with tool.slots.held():
+        for id in ids:
+            await ledger.decide(db, id, "approve", by="U2")
+            with pytest.raises(Queued):
+                await executor.run_or_queue(id)
+            assert (await ledger.get(db, id)).run == "not run"
+        await wake_next(db, [tool.slots])
+        assert await db.values(in_line) == ids
+
+    await wake_next(db, [tool.slots])
+    assert await db.values(in_line) == ids[1:]
+    await executor.run_or_queue(ids[0])
+    assert ((await executor.carry_out(ids[0])).run, tool.runs) == ("finished", ["first"])
+    await wake_next(db, [])
+    assert await db.values(in_line) == []
+
+
+async def test_a_quorum_counts_different_people_who_saw_the_same_text(db):
+    tool = Recorder()
+    id = await request(db, tool, quorum=2)
+    executor = LedgerExecutor(db, THREAD, [tool])
+
+    assert (await ledger.decide(db, id, "approve", by="U2")).decision is None
+    assert await ledger.decide(db, id, "approve", by="U2") is None
+    assert await ledger.decide(db, id, "respond", by="U3", note="Done.") is None
+    edited = await ledger.decide(db, id, "edit", by="U3", name="Ada", note="better")
+    assert (edited.decision, edited.voters) == (None, ["U3"])
+    assert await ledger.decide(db, id, "approve", by="U2", revision=0) is None
+    with pytest.raises(NotDecided):
+        await executor.carry_out(id)
+    with pytest.raises(psycopg.errors.CheckViolation):
+        await db.execute("UPDATE approvals SET decision = 'approve'")
+
+    racing = (ledger.decide(db, id, "approve", by=f"U{n}", revision=1) for n in range(4, 12))
+    [winner] = filter(None, await asyncio.gather(*racing))
+    outcome = await executor.carry_out(id)
+    assert (outcome.decision, outcome.decided_by, tool.runs) == ("edit", "Ada", ["better"])
+    assert [(each.event, each.actor) async for each in audit.entries(db)][1:4] == [
+        ("vote to approve", "U2"),
+        ("vote to edit", "U3"),
+        ("approve", winner.decided_by),
+    ]
+
+
+async def test_a_raised_quorum_binds_an_open_request_and_one_rejection_ends_it(db):
+    id = await request(db, Recorder())
+    assert (await ledger.decide(db, id, "approve", by="U2", quorum=3)).decision is None
+    assert (await ledger.decide(db, id, "approve", by="U3", quorum=1)).decision is None
+    assert (await ledger.decide(db, id, "reject", by="U4")).decision == "reject"
+
+
+@pytest.mark.parametrize(
+    ("now", "text", "said"),
+    [
+        ({"version": "2"}, '{"n": 1}', "definition has changed"),
+        ({"parameters": {"type": "object"}}, '{"n": 1}', "definition has changed"),
+        ({"needs_card": True}, '{"n": 1}', "need an approval"),
+        ({}, '{"n": "one"}', "not valid"),
+    ],
+)
+async def test_nothing_runs_but_the_tool_and_arguments_that_were_allowed(db, now, text, said):
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
+    tool = Recorder(name="desk.note", parameters=schema, needs_card=False)
+    id = await request(db, tool, text)
+    tool.spec = tool.spec.model_copy(update=now)
+    outcome = await LedgerExecutor(db, THREAD, [tool]).carry_out(id)
+    assert (outcome.run, tool.runs) == ("failed", [])
+    assert said in outcome.note
+
+
+async def test_only_a_servers_tool_can_go_without_a_card(db):
+    with pytest.raises(psycopg.errors.CheckViolation):
+        await request(db, Recorder(name="code", needs_card=False))
+
+
+async def test_an_unknown_outcome_is_never_tried_again(db):
+    tool = Recorder()
+    tool.crash = OutcomeUnknown("No answer came.")
+    id = await request(db, tool)
+    await ledger.decide(db, id, "approve", by="U2")
+    for _ in range(2):
+        outcome = await LedgerExecutor(db, THREAD, [tool]).carry_out(id)
+        assert (outcome.run, outcome.note, tool.runs) == ("interrupted", str(tool.crash), ["asked"])

@@ -10,6 +10,7 @@ from infra.approvals.results import SearchResult
 from infra.approvals.tool import ToolFailure
 from infra.config.settings import Settings
 from infra.tools import websearch
+from infra.tools.tavily import Endpoint
 from infra.tools.websearch import open_web_search
 
 
@@ -27,6 +28,7 @@ async def tavily():
     app.router.add_post("/search", search)
     async with TestServer(app) as server:
         settings = Settings(tavily_api_key="tvly-1", tavily_api_url=str(server.make_url("")))
+        service.url = settings.tavily_api_url
         service.tool = open_web_search(settings)
         yield service
 
@@ -92,3 +94,23 @@ async def test_a_silent_service_times_out(tavily, monkeypatch):
     monkeypatch.setattr(websearch, "TIMEOUT_SECONDS", 0.1)
     with pytest.raises(ToolFailure, match="did not answer"):
         await tavily.tool.run("regatta", {})
+
+
+async def test_dates_are_asked_for_since_tavily_gives_none_unasked(slack):
+    slack.web.add_page("tides", "Tides", "Spring tide table.", published=date(2019, 5, 1))
+    settings = Settings(tavily_api_key=slack.search_key, tavily_api_url=slack.search_url)
+
+    unasked = await Endpoint(settings, "search").ainvoke({"query": "tide table"})
+    output = await open_web_search(settings).run("tide table", {})
+
+    assert "published_date" not in unasked["results"][0]
+    assert SearchResult.model_validate(output.data).pages[0].published == date(2019, 5, 1)
+
+
+async def test_the_proxy_variables_are_honoured(tavily, slack, monkeypatch):
+    monkeypatch.setenv("http_proxy", tavily.url)
+    monkeypatch.setenv("no_proxy", "")
+    tavily.tool = open_web_search(Settings(tavily_api_key="k", tavily_api_url=slack.search_url))
+
+    assert len(await found(tavily, result())) == 1
+    assert slack.searches == []
