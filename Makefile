@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The first of these that Vouch supports is used.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
@@ -33,5 +34,6 @@ lint: .venv/for-lint
 	@touch $@ $(ALSO)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Vouch needs Python 3.11 or later. Try make PYTHON=python3.12.")'
-	$(PYTHON) -m venv .venv
+	@for python in $(PYTHON); do \
+		$$python scripts/check_python.py 2>/dev/null && exec $$python -m venv .venv; \
+	done; $(firstword $(PYTHON)) scripts/check_python.py
