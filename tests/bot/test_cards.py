@@ -83,8 +83,8 @@ async def test_a_rejection_sends_nothing_and_is_answered(team, slack, reason):
     await team.settle()
     _, reply = slack.replies(question)
     assert slack.searches == []
+    assert card.content.endswith(reason or "Rejected by @Approver.")
     assert "Rejected by @Approver" in card.content
-    assert (reason or "") in card.content
     assert "channel" not in {*card.mentions, *reply.mentions}
     assert card.buttons == []
     assert "Approve" not in reply.buttons

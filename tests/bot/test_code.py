@@ -1,5 +1,7 @@
 """Code in a thread, from the paste to the real sandbox and back."""
 
+import asyncio
+
 import pytest
 
 from infra import limits
@@ -90,12 +92,20 @@ async def test_a_repair_is_a_new_card_that_leads_with_the_error_and_the_diff(tea
     await team.post_with(question, "2.0")
 
 
-async def test_the_bot_answers_while_an_endless_loop_runs_to_its_limit(team, slack):
-    await team.start(sandbox_seconds=2)
-    question, card = await paste(team, "while True: pass")
+async def test_the_bot_answers_while_a_program_runs(team, slack):
+    await team.start(sandbox_seconds=600)
+    _, card = await paste(team, "import time; time.sleep(600)")
     await slack.approver.click(card, "Approve")
+    while await team.db.value("SELECT run FROM approvals") == "not run":  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
     await team.post_with(await team.mention(JAVA), "limit of 100")
-    await team.post_with(question, "time limit of 2 seconds")
+    assert await team.db.value("SELECT run FROM approvals") == "started"
+
+
+async def test_an_endless_loop_is_stopped_at_its_limit(team, slack):
+    await team.start(sandbox_seconds=2)
+    _, answer = await run(team, "while True: pass")
+    assert "time limit of 2 seconds" in answer.content
 
 
 async def test_with_no_sandbox_there_is_no_card(team, slack):

@@ -193,8 +193,10 @@ async def test_a_restricted_source_stays_in_its_channel(team, slack, tmp_path):
     await team.post_with(await team.mention(asked, PRIVATE), "Bluebell")
     for channel in (GENERAL, slack.member.dm):
         question = await team.mention(asked, channel)
+        await team.post_with(question, "documents do not answer this")
         await team.settle()
-        assert not any("Bluebell" in str(post.blocks) for post in slack.replies(question))
+        [card] = slack.replies(question)
+        assert "Bluebell" not in str([card.text, card.blocks, card.earlier_blocks])
 
 
 async def test_with_four_eyes_a_group_of_one_gets_no_card_for_its_own_request(team, slack):
