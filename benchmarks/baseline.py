@@ -51,12 +51,12 @@ def build_graph(store: Chroma) -> StateGraph[State]:
         return {"passages": [document.page_content for document in found]}
 
     async def grade(state: State) -> dict[str, Any]:
-        question, kept = state["messages"][-1].text, []
-        for passage in state["passages"]:
-            verdict = await grader.ainvoke(f"Does this help to answer {question}\n\n{passage}")
-            if isinstance(verdict, Grade) and verdict.relevant:
-                kept.append(passage)
-        return {"passages": kept}
+        question, passages = state["messages"][-1].text, state["passages"]
+        verdicts = await grader.abatch(
+            [f"Does this help to answer {question}\n\n{passage}" for passage in passages]
+        )
+        graded = zip(passages, verdicts, strict=True)
+        return {"passages": [each for each, verdict in graded if verdict == Grade(relevant=True)]}
 
     async def search(state: State) -> dict[str, Any]:
         query = state["messages"][-1].text
