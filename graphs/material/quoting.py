@@ -1,16 +1,47 @@
 """What to quote of the conversation's material, where no model can read it."""
 
-from graphs.citations import Evidence
-from graphs.material.evidence import all_evidence, match_scores
-from graphs.material.types import Material
+from collections.abc import Sequence
 
-# Of a question's terms, by weight.
-ENOUGH_MATCH = 0.6
+from graphs.citations import Evidence
+from graphs.material.evidence import match_scores, of_attachment, of_message
+from graphs.material.pointing import only_points, pointed_at, wants_summary
+from graphs.material.types import Material
+from infra.text import looks_like_a_question
+
+# Shares of a question's terms, by weight. A file that came with the question needs less, since
+# it is likely to be the subject.
+FAIR_MATCH = 0.5
+CLOSE_MATCH = 0.8
 
 
 def own_quotes(material: Material, question: str) -> list[Evidence]:
-    """The passage that answers the question, if the conversation holds one."""
-    evidence = all_evidence(material)
+    """What is quoted in place of the documents: an attachment's answer, or an opening."""
+    files = material.attachments
+    new = [part for file in files if file.is_new for part in of_attachment(file)]
+    message = pointed_at(material)
+    if wants_summary(question):
+        forwards = [each for each in material.messages if each.forwarded]
+        ends = dict.fromkeys(forwards or [*material.messages[:1], *material.messages[-1:]])
+        latest = of_attachment(files[-1]) if files else []
+        return new[:2] or [*map(of_message, ends)] or latest[:2]
+    if only_points(question):
+        return [] if message and not only_points(message.text) else new[:2]
+    earlier = [part for file in files if not file.is_new for part in of_attachment(file)]
+    return _best(new, question, FAIR_MATCH) or _best(earlier, question, CLOSE_MATCH)
+
+
+def last_resort(material: Material, question: str) -> list[Evidence]:
+    """What is quoted where the documents have nothing. A colleague's word ranks below theirs."""
+    parts = [part for file in material.attachments for part in of_attachment(file)]
+    statements = [
+        of_message(each)
+        for each in reversed(material.messages)
+        if each.text != question and not looks_like_a_question(each.text)
+    ]
+    return _best([*parts, *statements], question, FAIR_MATCH)
+
+
+def _best(evidence: Sequence[Evidence], question: str, bar: float) -> list[Evidence]:
     scored = zip(match_scores(question, evidence), evidence, strict=True)
     score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
-    return [best] if best and score >= ENOUGH_MATCH else []
+    return [best] if best and score > bar else []

@@ -13,6 +13,9 @@ class Message:
     sent: str = ""
     """The asker's local date and time."""
     forwarded: bool = False
+    """The message that asks forwards it."""
+    is_new: bool = True
+    """It came after the assistant's last turn here."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,10 @@ class Picture:
 class Unread:
     name: str
     reason: str
+    partly: bool = False
+    """Some of it was read, and the reason says how much."""
+    is_new: bool = True
+    """The asker has yet to be told."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""Messages that name no topic and point at the conversation, such as "is that right?"."""
+
+from functools import cache
+
+from graphs.material.types import Material, Message
+from infra.text import looks_like_a_question, shorten
+from infra.text.terms import terms_of
+
+_SUMMARY_WORDS = "summary summarise summarize sum tldr tl;dr recap gist catch 요약 정리"
+_POINTING_WORDS = """
+    above answer anyone attached attachment check confirm correct document file happened help idea
+    know look message one pdf please question right say says said someone take tell thanks think
+    thought thread true us
+    거 것 그거 그게 내용 답변 도와 맞나요 맞아요 맞는지 메시지 문서 부탁해요 부탁드립니다 스레드
+    알려 위 이 이거 이게 좀 주세요 줘 질문 첨부 파일 해 해줘 확인
+"""
+_PARTICLES = "은는이가을를에"
+_LONGEST_POINTER = 200
+DIGEST_MESSAGES = 6
+DIGEST_LENGTH = 400
+
+
+def topic_terms(text: str) -> set[str]:
+    """A message's terms, less those of the words that only point or ask."""
+    return set(terms_of(" ".join(word for word in text.split() if not _only_points(word))))
+
+
+def only_points(text: str) -> bool:
+    return len(text) <= _LONGEST_POINTER and not topic_terms(text)
+
+
+def wants_summary(text: str) -> bool:
+    terms = set(terms_of(text))
+    return only_points(text) and any(word <= terms for word in _terms_by_word(_SUMMARY_WORDS))
+
+
+def pointed_at(material: Material) -> Message | None:
+    """What "this" most likely is: a forward, else the message just above."""
+    above = [each for each in material.messages[-1:] if each.is_new]
+    forwards = (each for each in material.messages if each.forwarded)
+    return next(forwards, above[0] if above else None)
+
+
+def meant(text: str, material: Material) -> str:
+    """What to look up for a message: its own text, or that of the message it only points at."""
+    message = pointed_at(material)
+    if not message or not only_points(text) or wants_summary(text):
+        return text
+    # "Can you help?" may stand under "thanks", with the question further up.
+    return (open_question(material) or message if only_points(message.text) else message).text
+
+
+def open_question(material: Material) -> Message | None:
+    """What a bare mention asks: a forward, else the latest question, else how the thread began."""
+    messages = material.messages
+    forwards = [each for each in messages if each.forwarded]
+    asking = [each for each in reversed(messages) if looks_like_a_question(each.text)]
+    # "Anyone?" is a question too, but the one above it says what about.
+    asking = [each for each in asking if not only_points(each.text)]
+    has_new_file = any(file.is_new for file in material.attachments) or material.pictures
+    return next(iter([*forwards, *asking, *(() if has_new_file else messages)]), None)
+
+
+def digest(material: Material) -> dict[str, object]:
+    """Enough of the material for a router to tell what a message refers to."""
+    latest = dict.fromkeys([*material.messages[:1], *material.messages[-DIGEST_MESSAGES:]])
+    messages = [
+        {"forwarded_from" if each.forwarded else "from": each.author}
+        | {"text": shorten(each.text, DIGEST_LENGTH)}
+        for each in latest
+    ]
+    files = [
+        {"name": file.name, "starts": shorten(file.parts[0].text, DIGEST_LENGTH)}
+        for file in material.attachments
+    ]
+    files += [{"name": picture.name} for picture in material.pictures]
+    return {"thread": messages, "files": files}
+
+
+def _only_points(word: str) -> bool:
+    known = _terms_by_word(f"{_SUMMARY_WORDS} {_POINTING_WORDS}")
+    bare = word.strip("?!.,")
+    # Korean joins a particle or a verb's ending to the word.
+    stems = {bare, bare.rstrip(_PARTICLES), bare.partition("해")[0]}
+    terms = [frozenset(terms_of(stem)) for stem in stems if stem]
+    return any(each in known for each in terms)
+
+
+@cache
+def _terms_by_word(words: str) -> frozenset[frozenset[str]]:
+    return frozenset(filter(None, (frozenset(terms_of(word)) for word in words.split())))
