@@ -21,7 +21,7 @@ MOVED = {
     "graphs.rules": "graphs.word_rules.rules",
     "graphs.studio": "graphs.assistant.studio",
     "graphs.web": "graphs.steps.web",
-    "graphs.words": "graphs.word_rules.keywords",
+    "graphs.words": "infra.text.terms",
     "infra.daemon": "infra.servers.daemon",
     "infra.decoding": "infra.text.decoding",
     "infra.environment": "infra.config.environment",

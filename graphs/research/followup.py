@@ -3,7 +3,7 @@
 import re
 
 from graphs.memory import TOPIC_LENGTH, Exchange, Memory
-from graphs.word_rules.keywords import keywords
+from infra.text.terms import keywords
 
 _OPENER = re.compile(
     r"\W*(?:(?:ok|okay|thanks)\W+)?"

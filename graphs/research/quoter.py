@@ -10,9 +10,9 @@ from graphs.research.researcher import RETRIEVAL_LENGTH
 from graphs.research.state import Attempt, Check, Research
 from graphs.steps.ask import Ask
 from graphs.steps.markdown import paragraphs
-from graphs.word_rules.keywords import keywords, share_found
 from infra.knowledge.types import Passage, Searcher
 from infra.text import shorten
+from infra.text.terms import keywords, share_found
 
 QUOTES = 2
 # A runner-up is quoted too when its score is at least this share of the best.

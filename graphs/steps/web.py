@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field
 
 from graphs.citations import Evidence, numbered
 from graphs.steps.ask import Ask
-from graphs.word_rules.keywords import keywords, share_found
 from infra.approvals.results import Page, SearchResult
 from infra.approvals.types import Outcome
 from infra.config.settings import Settings
 from infra.llm.models import BadReply, Models
 from infra.text import clean
+from infra.text.terms import keywords, share_found
 
 VET = """\
 Judge the web pages that a search returned. Rate every page in `pages`.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from graphs.steps.phrases import Phrase
-from graphs.word_rules.keywords import keywords
+from infra.text.terms import keywords
 
 
 def _only(*phrases: str) -> re.Pattern[str]:

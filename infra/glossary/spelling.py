@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA
 
 from infra import limits
 from infra.errors import VouchError
-from infra.text import clean
+from infra.text import clean, korean
 
 # The signs stay so that C, C++ and C# are three words.
 _IGNORED = re.compile(r"[^\w+#]|_|^[+#]+")
@@ -16,10 +16,7 @@ _INVISIBLE = re.compile(
     r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 )
 _ALIAS_SEPARATOR = re.compile(r"[,;|\n、，；]")
-_PARTICLE = re.compile(
-    "(?:이라는|이라고|이란|라는|라고|에서|에게|한테|으로|부터|까지|처럼|보다|마다|이나|이랑|하고"
-    "|인가요|인데|이에요|예요|입니다|이야|[은는이가을를의에와과도만로랑나란야들요])$"
-)
+_PARTICLE = re.compile(f"(?:{korean.PARTICLES}|{korean.ENDINGS})$")
 _MAX_PARTICLES = 2
 # In letters, or in the jamo of Hangul. Shorter words are one slip away from too many others.
 _ONE_SLIP_LENGTH = 6

@@ -1,4 +1,4 @@
-"""The terms that keyword search counts: English stems, and pairs of Korean syllables."""
+"""Text as words: the terms that the index counts, and the keywords that carry a topic."""
 
 import re
 import threading
@@ -7,12 +7,20 @@ from functools import cache, lru_cache
 
 import Stemmer
 
+from infra.text import korean
+
 WORD_START = "^"
 
 _SYLLABLES = "가-힣぀-ヿ一-鿿"
 _SYLLABIC_WORD = re.compile(f"[{_SYLLABLES}]+")
 _SYLLABIC_RUN = re.compile(rf"\d?(?:[{_SYLLABLES}]+\d{{0,4}})+")
 _ALPHABETIC_WORD = re.compile(rf"[^\W_{_SYLLABLES}]+")
+# The index counts these, since documents may be about them. In a question they only ask.
+_ASKING = frozenset(
+    _ALPHABETIC_WORD.findall(
+        "also case could else explain get many mean much ok okay one please say tell us use would"
+    )
+)
 _stemming = threading.Lock()
 
 
@@ -26,6 +34,7 @@ def words_of(text: str) -> list[str]:
 
 
 def terms_of(text: str) -> list[str]:
+    """English stems, and pairs of Korean syllables."""
     terms = [term for word in words_of(text) if (term := term_of(word))]
     if syllabic := _SYLLABIC_WORD.findall(text := fold(text)):
         # Korean spacing varies by writer, so pairs run across spaces. A word's first syllable
@@ -34,6 +43,22 @@ def terms_of(text: str) -> list[str]:
         for run in _SYLLABIC_RUN.findall(text.replace(" ", "")):
             terms += [run[i : i + 2] for i in range(len(run) - 1)]
     return terms
+
+
+def keywords(text: str) -> set[str]:
+    """The stems and Korean nouns that carry a question's topic."""
+    stems = (term_of(word) for word in words_of(text) if word not in _ASKING)
+    words = (word for word in korean.WORD.findall(fold(text)) if not korean.names_nothing(word))
+    return {word for word in (*stems, *map(korean.noun_in, words)) if word}
+
+
+def share_found(words: set[str], text: str) -> float:
+    """The share of the keywords that a text holds. Korean glues words, so any part counts."""
+    if not words:
+        return 1.0
+    present = keywords(text)
+    found = sum(word in present or (not word.isascii() and word in text) for word in words)
+    return found / len(words)
 
 
 @lru_cache(maxsize=50_000)

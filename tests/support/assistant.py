@@ -9,13 +9,13 @@ from langgraph.types import Command
 from graphs.assistant.graph import build_assistant
 from graphs.serde import serializer
 from graphs.turn import Draft, RunContext, Turn
-from graphs.word_rules.keywords import keywords, share_found
 from infra import limits
 from infra.approvals.results import CODE, SEARCH, Page, RunResult, SearchResult
 from infra.approvals.types import Outcome, Request, Result, ToolSpec
 from infra.config.settings import Settings
 from infra.knowledge.types import Findings, Passage
 from infra.llm.models import open_models
+from infra.text.terms import keywords, share_found
 
 JAVA = "What is the column limit for Java code?"
 REGATTA = "Which harbour hosts the 2031 regatta?"

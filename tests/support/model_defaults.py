@@ -4,7 +4,7 @@ import json
 import re
 
 from graphs.citations import disarmed
-from graphs.word_rules.keywords import keywords, share_found
+from infra.text.terms import keywords, share_found
 
 
 def default_reply(call):
