@@ -1,7 +1,6 @@
 """Who may ask, approve and administer. Where Slack cannot say, its error is the answer: no."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.slack.client import SlackError
@@ -41,10 +40,20 @@ class Policy:
         approvers = self.approvers(action, channel, asker)
         if approvers == [asker]:
             return await self.is_trusted_person(asker)
-        if approvers and not self.settings.self_approval:
-            with suppress(SlackError):
-                return await self.directory.recent_users_in((*approvers,)) != {asker}
-        return bool(approvers)
+        return await self._has_anyone(approvers, but=None if self.settings.self_approval else asker)
+
+    async def has_expert(self) -> bool:
+        return await self._has_anyone(self.settings.experts)
+
+    async def _has_anyone(self, ids: Sequence[str], but: str | None = None) -> bool:
+        """Whether those users and groups may hold someone whose account is active."""
+        try:
+            for user in sorted(await self.directory.recent_users_in((*ids,)) - {but}):
+                if not (await self.directory.person(user)).deactivated:
+                    return True
+        except SlackError:
+            return True
+        return False
 
     async def needing_copies(self, ids: Sequence[str], channel: str) -> list[str]:
         """Those among `ids` to tell directly, since a mention there might reach none of them."""
@@ -62,6 +71,8 @@ class Policy:
 
     async def is_trusted_person(self, user: str) -> bool:
         person = await self.directory.person(user)
+        if person.deactivated:
+            return False
         return not person.outsider or await self._includes(await self._allowed_outsiders(), user)
 
     async def is_trusted_channel(self, channel: str, *, seen_shared: bool = False) -> bool:

@@ -14,7 +14,7 @@ from graphs.serde import serializer
 from graphs.turn import Draft, Progress, Reply, RunContext, Turn
 from graphs.work import Graph
 from infra.approvals.types import Request
-from infra.postgres.database import Session
+from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 
 # LangGraph's default is 10,007.
 STEP_LIMIT = 100
@@ -81,6 +81,17 @@ class Conversation:
 
     async def state(self, checkpoint_id: str | None = None) -> StateSnapshot:
         return await self._graph.aget_state(self._config(checkpoint_id))
+
+    async def is_damaged(self) -> bool:
+        """Whether the newest checkpoint is one from which no turn could begin."""
+        try:
+            with translated_errors():
+                state = await self.state()
+        except DatabaseUnavailable:
+            raise
+        except Exception:
+            return True
+        return not isinstance(state.values.get("memory", Memory()), Memory)
 
     async def history(self) -> list[StateSnapshot]:
         """Newest first."""

@@ -10,14 +10,17 @@ import structlog
 
 from bot.jobs import reindex
 from bot.jobs.janitor import run_janitor
+from bot.jobs.stranded import watch_for_stranded_requests
 from bot.services import Services
 from bot.turns.advance import advance
+from bot.turns.delivery import deliver
 from infra.postgres import queue
 from infra.postgres.database import open_database
 
 log = structlog.get_logger()
 
 _QUEUE_CONNECTIONS = 3
+DELIVERY_WORKERS = 4
 
 
 @asynccontextmanager
@@ -28,6 +31,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
         queue.ADVANCE: partial(advance, services),
         reindex.TASK: partial(reindex.reindex, services),
     }
+    deliveries: dict[str, queue.Handler] = {queue.DELIVER: partial(deliver, services)}
     ready = asyncio.Event()
 
     async def work() -> None:
@@ -43,10 +47,12 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
     # are, an event is stored and acknowledged at once.
     async with (
         open_database(url, _QUEUE_CONNECTIONS) as queue_db,
-        open_database(url, settings.workers) as jobs_db,
+        open_database(url, settings.workers + DELIVERY_WORKERS) as jobs_db,
     ):
         tasks = [
             asyncio.create_task(run_janitor(settings, services.db)),
+            asyncio.create_task(watch_for_stranded_requests(services)),
+            asyncio.create_task(queue.work(queue_db, jobs_db, deliveries, DELIVERY_WORKERS)),
             asyncio.create_task(work()),
         ]
         try:

@@ -13,6 +13,7 @@ from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.files import attachment
 from bot.slack.markup import as_typed, mentioned
+from bot.turns import dead_ends
 from infra.conversations import inbox, threads
 from infra.conversations.inbox import Arrival
 from infra.conversations.threads import Thread
@@ -31,6 +32,7 @@ _BATCH_SECONDS = 0.002
 
 class Intake(AsyncMiddleware):
     def __init__(self, services: Services) -> None:
+        self._services = services
         self._db = services.db
         self._bot = services.identity.user_id
         self._batch: dict[str, Arrival] = {}
@@ -57,6 +59,9 @@ class Intake(AsyncMiddleware):
         event = body["event"]
         if event.get("subtype") == "message_deleted":
             await inbox.retract(self._db, inbox.turn_id(event["channel"], event["deleted_ts"]))
+            if root := (event.get("previous_message") or {}).get("thread_ts"):
+                thread = Thread(event["channel"], root)
+                await dead_ends.close_if_card(self._services, thread.id, event["deleted_ts"])
             return
         message = event["message"] if event.get("subtype") == "message_changed" else event
         if not _is_from_a_person(message, self._bot) or _is_late_edit(event, message):

@@ -12,11 +12,13 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from infra.config.settings import Settings
+from infra.retry import retry_after
 from infra.telemetry.metrics import FAILURES
 
 TIMEOUT_SECONDS = 15
 # Slack says of these that the call may have succeeded.
 _UNCERTAIN = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+_BAD_TOKEN = {"invalid_auth", "not_authed", "token_expired", "token_revoked", "account_inactive"}
 
 
 class SlackError(Exception):
@@ -42,6 +44,14 @@ class SlackRefused(SlackError):
         self.code = code
 
 
+class TokenRefused(SlackError):
+    """Slack takes no call with this token. The call did nothing, and waits for an operator."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+
 @contextmanager
 def translated_errors() -> Iterator[None]:
     try:
@@ -60,11 +70,10 @@ def _sort(response: Any) -> SlackError:
     data = getattr(response, "data", None)
     code = data.get("error") if isinstance(data, dict) else None
     if status == 429 or code in ("ratelimited", "rate_limited"):
-        wait = str(response.headers.get("Retry-After", ""))
-        return SlackBusy(int(wait) if wait.isdigit() else 1)
+        return SlackBusy(retry_after(response.headers) or 1)
     if status >= 500 or code is None or code in _UNCERTAIN:
         return SlackUnreachable(code or f"HTTP {status}")
-    return SlackRefused(code)
+    return TokenRefused(code) if code in _BAD_TOKEN else SlackRefused(code)
 
 
 class Slack(AsyncWebClient):

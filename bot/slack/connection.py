@@ -1,6 +1,7 @@
 """Connecting to Slack at start, with advice where a token is wrong."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -8,9 +9,16 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.slack.client import Identity, Slack, SlackBusy, SlackRefused, SlackUnreachable
+from bot.slack.client import (
+    Identity,
+    Slack,
+    SlackBusy,
+    SlackRefused,
+    SlackUnreachable,
+    TokenRefused,
+)
 from infra.errors import VouchError
-from infra.postgres.queue import backoff
+from infra.retry import retry
 
 _TRIES = 5
 # The SDK reconnects after four pings without an answer.
@@ -18,16 +26,20 @@ PING_SECONDS = 5
 _CLOSE_SECONDS = 2
 
 
-async def check_bot_token(slack: Slack) -> AsyncSlackResponse:
+async def check_bot_token(slack: Slack, tries: int = _TRIES) -> AsyncSlackResponse:
     return await _patiently(
         slack.auth_test,
         "SLACK_BOT_TOKEN",
         "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page.",
+        tries,
     )
 
 
 async def identify(slack: Slack) -> Identity:
-    me = await check_bot_token(slack)
+    return identity_in(await check_bot_token(slack))
+
+
+def identity_in(me: AsyncSlackResponse) -> Identity:
     if not me.get("bot_id"):
         raise VouchError(
             "SLACK_BOT_TOKEN is a user's token. Use the bot's, which starts with xoxb-."
@@ -78,15 +90,35 @@ async def socket_mode(
 
 
 async def _patiently(
-    call: Callable[[], Awaitable[AsyncSlackResponse]], variable: str, advice: str
+    call: Callable[[], Awaitable[AsyncSlackResponse]],
+    variable: str,
+    advice: str,
+    tries: int = _TRIES,
 ) -> AsyncSlackResponse:
-    for failures in range(_TRIES):
-        try:
-            return await call()
-        except SlackRefused as refusal:
-            raise VouchError(f"Slack refused {variable} ({refusal.code}). {advice}") from None
-        except SlackBusy as busy:
-            await asyncio.sleep(busy.retry_after)
-        except SlackUnreachable:
-            await asyncio.sleep(backoff(failures) / 2)
-    raise VouchError("Slack cannot be reached. Check the network, any proxy, and SLACK_API_URL.")
+    try:
+        return await retry(
+            call,
+            tries=tries,
+            when=lambda error: (
+                isinstance(error, SlackBusy | SlackUnreachable) and not _is_untrusted(error)
+            ),
+            pause_asked=lambda error: error.retry_after if isinstance(error, SlackBusy) else None,
+            first_pause=0.25,
+            longest_pause=60,
+        )
+    except (SlackRefused, TokenRefused) as refusal:
+        raise VouchError(f"Slack refused {variable} ({refusal.code}). {advice}") from None
+    except (SlackBusy, SlackUnreachable) as error:
+        if _is_untrusted(error):
+            raise VouchError(
+                "Python does not trust the certificate at SLACK_API_URL. With python.org's Python "
+                "on macOS, run its Install Certificates.command. Behind a proxy that inspects "
+                "TLS, set SSL_CERT_FILE."
+            ) from None
+        raise VouchError(
+            "Slack cannot be reached. Check the network, any proxy, and SLACK_API_URL."
+        ) from None
+
+
+def _is_untrusted(error: Exception) -> bool:
+    return isinstance(error.__cause__, ssl.CertificateError)

@@ -22,6 +22,7 @@ class Person:
     name: str
     outsider: bool
     """A guest, or someone from another company."""
+    deactivated: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,11 @@ class Directory:
         )
         guest = any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
         name = (user.get("profile") or {}).get("display_name") or user.get("real_name")
-        return Person(clean(name or user.get("name") or id), outsider=guest or not colleague)
+        return Person(
+            clean(name or user.get("name") or id),
+            outsider=guest or not colleague,
+            deactivated=bool(user.get("deleted")),
+        )
 
     async def _channel(self, id: str) -> Channel:
         if is_direct(id):

@@ -3,18 +3,28 @@
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
-from uuid import uuid4
 
 import structlog
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.services import Services
 from bot.slack import files as slack_files
-from bot.slack.client import SlackBusy, SlackRefused, SlackUnreachable, every
+from bot.slack.client import (
+    SlackBusy,
+    SlackError,
+    SlackRefused,
+    SlackUnreachable,
+    TokenRefused,
+    every,
+)
+from bot.turns import dead_ends
+from bot.turns.redraw import redraw
 from bot.views import reply
-from infra.conversations import files, inbox, outbox
+from infra.conversations import files, outbox
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
-from infra.postgres.database import Session
+from infra.postgres import queue
+from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
 
 log = structlog.get_logger()
@@ -22,24 +32,49 @@ log = structlog.get_logger()
 # How long a post that was sent may take to show up in Slack.
 IN_FLIGHT_SECONDS = 2
 REFUSALS_BEFORE_GIVING_UP = 3
+# Counts only while Slack answers other calls: an outage is waited out.
+TIMEOUTS_BEFORE_GIVING_UP = 8
 UPDATES = "updates"
-# An operator can mend these, and the post then goes through as it is.
-_WORTH_WAITING = {
-    "invalid_auth",
-    "not_authed",
-    "token_expired",
-    "token_revoked",
-    "account_inactive",
-}
-_GONE = {"message_not_found", "cant_update_message", "edit_window_closed"}
-_NOTICE = "undelivered"
+_UNCHANGEABLE = {"cant_update_message", "edit_window_closed"}
 _CLOCK_DRIFT_SECONDS = 300
+
+
+async def deliver(services: Services, session: Session, thread_id: str) -> None:
+    """The job that needs no turn's worker. `session` holds the thread's delivery lock."""
+    structlog.contextvars.bind_contextvars(thread_id=thread_id)
+    await _redraw(services, session, thread_id)
+    if (wait := await Sender(services, session, thread_id).deliver()) is not None:
+        raise Postponed(wait)
+
+
+async def deliver_now(services: Services, session: Session, thread_id: str, *, cards: bool) -> None:
+    """Deliver from within a turn's job, and leave what Slack will not take yet to `deliver`."""
+    async with session.lock(queue.delivery_lock(thread_id)):
+        if cards:
+            await _redraw(services, session, thread_id)
+        if (wait := await Sender(services, session, thread_id).deliver()) is not None:
+            await queue.deliver_later(session, thread_id, wait)
+
+
+async def _redraw(services: Services, session: Session, thread_id: str) -> None:
+    try:
+        await redraw(session, thread_id)
+    except DatabaseUnavailable:
+        raise
+    except Exception as error:
+        log.error("redraw_failed", exc_info=error)
+        await dead_ends.close_undrawable(services, session, thread_id)
 
 
 def message_arguments(post: Post, message: Mapping[str, Any]) -> dict[str, Any]:
     """The metadata is how a post is recognised, should we never learn its ts."""
     metadata = {"event_type": "vouch_post", "event_payload": {"post": post.id}}
     return {**message, "metadata": metadata, "unfurl_links": False, "unfurl_media": False}
+
+
+def has_strayed(posted: AsyncSlackResponse) -> bool:
+    """Slack puts a reply to a deleted message into the channel itself, and calls that a success."""
+    return "thread_ts" not in posted.get("message", {"thread_ts": None})
 
 
 class Sender:
@@ -65,21 +100,38 @@ class Sender:
         if wait := pacer.wait_for(lane):
             return wait
         try:
-            await (self._upload(post, post.file_id) if post.file_id else self._send(post))
+            with translated_errors():
+                await (self._upload(post, post.file_id) if post.file_id else self._send(post))
         except Postponed as postponed:
             return postponed.seconds
         except SlackBusy as busy:
             pacer.close(lane, busy.retry_after)
             return pacer.wait_for(lane)
-        except (SlackRefused, SlackUnreachable) as error:
-            log.warning("delivery_failed", post=post.key, reason=str(error))
-            is_final = isinstance(error, SlackRefused) and error.code not in _WORTH_WAITING
-            if is_final and post.failures + 1 >= REFUSALS_BEFORE_GIVING_UP:
-                await self._give_up(post, str(error))
+        except DatabaseUnavailable:
+            raise
+        except Exception as error:
+            is_slacks = isinstance(error, SlackError)
+            reason = str(error) if is_slacks else type(error).__name__
+            log.warning("delivery_failed", post=post.key, reason=reason, exc_info=not is_slacks)
+            if await self._is_hopeless(post, error):
+                await dead_ends.give_up_on_post(self._session, post, reason)
                 return 0
             await outbox.count_failure(self._session, post.id)
             return backoff(post.failures)
         return None
+
+    async def _is_hopeless(self, post: Post, error: Exception) -> bool:
+        failures = post.failures + 1
+        if isinstance(error, TokenRefused):
+            return False
+        if not isinstance(error, SlackUnreachable):
+            return failures >= REFUSALS_BEFORE_GIVING_UP
+        if failures < TIMEOUTS_BEFORE_GIVING_UP or dead_ends.is_notice(post):
+            return False
+        try:
+            return bool(await self._slack.auth_test())
+        except SlackError:
+            return False
 
     async def _send(self, post: Post) -> None:
         channel, ts = post.channel, post.slack_id
@@ -90,7 +142,10 @@ class Sender:
             try:
                 await self._change(post, channel, ts)
             except SlackRefused as refusal:
-                if refusal.code not in _GONE:
+                if refusal.code in _UNCHANGEABLE and post.was_draft:
+                    await dead_ends.remove_draft(self._session, post)
+                    raise Postponed(0) from None
+                if refusal.code not in {"message_not_found", *_UNCHANGEABLE}:
                     raise
                 ts = None
         # A card that someone deleted stays deleted, but an answer outlives its draft.
@@ -105,6 +160,9 @@ class Sender:
                 ),
             )
             channel, ts = posted["channel"], posted["ts"]
+            if not post.recipient and has_strayed(posted):
+                await dead_ends.leave_deleted_thread(self._services, self._session, post, ts)
+                raise Postponed(0)
         await outbox.mark_sent(self._session, post.id, channel, ts or post.slack_id)
 
     async def _change(self, post: Post, channel: str, ts: str) -> None:
@@ -149,7 +207,7 @@ class Sender:
         await outbox.mark_attempted(self._session, post.id, slack_id)
         try:
             return await call()
-        except (SlackBusy, SlackRefused):
+        except (SlackBusy, SlackRefused, TokenRefused):
             await outbox.locate(self._session, post.id, None, None)
             raise
 
@@ -190,15 +248,3 @@ class Sender:
             return bool(payload.get("post") == post.id)
         # A stream has no metadata until it is finished.
         return post.was_draft and reply.DRAFT_LABEL in str(message)
-
-    async def _give_up(self, post: Post, code: str) -> None:
-        """Say so in the thread, and if Slack refuses that too, to the asker."""
-        async with self._session.transaction() as tx:
-            await outbox.mark_refused(tx, post.id)
-            if post.recipient:
-                return
-            turns = await inbox.of_thread(tx, self._thread.id)
-            askers = [turn.author for turn in turns if turn.kind != "expert"]
-            recipient = askers[-1] if post.key.startswith(_NOTICE) else None
-            notice = reply.undelivered(self._thread.id, code)
-            await outbox.put(tx, self._thread.id, f"{_NOTICE}:{uuid4().hex}", notice, recipient)

@@ -55,7 +55,7 @@ async def context_for(
         language=chosen.language,
         length=chosen.length,
         model=chosen.model if chosen.model in services.settings.models else None,
-        has_experts=bool(services.settings.experts),
+        has_experts=await services.policy.has_expert(),
         shows_drafts=services.pacer.allows_progress("draft"),
         sensitive_topics=await admin_lists.combined(session, services.settings, "sensitive_topics"),
     )

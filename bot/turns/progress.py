@@ -12,7 +12,7 @@ import structlog
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, SlackRefused
 from bot.slack.pacing import PROGRESS_BUDGETS
-from bot.turns.delivery import UPDATES, message_arguments
+from bot.turns.delivery import UPDATES, has_strayed, message_arguments
 from bot.views import reply
 from graphs.turn import Draft, Progress, Stage
 from infra.conversations import outbox
@@ -98,6 +98,7 @@ class _Display:
         # Posting clears the status, but replacing a draft would not.
         if not self._post and self._status != self._shown_status and await self._may("status"):
             self._shown_status = self._status
+            # Deprecated, but its successor shows no text. Should it go, only this line is lost.
             with suppress(SlackRefused):
                 await self._slack.assistant_threads_setStatus(
                     channel_id=self._thread.channel, thread_ts=self._thread.ts, status=self._status
@@ -130,6 +131,10 @@ class _Display:
             )
         self._ts, self._shown_text = posted["ts"], text
         await outbox.locate(db, post.id, thread.channel, self._ts)
+        if has_strayed(posted):
+            self.finished.set()
+            await self._stop_stream()
+            await self._slack.chat_delete(channel=thread.channel, ts=posted["ts"])
 
     async def _extend_draft(self, post: Post, ts: str) -> None:
         channel, text = self._thread.channel, self._text

@@ -7,12 +7,13 @@ import structlog
 
 from bot.policy import Refusal
 from bot.services import Services
-from bot.slack.client import SlackBusy, SlackError
+from bot.slack.client import SlackBusy, SlackError, TokenRefused
+from bot.turns import dead_ends
 from bot.turns.exposure import warnings_for
 from bot.turns.meter import Meter
 from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
-from bot.views import blocks
+from bot.views import blocks, trouble
 from bot.views import reply as reply_view
 from graphs.conversation import Conversation, CutOff, Finished, Paused, Position, Run
 from graphs.turn import Progress, Reply
@@ -20,7 +21,7 @@ from infra import limits
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.results import SEARCH
-from infra.conversations import handoffs, inbox, outbox, usage
+from infra.conversations import handoffs, inbox, outbox, retention, usage
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
@@ -31,6 +32,7 @@ log = structlog.get_logger()
 
 # Attempts that may end in a crash or an outage before the turn is given up.
 ATTEMPTS = 6
+TOKEN_WAIT_SECONDS = 15
 # Replies sent together reach different processes, and may be stored out of order.
 SETTLING_TIME = timedelta(milliseconds=100)
 
@@ -53,6 +55,10 @@ class Step:
         except SlackBusy as busy:
             await inbox.reset_attempts(self._session, self._turn.id)
             raise Postponed(busy.retry_after) from busy
+        except TokenRefused as refusal:
+            log.warning("turn_waits_for_token", reason=refusal.code)
+            await inbox.reset_attempts(self._session, self._turn.id)
+            raise Postponed(TOKEN_WAIT_SECONDS) from refusal
         except SlackError as error:
             log.warning("turn_postponed", exc_info=error)
             raise Postponed(backoff(self._turn.attempts)) from error
@@ -197,9 +203,17 @@ class Step:
         await self._end(reply.kind, [] if reply.kind == "noted" else pages, finished)
 
     async def _give_up(self) -> None:
+        """End the turn in a Retry button, and leave nothing that would fail the next one too."""
         turn = self._turn
         pages = reply_view.reply(turn.id, reply_view.broken(turn.text))
-        await self._end("failure", [] if turn.kind == "expert" else pages)
+        is_damaged = await self._conversation.is_damaged()
+        async with self._session.transaction() as tx:
+            if is_damaged:
+                await retention.forget_checkpoints(tx, turn.thread_id)
+                notice = blocks.notice(trouble.MEMORY_LOST)
+                await outbox.put(tx, turn.thread_id, f"forgot:{turn.id}", notice)
+            await dead_ends.withdraw(self._services, tx, turn.thread_id, trouble.TURN_FAILED)
+            await self._end("failure", [] if turn.kind == "expert" else pages)
 
     async def _end(
         self, outcome: str, pages: list[blocks.Message], finished: Finished | None = None

@@ -6,8 +6,10 @@ Other people's text goes into `plain`, `literal` or rich text, which Slack does 
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import accumulate
 from typing import Any, Literal, TypedDict
 from urllib.parse import quote
 
@@ -23,6 +25,8 @@ BLOCKS_IN_MESSAGE = 50
 MESSAGE_LENGTH = 9_000
 # chat.update refuses a text of more than 4,000 bytes, and Hangul takes three a character.
 NOTIFICATION_BYTES = 3_000
+# It counts an emoji as its shortcode, and the longest have about this many.
+_SHORTCODE_BYTES = 60
 _LINK_LENGTH = 1_500
 
 _INVISIBLE_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"}
@@ -177,8 +181,16 @@ def messages(notification: str, blocks: Iterable[Block]) -> list[Message]:
 
 
 def _fitted(notification: str) -> str:
-    kept = notification.encode()[:NOTIFICATION_BYTES].decode(errors="ignore")
+    kept = notification[:NOTIFICATION_BYTES]
+    if not kept.isascii():
+        totals = [*accumulate(map(_bytes_in_slack, kept))]
+        kept = kept[: bisect_right(totals, NOTIFICATION_BYTES)]
     return kept if kept == notification else re.sub(r"&[a-z]*$|<[^>]*$", "", kept) + "…"
+
+
+def _bytes_in_slack(character: str) -> int:
+    is_emoji = unicodedata.category(character) in ("So", "Sk", "Me", "Cn")
+    return _SHORTCODE_BYTES if is_emoji else len(character.encode())
 
 
 def notice(text: str, *extra: Block) -> list[Message]:

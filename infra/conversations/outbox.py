@@ -1,7 +1,7 @@
 """The outbox: what each of a thread's Slack messages should be, and whether it is yet.
 
 Rows are keyed by the turn or request that they show, so writing them again changes nothing.
-The holder of the thread's lock writes them; a listener only asks for refused ones again.
+Anyone may add a row. One that may be on its way to Slack changes only under the delivery lock.
 """
 
 from collections.abc import Mapping, Sequence
@@ -68,6 +68,14 @@ async def put_file(db: Queries, thread_id: str, key: str, file_id: str) -> None:
     )
 
 
+async def put_removal(db: Queries, thread_id: str, channel: str, ts: str) -> None:
+    await db.execute(
+        """INSERT INTO outbox (key, thread_id, channel, slack_id)
+           VALUES (gen_random_uuid()::text, %s, %s, %s)""",
+        [thread_id, channel, ts],
+    )
+
+
 async def open_draft(db: Queries, thread_id: str) -> Post | None:
     """Reserve a draft, unless a crashed run left one or it would overtake an undelivered post."""
     return await db.one(
@@ -88,6 +96,49 @@ async def close_draft(db: Queries, thread_id: str, becomes: str | None = None) -
            WHERE thread_id = %s AND state = 'draft'""",
         [becomes, thread_id],
     )
+
+
+async def hand_over_draft(db: Queries, post: Post, key: str) -> None:
+    """Give the draft's place in Slack to another row, which removes it if it has no message."""
+    await db.execute(
+        """WITH freed AS (
+               UPDATE outbox SET channel = NULL, slack_id = NULL, was_draft = false
+               WHERE id = %(id)s)
+           INSERT INTO outbox (key, thread_id, channel, slack_id)
+           SELECT %(key)s, thread_id, channel, slack_id FROM outbox
+           WHERE id = %(id)s AND slack_id IS NOT NULL
+           ON CONFLICT (key) DO UPDATE
+               SET channel = excluded.channel, slack_id = excluded.slack_id, was_draft = true""",
+        {"id": post.id, "key": key},
+    )
+
+
+async def drop_pending(db: Queries, thread_id: str) -> None:
+    """Send nothing more of what waits to go into the thread."""
+    await db.execute(
+        """UPDATE outbox SET message = NULL, file_id = NULL
+           WHERE thread_id = %s AND state = 'pending' AND recipient IS NULL""",
+        [thread_id],
+    )
+
+
+async def replace_all(
+    db: Queries, thread_id: str, name: str, pages: Sequence[Mapping[str, Any]]
+) -> None:
+    """Have `name`, and each person's copy of it, show as these messages."""
+    await put(db, thread_id, name, pages)
+    for recipient in await db.values(
+        "SELECT DISTINCT recipient FROM outbox WHERE thread_id = %s AND starts_with(key, %s)",
+        [thread_id, f"{name}:"],
+    ):
+        await put(db, thread_id, f"{name}:{recipient}", pages, recipient)
+
+
+async def at(db: Queries, thread_id: str, ts: str) -> Post | None:
+    """The post that stands at that ts in the thread."""
+    query = """SELECT * FROM outbox WHERE thread_id = %s AND slack_id = %s
+                 AND recipient IS NULL AND message IS NOT NULL"""
+    return await db.one(Post, query, [thread_id, ts])
 
 
 async def pending(db: Queries, thread_id: str) -> list[Post]:

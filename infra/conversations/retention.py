@@ -1,7 +1,8 @@
 """Pruning checkpoints and erasing threads. The audit record is never erased."""
 
 from infra.conversations import audit
-from infra.postgres.database import Queries
+from infra.postgres.database import Queries, lock_key
+from infra.postgres.queue import delivery_lock
 
 _THREADS_AT_ONCE = 500
 
@@ -35,22 +36,27 @@ async def has_checkpoint(db: Queries, thread_id: str, checkpoint_id: str) -> boo
     return bool(await db.value(query, [thread_id, checkpoint_id]))
 
 
-async def _delete(db: Queries, ids: list[str]) -> int:
+async def forget_checkpoints(db: Queries, *thread_ids: str) -> None:
     """The caller holds these threads' locks."""
-    return await db.execute(
-        """WITH checkpoints AS (DELETE FROM checkpoints WHERE thread_id = ANY(%(ids)s)),
-                blobs AS (DELETE FROM checkpoint_blobs WHERE thread_id = ANY(%(ids)s)),
+    await db.execute(
+        """WITH blobs AS (DELETE FROM checkpoint_blobs WHERE thread_id = ANY(%(ids)s)),
                 writes AS (DELETE FROM checkpoint_writes WHERE thread_id = ANY(%(ids)s))
-           DELETE FROM threads WHERE id = ANY(%(ids)s)""",
-        {"ids": ids},
+           DELETE FROM checkpoints WHERE thread_id = ANY(%(ids)s)""",
+        {"ids": [*thread_ids]},
     )
+
+
+async def _delete(db: Queries, ids: list[str]) -> int:
+    async with db.transaction() as tx:
+        await forget_checkpoints(tx, *ids)
+        return await tx.execute("DELETE FROM threads WHERE id = ANY(%s)", [ids])
 
 
 async def erase_idle_threads(db: Queries, days: int) -> int:
     """Erase one batch, sparing every thread in which somebody still waits for something."""
     async with db.transaction() as tx:
         idle = await tx.values(
-            """WITH idle AS MATERIALIZED (
+            f"""WITH idle AS MATERIALIZED (
                    SELECT id FROM threads AS thread
                    WHERE active_at < now() - make_interval(days => %s)
                      AND NOT EXISTS (SELECT FROM inbox WHERE thread_id = thread.id
@@ -60,7 +66,7 @@ async def erase_idle_threads(db: Queries, days: int) -> int:
                      AND NOT EXISTS (SELECT FROM handoffs WHERE thread_id = thread.id
                                        AND state = 'open')
                    LIMIT %s FOR UPDATE SKIP LOCKED)
-               SELECT id FROM idle WHERE pg_try_advisory_xact_lock(hashtextextended(id, 0))""",
+               SELECT id FROM idle WHERE pg_try_advisory_xact_lock({lock_key("id")})""",
             [days, _THREADS_AT_ONCE],
         )
         return await _delete(tx, idle)
@@ -71,7 +77,8 @@ async def erase(db: Queries, thread_ids: list[str], *, by: str) -> int:
     erased = 0
     for id in thread_ids:
         async with db.transaction() as tx:
-            await tx.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [id])
+            for lock in (id, delivery_lock(id)):
+                await tx.execute(f"SELECT pg_advisory_xact_lock({lock_key()})", [lock])
             if await _delete(tx, [id]):
                 await audit.record(tx, "erased", actor=by, action="thread", thread_id=id)
                 erased += 1

@@ -44,6 +44,7 @@ class Person:
     team: str = TEAM
     is_restricted: bool = False
     bot_id: str | None = None
+    deactivated: bool = False
 
     def wire(self) -> Json:
         return {
@@ -52,7 +53,7 @@ class Person:
             "name": self.name.lower().replace(" ", "."),
             "real_name": self.name,
             "profile": {"display_name": self.name, "real_name": self.name},
-            "deleted": False,
+            "deleted": self.deactivated,
             "is_bot": self.bot_id is not None,
             "is_restricted": self.is_restricted,
             "is_ultra_restricted": False,

@@ -88,6 +88,9 @@ class Workspace(Directory):
         """Stores a message and prepares its events, without sending them."""
         message = Message(directory=self, user=user, channel=channel, ts=self.new_ts(), **content)
         message.as_announced = (message.text, message.blocks)
+        if thread_ts and all(each.deleted for each in self.thread_at(channel, thread_ts)):
+            # Nothing is left of that thread, so Slack posts into the channel.
+            thread_ts = None
         if thread_ts:
             root = self.thread_at(channel, thread_ts)[0]
             message.thread_ts, message.parent_user = root.ts, root.user

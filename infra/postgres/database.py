@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from typing import Any, LiteralString, TypeVar
+from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg import AsyncConnection
@@ -31,6 +32,13 @@ CONNECTION_OPTIONS: dict[str, Any] = {
 _SERVER_KEEPALIVES = (
     "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 )
+# A pooler invents the pid that a connection is told, so the server itself is asked.
+_BACKEND_PIDS: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()
+
+
+def lock_key(name: LiteralString = "%s") -> LiteralString:
+    """SQL for the advisory lock's key, from a parameter or column that holds the lock's name."""
+    return f"hashtextextended({name}, 0)"
 
 
 class DatabaseUnavailable(VouchError):
@@ -85,6 +93,17 @@ class Queries(ABC):
         """The first column of the first row, or None."""
         return next(iter(await self.values(query, params)), None)
 
+    async def is_locked(self, name: str) -> bool:
+        """Look at a lock without taking it, which others would mistake for work."""
+        return bool(
+            await self.value(
+                f"""SELECT true FROM pg_locks JOIN pg_database ON pg_database.oid = database
+                    WHERE locktype = 'advisory' AND granted AND datname = current_database()
+                      AND (classid::bigint << 32) | objid::bigint = {lock_key()}""",
+                [name],
+            )
+        )
+
     async def _fetch(
         self, rows: AsyncRowFactory[Row], query: LiteralString, params: Params
     ) -> list[Row]:
@@ -105,23 +124,33 @@ class Session(Queries):
     @asynccontextmanager
     async def try_lock(self, name: str) -> AsyncIterator[bool]:
         """Take a lock that all processes share, if it is free. It dies with the connection."""
-        locked = await self.value("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [name])
+        locked = await self.value(f"SELECT pg_try_advisory_lock({lock_key()})", [name])
         try:
             yield locked
         finally:
             if locked:
                 await self._unlock(name)
 
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[None]:
+        """Wait for the lock that `try_lock` takes."""
+        try:
+            await self.execute(f"SELECT pg_advisory_lock({lock_key()})", [name])
+            yield
+        finally:
+            await self._unlock(name)
+
     async def holds_lock(self, db: Queries) -> bool:
         """Asked through `db`, since this connection may be in use, or dead unnoticed."""
         query = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = %s"
-        return not self.connection.closed and bool(
-            await db.value(query, [self.connection.info.backend_pid])
-        )
+        if self.connection.closed:
+            return False
+        pid = _BACKEND_PIDS.get(self.connection) or self.connection.info.backend_pid
+        return bool(await db.value(query, [pid]))
 
     async def _unlock(self, name: str) -> None:
         try:
-            await self.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
+            await self.execute(f"SELECT pg_advisory_unlock({lock_key()})", [name])
         except BaseException:
             # The pool must never lend a connection that still holds a lock.
             await self.connection.close()
@@ -155,6 +184,7 @@ async def open_database(url: str, size: int = 8) -> AsyncIterator[Database]:
     async def configure(connection: Connection) -> None:
         await connection.set_autocommit(True)
         await connection.execute(_SERVER_KEEPALIVES)
+        _BACKEND_PIDS[connection] = await Session(connection).value("SELECT pg_backend_pid()")
 
     async def check(connection: Connection) -> None:
         if _is_silent(connection):

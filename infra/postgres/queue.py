@@ -1,23 +1,38 @@
 """The job queue, on procrastinate. Every job is safe to run at any time, any number of times."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import procrastinate
 import structlog
+from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
+from psycopg.errors import RaiseException
 
-from infra.postgres.database import Database, DatabaseUnavailable, Queries, Session
+from infra.postgres.database import (
+    Database,
+    DatabaseUnavailable,
+    Queries,
+    Session,
+    lock_key,
+    translated_errors,
+)
 from infra.telemetry.metrics import FAILURES
 
 log = structlog.get_logger()
 
 Handler = Callable[..., Awaitable[None]]
 ADVANCE = "advance"
+# Deliveries have a queue and workers of their own, so that they never wait for a turn.
+DELIVER = "deliver"
+_MAIN_QUEUE = "vouch"
+# A delayed job holds up those of its lock, unless their priority is higher.
+_LAST = -(2**31)
 # The default of five seconds stalls jobs that waited for their lock.
 POLL_SECONDS = 0.25
 # A job takes its advisory lock within this time of being fetched.
@@ -43,7 +58,10 @@ async def enqueue(tx: Session, task: str, *, lock: str, priority: int = 0, **arg
 
 
 async def wake(tx: Session, thread_id: str) -> None:
-    await wake_all(tx, {thread_id: 0})
+    """Have a thread's cards redrawn at once, and its turn taken on when a worker is free."""
+    args = {"thread_id": thread_id}
+    delivery = _job(DELIVER, delivery_lock(thread_id), 0, args)
+    await _defer(tx, [delivery, _job(ADVANCE, thread_id, 0, args)])
 
 
 async def wake_all(tx: Session, priorities: Mapping[str, int]) -> None:
@@ -51,10 +69,32 @@ async def wake_all(tx: Session, priorities: Mapping[str, int]) -> None:
     await _defer(tx, jobs)
 
 
+def delivery_lock(thread_id: str) -> str:
+    """The lock under which a thread's cards are drawn and its posts are sent."""
+    return f"{DELIVER}:{thread_id}"
+
+
+async def deliver_later(tx: Session, thread_id: str, seconds: float) -> None:
+    """Queue a thread's delivery, unless one is queued already."""
+    lock = delivery_lock(thread_id)
+    query = "SELECT 1 FROM procrastinate_jobs WHERE lock = %s AND status = 'todo' LIMIT 1"
+    if not await tx.value(query, [lock]):
+        job = _job(DELIVER, lock, _LAST, {"thread_id": thread_id})
+        await _defer(tx, [job.evolve(scheduled_at=_after(seconds))])
+
+
+def _after(seconds: float) -> datetime:
+    return datetime.now(UTC) + timedelta(seconds=seconds)
+
+
+def _queue_of(task: str) -> str:
+    return DELIVER if task == DELIVER else _MAIN_QUEUE
+
+
 def _job(task: str, lock: str, priority: int, args: dict[str, Any]) -> Job:
     return Job(
         id=None,
-        queue="vouch",
+        queue=_queue_of(task),
         lock=lock,
         queueing_lock=None,
         priority=priority,
@@ -76,13 +116,13 @@ async def requeue_abandoned(db: Queries) -> int:
     async with db.transaction() as tx:
         abandoned = await tx.all(
             dict,
-            """WITH running AS MATERIALIZED (
+            f"""WITH running AS MATERIALIZED (
                    SELECT id, lock FROM procrastinate_jobs AS job WHERE status = 'doing'
                      AND NOT EXISTS (SELECT FROM procrastinate_events WHERE job_id = job.id
                                        AND at > now() - make_interval(secs => %s)))
                DELETE FROM procrastinate_jobs WHERE id = ANY(ARRAY(
                    SELECT id FROM running
-                   WHERE pg_try_advisory_xact_lock(hashtextextended(lock, 0))))
+                   WHERE pg_try_advisory_xact_lock({lock_key("lock")})))
                RETURNING task_name, lock, priority, args""",
             [ABANDONED_SECONDS],
         )
@@ -121,6 +161,7 @@ class _AlwaysRetry(procrastinate.BaseRetryStrategy):
     def get_retry_decision(
         self, *, exception: BaseException, job: Job
     ) -> procrastinate.RetryDecision:
+        gives_way = job.task_name == DELIVER
         match exception:
             case Postponed(seconds=seconds):
                 pass
@@ -129,9 +170,46 @@ class _AlwaysRetry(procrastinate.BaseRetryStrategy):
             case _:
                 if isinstance(exception, DatabaseUnavailable):
                     FAILURES.labels("postgres").inc()
+                else:
+                    gives_way = True
                 log.error("job_failed", task=job.task_name, lock=job.lock, exc_info=exception)
                 seconds = backoff(job.attempts)
-        return procrastinate.RetryDecision(retry_at=datetime.now(UTC) + timedelta(seconds=seconds))
+        priority = _LAST if gives_way else None
+        return procrastinate.RetryDecision(retry_at=_after(seconds), priority=priority)
+
+
+class _LockingManager(JobManager):
+    """Holds a job's advisory lock until its end is recorded, so that it never looks abandoned."""
+
+    def __init__(self, connector: procrastinate.BaseConnector, jobs_db: Database) -> None:
+        super().__init__(connector)
+        self._db = jobs_db
+        self._held: dict[int | None, AsyncExitStack] = {}
+
+    async def lock(self, job: Job) -> Session:
+        held = self._held[job.id] = AsyncExitStack()
+        session = await held.enter_async_context(self._db.session())
+        if not await held.enter_async_context(session.try_lock(str(job.lock))):
+            raise Postponed(POLL_SECONDS)
+        return session
+
+    async def finish_job(self, job: Job, *args: Any, **kwargs: Any) -> None:
+        async with self._ending(job):
+            await super().finish_job(job, *args, **kwargs)
+
+    async def retry_job(self, job: Job, *args: Any, **kwargs: Any) -> None:
+        async with self._ending(job):
+            await super().retry_job(job, *args, **kwargs)
+
+    @asynccontextmanager
+    async def _ending(self, job: Job) -> AsyncIterator[None]:
+        try:
+            async with self._held.pop(job.id, AsyncExitStack()):
+                yield
+        except (ConnectorException, DatabaseUnavailable) as error:
+            # Either the job has been requeued, or it will be once Postgres is back.
+            if not isinstance(error.__cause__, RaiseException):
+                log.warning("job_end_not_recorded", lock=job.lock, exc_info=error)
 
 
 async def work(
@@ -143,13 +221,11 @@ async def work(
     whatever is written through the session fails once the lock is lost.
     """
     app = procrastinate.App(connector=procrastinate.PsycopgConnector())
+    manager = app.job_manager = _LockingManager(app.connector, jobs_db)
 
     async def run(context: procrastinate.JobContext, /, **args: Any) -> None:
-        job = context.job
-        async with jobs_db.session() as session, session.try_lock(str(job.lock)) as locked:
-            if not locked:
-                raise Postponed(POLL_SECONDS)
-            await handlers[job.task_name](session, **args)
+        with translated_errors():
+            await handlers[context.job.task_name](await manager.lock(context.job), **args)
 
     for name in handlers:
         app.task(name=name, pass_context=True, retry=_AlwaysRetry())(run)
@@ -159,6 +235,7 @@ async def work(
     while task and not task.cancelling():
         try:
             await app.run_worker_async(
+                queues=sorted({*map(_queue_of, handlers)}),
                 concurrency=concurrency,
                 fetch_job_polling_interval=POLL_SECONDS,
                 shutdown_graceful_timeout=SHUTDOWN_SECONDS,

@@ -13,6 +13,9 @@ from infra.localslack.workspace import Grant, Workspace
 POSTED_TEXT_LENGTH = 40_000
 UPDATED_TEXT_BYTES = 4_000
 LOADING_MESSAGES = 10
+# Slack counts an emoji as its shortcode, for which one of a common length stands in.
+_EMOJI = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff]")
+_SHORTCODE = ":slightly_smiling_face:"
 
 
 def post_message(workspace: Workspace, args: Arguments) -> Json:
@@ -37,7 +40,7 @@ def update(workspace: Workspace, args: Arguments) -> Json:
     message = own_message(workspace, args, "cant_update_message")
     if message.streaming:
         raise ApiError("streaming_state_conflict")
-    if len(args.get("text", "").encode()) > UPDATED_TEXT_BYTES:
+    if len(_EMOJI.sub(_SHORTCODE, args.get("text", "")).encode()) > UPDATED_TEXT_BYTES:
         raise ApiError("msg_too_long")
     workspace.echo(workspace.revise(message, **_content(args), **metadata_of(args)))
     return receipt(message) | {"text": message.text}

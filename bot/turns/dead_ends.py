@@ -1,0 +1,91 @@
+"""End visibly what cannot go on, so that nobody waits on nothing and the thread stays usable."""
+
+from uuid import uuid4
+
+from bot.services import Services
+from bot.views import blocks, reply, trouble
+from infra.conversations import closing, inbox, outbox
+from infra.conversations.outbox import Post
+from infra.conversations.threads import Thread
+from infra.postgres.database import Session
+
+_NOTICE = "undelivered"
+
+
+async def withdraw(services: Services, tx: Session, thread_id: str, reason: str) -> None:
+    """Withdraw the thread's open request, if it has one. Its card shows the reason."""
+    await closing.withdraw_request(tx, thread_id, reason, by=services.identity.user_id)
+
+
+async def close_card(
+    services: Services, tx: Session, thread_id: str, name: str, reason: str
+) -> bool:
+    """Close the request or hand-off that has this outbox name. False if none is open."""
+    me = services.identity.user_id
+    match name.split(":"):
+        case ["card", id]:
+            return await closing.withdraw_request(tx, thread_id, reason, by=me, id=id)
+        case ["handoff", id]:
+            return await closing.close_handoff(tx, thread_id, id, by=me)
+    return False
+
+
+async def close_and_tell(services: Services, thread_id: str, name: str, reason: str) -> None:
+    """Close a card that cannot show the reason itself."""
+    async with services.db.transaction() as tx:
+        if await close_card(services, tx, thread_id, name, reason):
+            await outbox.put(tx, thread_id, f"closed:{name}", blocks.notice(reason))
+
+
+async def close_if_card(services: Services, thread_id: str, deleted_ts: str) -> None:
+    """Close the open card, if that is the message that was deleted."""
+    if post := await outbox.at(services.db, thread_id, deleted_ts):
+        name = post.key.partition("#")[0]
+        await close_and_tell(services, thread_id, name, trouble.CARD_DELETED)
+
+
+async def close_undrawable(services: Services, session: Session, thread_id: str) -> None:
+    """Put a plain notice in place of the cards that could not be drawn."""
+    async with session.transaction() as tx:
+        for name in await closing.stale_cards(tx, thread_id):
+            await close_card(services, tx, thread_id, name, trouble.UNDRAWABLE)
+            await outbox.replace_all(tx, thread_id, name, blocks.notice(trouble.UNDRAWABLE))
+        await closing.mark_drawn(tx, thread_id)
+
+
+async def leave_deleted_thread(services: Services, session: Session, stray: Post, ts: str) -> None:
+    """Take back a post that landed in the channel, and drop what was to follow it."""
+    thread_id, channel = stray.thread_id, Thread.from_id(stray.thread_id).channel
+    async with session.transaction() as tx:
+        await outbox.mark_sent(tx, stray.id, channel, ts)
+        await outbox.drop_pending(tx, thread_id)
+        await outbox.put_removal(tx, thread_id, channel, ts)
+        name = stray.key.partition("#")[0]
+        await close_card(services, tx, thread_id, name, trouble.QUESTION_DELETED)
+
+
+def is_notice(post: Post) -> bool:
+    return post.key.startswith(_NOTICE)
+
+
+async def give_up_on_post(session: Session, post: Post, reason: str) -> None:
+    """Say so in the thread, in place of any draft. If Slack refuses that too, tell the asker."""
+    thread_id, name = post.thread_id, f"{_NOTICE}:{uuid4().hex}"
+    async with session.transaction() as tx:
+        await outbox.mark_refused(tx, post.id)
+        if post.recipient or not (post.message or post.file_id or post.was_draft):
+            return
+        asker = None
+        if is_notice(post):
+            turns = await inbox.of_thread(tx, thread_id)
+            asker = [turn.author for turn in turns if turn.kind != "expert"][-1]
+        await outbox.put(tx, thread_id, name, reply.undelivered(thread_id, reason), asker)
+        if post.was_draft and asker:
+            await remove_draft(tx, post)
+        elif post.was_draft:
+            await outbox.hand_over_draft(tx, post, f"{name}#0")
+
+
+async def remove_draft(session: Session, post: Post) -> None:
+    """Delete the draft that a post could not replace. The post is then sent as a new message."""
+    await outbox.hand_over_draft(session, post, uuid4().hex)
