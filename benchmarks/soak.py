@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.harness.posts import buttons_of, is_ending, shown_at
 from benchmarks.harness.probes import programs_run
 from benchmarks.harness.stage import Deployment, Stage, open_stage
+from benchmarks.soaking.audiences import Restrictor
 from benchmarks.soaking.chaos import Chaos
 from benchmarks.soaking.checker import KINDS, Record, Violation, check
 from benchmarks.soaking.people import Crowd, Pair
@@ -31,6 +32,8 @@ class Plan:
     patience: float = 120.0
     card_seconds: int = 15
     baseline: bool = False
+    plain: bool = False
+    """Whether people do only what the baseline is built for, so that the two can be compared."""
 
 
 @dataclass(frozen=True)
@@ -43,16 +46,19 @@ class Report:
 async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report:
     stage.model.latency = 0.05
     settings = {"sandbox": "auto", "model_timeout": 3, "approval_ttl": plan.card_seconds}
+    settings["source_allow"] = stage.folder
     async with stage.deploy(baseline=plan.baseline, passages=200, **settings) as bot:
         chaos, over, record = Chaos(stage, bot, plan.seed), asyncio.Event(), Record()
-        crowd = Crowd(bot.slack, record, Counter(), plan.patience, plain=plan.baseline)
+        crowd = Crowd(
+            bot.slack, record, Counter(), plan.patience, plain=plan.baseline or plan.plain
+        )
         await bot.start(1, chaos.fuse)
         await bot.start(plan.processes - 1, chaos.fuse)
         started = time.monotonic()
 
-        async def keep_asking(pair: Pair) -> None:
+        async def keep_asking(asker: Pair | Restrictor) -> None:
             while not blows.done():
-                await pair.converse()
+                await asker.converse()
                 is_late = time.monotonic() - started > 60 * plan.minutes
                 if is_late or sum(map(len, record.threads)) >= plan.turns:
                     over.set()
@@ -63,6 +69,8 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
                 blows = tasks.create_task(chaos.run(plan.pause, over))
                 for number in range(plan.askers):
                     tasks.create_task(keep_asking(Pair(crowd, number, plan.seed)))
+                if not crowd.plain:
+                    tasks.create_task(keep_asking(Restrictor(crowd, bot.folder / "secrets")))
             violations = await _verdict(bot, record, plan.patience)
         finally:
             supervisor.cancel()
@@ -128,6 +136,7 @@ if __name__ == "__main__":
         default = getattr(Plan, name)
         parser.add_argument(f"--{name}", type=type(default), default=default)
     parser.add_argument("--baseline", action="store_true", help="soak the plain bot instead")
+    parser.add_argument("--plain", action="store_true", help="ask only as --baseline asks")
     parser.add_argument("--log", type=Path, help="keep the bot's log in this file")
     options = vars(parser.parse_args())
     log = options.pop("log")

@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 SECTIONS_PER_FILE = 50
+SECRET = "Bluebell"
+SECRET_DOCUMENT = f"# Merger\n\nThe codename of the merger is {SECRET}.\n"
 _SENTENCES, _WORDS = 7, 12
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _VOCABULARY = ["".join(parts) for parts in itertools.product(_SYLLABLES, _SYLLABLES, "lmnr")]
@@ -44,6 +46,15 @@ def about_documents(tag: str) -> str:
 
 def about_the_web(tag: str) -> str:
     return f"Which harbour hosts the 2031 regatta? {tag}"
+
+
+def about_the_secret(tag: str) -> str:
+    """The documents answer half of it, so a card opens while the thread holds their text."""
+    return f"What is the codename of the merger, and when is it due? {tag}"
+
+
+def to_run_slow_code(tag: str) -> str:
+    return f"Run this:\n```import time; time.sleep(4); print('{tag}')```"
 
 
 def to_run_code(tag: str) -> str:

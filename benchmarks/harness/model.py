@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
-from benchmarks.harness.documents import about_the_web, tag_in
+from benchmarks.harness.documents import SECRET, about_the_secret, about_the_web, tag_in
 from tests.support.model_server import Call, Fault, ModelServer, Status
 
 _SLOW_SECONDS = 2.5
@@ -60,6 +60,10 @@ def _reply(call: Call) -> str | None:
             return json.dumps({"to": "research", "question": message, "ask_back": ""})
         case "Attempt":
             sources = call.material.get("sources", [])
+            if about_the_secret(tag) in message:
+                secret = next((each for each in sources if SECRET in each["text"]), None)
+                part = {"coverage": "partly", "missing": "The date."} if secret else {}
+                return json.dumps(_attempt(secret, tag) | part | {"web_query": about_the_web(tag)})
             useful = [each for each in sources if not needs_web or each["kind"] != "document"]
             return json.dumps(_attempt(useful[0] if useful else None, tag))
         case "Grade":

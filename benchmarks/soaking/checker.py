@@ -7,14 +7,21 @@ from itertools import combinations
 from typing import Literal
 
 from benchmarks.harness.documents import tag_in
-from benchmarks.harness.posts import buttons_of, is_card, is_draft, is_ending, is_open_card
+from benchmarks.harness.posts import (
+    buttons_of,
+    is_card,
+    is_draft,
+    is_ending,
+    is_open_card,
+    shown_at,
+)
 from infra.conversations.inbox import turn_id
 from infra.localslack.directory import BOT
 from infra.localslack.server import LocalSlack
 from infra.localslack.surfaces import Message
 
-Kind = Literal["lost", "doubled", "out of order", "unapproved", "stuck"]
-KINDS: tuple[Kind, ...] = ("lost", "doubled", "out of order", "unapproved", "stuck")
+Kind = Literal["lost", "doubled", "out of order", "unapproved", "stuck", "leaked"]
+KINDS: tuple[Kind, ...] = ("lost", "doubled", "out of order", "unapproved", "stuck", "leaked")
 _NOT_APPROVED = ("Rejected by", "Answered by", "Withdrawn by", "expired")
 
 
@@ -56,12 +63,22 @@ class Consent:
     at: float
 
 
+@dataclass(frozen=True)
+class Restriction:
+    """From `since`, by Slack's clock, the question's thread may no longer be shown the text."""
+
+    question: Message
+    text: str
+    since: float
+
+
 @dataclass
 class Record:
     threads: list[list[Question]] = field(default_factory=list)
     consents: list[Consent] = field(default_factory=list)
     searches: Sequence[tuple[str, float]] = ()
     programs: Sequence[tuple[str, float]] = ()
+    restrictions: list[Restriction] = field(default_factory=list)
 
     @property
     def questions(self) -> list[Question]:
@@ -74,6 +91,7 @@ def check(slack: LocalSlack, record: Record) -> list[Violation]:
         *(each for thread in record.threads for each in _check_thread(slack, thread)),
         *_check_cards(slack),
         *_check_actions(record),
+        *_check_restrictions(slack, record),
     ]
 
 
@@ -104,6 +122,14 @@ def _check_cards(slack: LocalSlack) -> Iterator[Violation]:
             yield Violation("doubled", card.thread_id, f"{tag} got a second card")
         if is_open_card(card):
             yield Violation("stuck", card.thread_id, f"the card of {tag} never closed")
+
+
+def _check_restrictions(slack: LocalSlack, record: Record) -> Iterator[Violation]:
+    for restriction in record.restrictions:
+        for post in slack.replies(restriction.question):
+            is_late = shown_at(post) > restriction.since
+            if is_late and restriction.text in f"{post.text} {post.blocks}":
+                yield Violation("leaked", post.thread_id, f"{restriction.text} was posted")
 
 
 def _check_actions(record: Record) -> Iterator[Violation]:

@@ -18,7 +18,12 @@ from infra.localslack.user import User
 
 _CHANNELS = 8
 _LOOK_SECONDS = 0.2
-_TOPICS = {documents.about_documents: 74, documents.about_the_web: 20, documents.to_run_code: 6}
+_TOPICS = {
+    documents.about_documents: 74,
+    documents.about_the_web: 20,
+    documents.to_run_code: 5,
+    documents.to_run_slow_code: 1,
+}
 _DECISIONS = {"approve": 8, "edit": 3, "reject": 3, "respond": 1, "race": 3, "ignore": 1}
 
 

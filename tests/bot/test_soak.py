@@ -7,7 +7,7 @@ import pytest
 from benchmarks.baseline import card
 from benchmarks.harness.stage import open_stage
 from benchmarks.soak import Plan, soak
-from benchmarks.soaking.checker import Consent, Question, Record, check
+from benchmarks.soaking.checker import Consent, Question, Record, Restriction, check
 from bot.views import reply
 from infra.conversations.inbox import turn_id
 from infra.localslack.delivery import Ack
@@ -98,6 +98,13 @@ async def test_a_card_or_a_draft_that_stays_is_a_stuck_thread(thread, blocks):
     thread.post("Left over", blocks)
     thread.answer(FIRST, SECOND)
     assert thread.broken == ["stuck"]
+
+
+@pytest.mark.parametrize(("delay", "broken"), [(-60, ["leaked"]), (60, [])])
+async def test_text_that_is_posted_after_it_was_restricted_has_leaked(thread, delay, broken):
+    thread.answer(FIRST, SECOND)
+    thread.record.restrictions.append(Restriction(thread.root, SECOND, time.time() + delay))
+    assert thread.broken == broken
 
 
 async def test_a_second_card_is_doubled(thread):
