@@ -13,6 +13,7 @@ from infra.approvals.tool import Tool
 from infra.config.settings import Settings
 from infra.glossary.glossary import Glossary
 from infra.knowledge.knowledge import Knowledge
+from infra.llm.models import Models
 from infra.postgres.database import Database
 
 
@@ -30,3 +31,6 @@ class Services:
     cascade: Cascade
     tools: Sequence[Tool]
     pacer: Pacer = field(default_factory=Pacer)
+    models: Models | None = None
+    reading_for: set[str] = field(default_factory=set)
+    """The people whose attachments this process is reading now."""

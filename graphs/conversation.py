@@ -64,8 +64,9 @@ class Conversation:
         turn = state.values.get("turn")
         return _position(state) if turn and turn.id == turn_id else None
 
-    async def begin(self, turn: Turn, run: Run) -> Position:
-        return await self._run({"turn": turn}, run)
+    async def begin(self, turn: Turn, run: Run, memory: Memory | None = None) -> Position:
+        """Start a turn. `memory` is what a new thread knows from elsewhere."""
+        return await self._run({"turn": turn, **({"memory": memory} if memory else {})}, run)
 
     async def rewind(self, turn: Turn, checkpoint_id: str | None, run: Run) -> Position:
         """Begin from an earlier checkpoint's memory, with none of its tasks or approvals."""

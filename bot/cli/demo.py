@@ -17,7 +17,7 @@ from infra.config.settings import Settings
 from infra.conversations import retention
 from infra.errors import VouchError
 from infra.knowledge.sources import normalise, source_store
-from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER
+from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER, WORKFLOW
 from infra.localslack.server import LocalSlack
 from infra.postgres.store import open_store
 from infra.servers import storage
@@ -86,6 +86,7 @@ def demo_settings(configured: Settings, slack: LocalSlack) -> Settings:
             "admins": (ADMIN,),
             "experts": (EXPERT,),
             "channels": (),
+            "workflows": (WORKFLOW,),
             "port": 0,
         }
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import structlog
@@ -11,10 +12,10 @@ from slack_bolt.request.async_request import AsyncBoltRequest
 
 from bot.listeners.interactions import Payload
 from bot.services import Services
-from bot.slack.files import attachment
 from bot.slack.markup import as_typed, mentioned
+from bot.slack.messages import attachments_of, forwards_of, references_in, text_of
 from bot.turns import dead_ends
-from infra.conversations import inbox, threads
+from infra.conversations import attachments, inbox, threads
 from infra.conversations.inbox import Arrival
 from infra.conversations.threads import Thread
 from infra.telemetry.metrics import INTAKE_SECONDS
@@ -57,26 +58,72 @@ class Intake(AsyncMiddleware):
 
     async def _store(self, body: Payload) -> None:
         event = body["event"]
-        if event.get("subtype") == "message_deleted":
-            await inbox.retract(self._db, inbox.turn_id(event["channel"], event["deleted_ts"]))
-            if root := (event.get("previous_message") or {}).get("thread_ts"):
-                thread = Thread(event["channel"], root)
-                await dead_ends.close_if_card(self._services, thread.id, event["deleted_ts"])
+        match event.get("subtype"):
+            case "message_deleted":
+                await self._deleted(event, event["deleted_ts"])
+            # A deleted message that has replies leaves a tombstone in its place.
+            case "message_changed" if event["message"].get("subtype") == "tombstone":
+                await self._deleted(event, event["message"]["ts"])
+            case "message_changed":
+                await self._written(body, event["message"])
+            case _:
+                await self._written(body, event)
+
+    async def _deleted(self, event: Payload, ts: str) -> None:
+        id = inbox.turn_id(event["channel"], ts)
+        await inbox.retract(self._db, id)
+        await attachments.retract(self._db, id)
+        if root := (event.get("previous_message") or {}).get("thread_ts"):
+            await dead_ends.close_if_card(self._services, Thread(event["channel"], root).id, ts)
+
+    async def _written(self, body: Payload, message: Payload) -> None:
+        """A message that was posted, or edited."""
+        event = body["event"]
+        if self._is_own(message) or _is_late_edit(event, message):
             return
-        message = event["message"] if event.get("subtype") == "message_changed" else event
-        if not _is_from_a_person(message, self._bot) or _is_late_edit(event, message):
-            return
+        is_new = message is event
         names = mentioned(message.get("text") or "")
         addressed = self._bot in names or event["type"] == "app_mention"
-        direct = event.get("channel_type") == "im"
-        arrival = self._arrival(event["channel"], message, body)
-        is_new = message is event
+        if self._is_listed_workflow(message):
+            if addressed:
+                await self._hear_workflow(self._arrival(body, message, addressed=True), message)
+            return
+        for_the_bot = addressed or (is_new and event.get("channel_type") == "im")
+        if not await self._is_from_a_person(message, for_the_bot=for_the_bot):
+            return
+        arrival = self._arrival(body, message, addressed=addressed)
         if not is_new:
-            await inbox.reword(self._db, arrival.id, arrival.text)
-        if addressed or (direct and is_new):
+            await inbox.reword(self._db, arrival.id, arrival.text, arrival)
+        if for_the_bot:
             await self._accept(arrival)
         elif is_new and "thread_ts" in message:
             await self._overhear(arrival, message, is_for_others=bool(names))
+
+    def _is_own(self, message: Payload) -> bool:
+        me = self._services.identity
+        return message.get("user") == me.user_id or message.get("bot_id") == me.bot_id
+
+    def _is_listed_workflow(self, message: Payload) -> bool:
+        ids = {message.get("bot_id"), message.get("app_id")}
+        return bool(message.get("bot_id") and ids.intersection(self._services.settings.workflows))
+
+    async def _is_from_a_person(self, message: Payload, *, for_the_bot: bool) -> bool:
+        """What an app posts for a person is theirs, but is never taken for a follow-up."""
+        user = message.get("user")
+        if user in (None, _SLACKBOT) or message.get("subtype") not in _FROM_PEOPLE:
+            return False
+        if not message.get("bot_id"):
+            return True
+        return for_the_bot and (await self._services.directory.person(user)).human
+
+    async def _hear_workflow(self, arrival: Arrival, message: Payload) -> None:
+        # It may post as a person or as its bot user, and must borrow the rights of neither.
+        text = text_of(message, without=self._bot)
+        arrival = replace(arrival, author=message["bot_id"], text=text)
+        if await inbox.may_be_a_loop(self._db, arrival):
+            log.warning("workflow_ignored", workflow=arrival.author, thread_id=arrival.thread_id)
+        else:
+            await self._accept(arrival)
 
     async def _overhear(self, arrival: Arrival, message: Payload, *, is_for_others: bool) -> None:
         if is_for_others:
@@ -99,21 +146,25 @@ class Intake(AsyncMiddleware):
         async with self._db.transaction() as tx:
             await inbox.accept(tx, *batch.values())
 
-    def _arrival(self, channel: str, message: Payload, body: Payload) -> Arrival:
+    def _arrival(self, body: Payload, message: Payload, *, addressed: bool) -> Arrival:
+        channel = body["event"]["channel"]
+        written_at = (message.get("edited") or message)["ts"]
         return Arrival(
             id=inbox.turn_id(channel, message["ts"]),
             thread_id=Thread(channel, message.get("thread_ts") or message["ts"]).id,
-            author=message["user"],
+            author=message.get("user") or message["bot_id"],
             text=as_typed(message.get("text") or "", without=self._bot),
-            attachments=[attachment(file) for file in message.get("files", [])],
+            attachments=attachments_of(message),
+            forwards=forwards_of(message),
+            mentions=[id for id in references_in(message) if id != self._bot],
             shared=bool(body.get("is_ext_shared_channel")),
-            sent_at=datetime.fromtimestamp(float(message["ts"]), UTC),
+            sent_at=_time(message["ts"]),
+            addressed_at=_time(written_at) if addressed else None,
         )
 
 
-def _is_from_a_person(message: Payload, bot: str) -> bool:
-    is_bot = message.get("bot_id") or message.get("user") in (None, bot, _SLACKBOT)
-    return not is_bot and message.get("subtype") in _FROM_PEOPLE
+def _time(ts: str) -> datetime:
+    return datetime.fromtimestamp(float(ts), UTC)
 
 
 def _is_late_edit(event: Payload, message: Payload) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.listeners.interactions import Click, Handlers, InvalidField, Submission, TooLate
 from bot.policy import Refusal
 from bot.services import Services
+from bot.slack.ids import is_workflow
 from bot.views import long_input, modals, reply
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
@@ -16,7 +17,10 @@ _ERASED = "That conversation has been erased. Please ask again."
 
 
 async def retry(services: Services, click: Click) -> None:
-    turn = await _own_turn(services, click.value, click.user)
+    turn = await inbox.get(services.db, click.value)
+    # A workflow cannot click, so anyone may retry for it.
+    if not turn or not is_workflow(turn.author):
+        turn = await _own_turn(services, click.value, click.user)
     async with services.db.transaction() as tx:
         if not await inbox.accept(tx, _again(turn, inbox.turn_id("retry", turn.id))):
             raise TooLate("That has been retried already. The result is further down the thread.")
@@ -63,6 +67,8 @@ def _again(turn: InboxRow, id: str) -> Arrival:
         author=turn.author,
         text=turn.text,
         attachments=turn.attachments,
+        forwards=turn.forwards,
+        mentions=turn.mentions,
         kind=turn.kind,
         shared=turn.shared,
         base_checkpoint=turn.base_checkpoint,

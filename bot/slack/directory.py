@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, timedelta, timezone, tzinfo
 
 import structlog
 from async_lru import alru_cache
 
 from bot.slack.client import Identity, Slack, SlackRefused, every
-from bot.slack.ids import is_direct, is_group
+from bot.slack.ids import is_direct, is_group, is_workflow
 from infra.text import clean
 
 log = structlog.get_logger()
@@ -23,6 +24,10 @@ class Person:
     outsider: bool
     """A guest, or someone from another company."""
     deactivated: bool = False
+    human: bool = False
+    """Slack knows them, and not as a bot."""
+    title: str = ""
+    zone: tzinfo = UTC
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Channel:
     private: bool
     shared: bool
     """With another company."""
+    name: str = ""
 
 
 class Directory:
@@ -41,9 +47,12 @@ class Directory:
         self.person = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._person)
         self.channel = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._channel)
         self.members = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._members)
-        self.recent_users_in = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self.users_in)
+        self._recent_users_in = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._users_in)
 
     async def _person(self, id: str) -> Person:
+        if is_workflow(id):
+            # The intake hears only those that the operator has listed.
+            return Person("A workflow", outsider=False)
         try:
             user = (await self._slack.users_info(user=id))["user"]
         except SlackRefused as refusal:
@@ -55,11 +64,16 @@ class Directory:
             grid is not None and grid == self._identity.enterprise_id
         )
         guest = any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
-        name = (user.get("profile") or {}).get("display_name") or user.get("real_name")
+        profile = user.get("profile") or {}
+        offset = timedelta(seconds=user.get("tz_offset") or 0)
+        name = profile.get("display_name") or user.get("real_name")
         return Person(
             clean(name or user.get("name") or id),
             outsider=guest or not colleague,
             deactivated=bool(user.get("deleted")),
+            human=not user.get("is_bot"),
+            title=clean(profile.get("title") or ""),
+            zone=timezone(offset, user.get("tz") or "UTC"),
         )
 
     async def _channel(self, id: str) -> Channel:
@@ -75,6 +89,7 @@ class Directory:
         return Channel(
             private=bool(channel.get("is_private") or channel.get("is_mpim")),
             shared=bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")),
+            name=clean(channel.get("name") or ""),
         )
 
     async def _members(self, channel: str) -> set[str]:
@@ -83,6 +98,10 @@ class Directory:
     async def users_in(self, ids: Iterable[str]) -> set[str]:
         """The users among `ids`, and the members of the groups among them."""
         return set().union(*await asyncio.gather(*map(self._users_in, ids)))
+
+    async def recent_users_in(self, ids: Iterable[str]) -> set[str]:
+        """Slack allows twenty such lookups a minute, so all but decisions share one a group."""
+        return set().union(*await asyncio.gather(*map(self._recent_users_in, ids)))
 
     async def _users_in(self, id: str) -> list[str]:
         if not is_group(id):

@@ -22,6 +22,7 @@ def attachment(file: Mapping[str, Any]) -> Attachment:
         "name": storable(file.get("name") or file["id"]),
         "size": file.get("size", 0),
         "url": file.get("url_private", ""),
+        "link": file.get("permalink", ""),
     }
 
 

@@ -15,3 +15,8 @@ def is_channel(id: str) -> bool:
 
 def is_direct(id: str) -> bool:
     return id.startswith("D")
+
+
+def is_workflow(id: str) -> bool:
+    """A workflow or an app that posts in its own name has a bot id, and no user id."""
+    return id.startswith("B")

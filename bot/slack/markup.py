@@ -6,12 +6,18 @@ from infra.text import storable
 
 _TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _MENTION = re.compile(r"<(?:@|!subteam\^)([A-Z0-9_]+)|<!(channel|here|everyone)\b")
+_UNNAMED = re.compile(r"<[@#]([A-Z0-9_]+)\|?>")
 _REFERENCE = re.compile(r"<(?:[@#]|!subteam\^)([A-Z0-9_]+)(?:\|[^>]*)?>|([A-Z][A-Z0-9_]+)")
 
 
 def mentioned(text: str) -> set[str]:
     """User and group ids, and the words channel, here and everyone."""
     return {id or everyone for id, everyone in _MENTION.findall(text)}
+
+
+def references(text: str) -> list[str]:
+    """The users and channels that come without a name, and so stay ids in `as_typed`."""
+    return [*dict.fromkeys(_UNNAMED.findall(text))]
 
 
 def as_typed(text: str, without: str | None = None) -> str:

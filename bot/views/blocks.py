@@ -13,7 +13,7 @@ from itertools import accumulate
 from typing import Any, Literal, TypedDict
 from urllib.parse import quote
 
-from bot.slack.ids import is_group
+from bot.slack.ids import is_group, is_workflow
 from bot.views.actions import Button
 from infra.text import shorten
 
@@ -60,7 +60,13 @@ def visible(text: str) -> str:
 
 
 def mention(*ids: str) -> str:
-    return " ".join(f"<!subteam^{id}>" if is_group(id) else f"<@{id}>" for id in ids)
+    return " ".join(map(_mention, ids))
+
+
+def _mention(id: str) -> str:
+    if is_workflow(id):
+        return "A workflow"
+    return f"<!subteam^{id}>" if is_group(id) else f"<@{id}>"
 
 
 def place(channel: str, private: bool) -> str:

@@ -49,6 +49,8 @@ class Unread:
     reason: str
     partly: bool = False
     """Some of it was read, and the reason says how much."""
+    runnable: bool = False
+    """A program can still be given it."""
     is_new: bool = True
     """The asker has yet to be told."""
 

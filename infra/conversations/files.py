@@ -9,7 +9,10 @@ from pydantic import BaseModel
 from infra.postgres.database import Queries
 from infra.text.decoding import decode
 
-_TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".md", ".log", ".xml", ".yaml", ".py"}
+_TEXT_SUFFIXES = {
+    *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".md", ".log", ".xml", ".yaml", ".yml", ".toml"),
+    *(".py", ".js", ".ts", ".java", ".go", ".sql", ".sh", ".ini", ".diff"),
+}
 _PREVIEW_LENGTH = 600
 
 
@@ -25,7 +28,9 @@ class File(BaseModel, frozen=True):
 
 async def store(db: Queries, thread_id: str, name: str, content: bytes, preview: str = "") -> File:
     """The id is a digest, so approving a card approves these very bytes."""
-    id = hashlib.sha256(f"{thread_id}\0{name}\0".encode() + content).hexdigest()
+    digest = hashlib.sha256(f"{thread_id}\0{name}\0".encode())
+    digest.update(content)
+    id = digest.hexdigest()
     await db.execute(
         """INSERT INTO files (id, thread_id, name, content) VALUES (%s, %s, %s, %s)
            ON CONFLICT DO NOTHING""",
@@ -40,8 +45,11 @@ async def load(db: Queries, thread_id: str, id: str) -> tuple[str, bytes]:
     return row["name"], row["content"]
 
 
+def is_text(name: str) -> bool:
+    return PurePath(name).suffix.lower() in _TEXT_SUFFIXES
+
+
 async def store_attachment(db: Queries, thread_id: str, name: str, content: bytes) -> File:
-    is_text = PurePath(name).suffix.lower() in _TEXT_SUFFIXES
     # Only the whole of a file shows its encoding, and a cut could split a character.
-    preview = (await asyncio.to_thread(decode, content))[:_PREVIEW_LENGTH] if is_text else ""
+    preview = (await asyncio.to_thread(decode, content))[:_PREVIEW_LENGTH] if is_text(name) else ""
     return await store(db, thread_id, name, content, preview)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 from uuid import NAMESPACE_URL, uuid5
 
 from psycopg.types.json import Jsonb
+from pydantic_core import to_json
 
+from infra import limits
 from infra.conversations import threads
 from infra.conversations.threads import Thread
 from infra.postgres import queue
@@ -23,11 +25,31 @@ class Attachment(TypedDict):
     name: str
     size: int
     url: str
+    link: NotRequired[str]
+    """Where a person opens it."""
+    text: NotRequired[str]
+    """The content itself, for a table that was pasted into the message."""
+
+
+class Forward(TypedDict):
+    """A message that was forwarded. Whatever Slack did not say of it is empty."""
+
+    author: str
+    author_name: str
+    text: str
+    channel: str
+    ts: str
+    link: str
 
 
 def turn_id(*identity: str) -> str:
     """The same message, click or hand-off always makes the same turn, so it is stored once."""
     return uuid5(NAMESPACE_URL, "/".join(identity)).hex
+
+
+def opens_thread(thread: Thread, sent_at: datetime) -> bool:
+    """Whether what was sent then is the thread's first message."""
+    return sent_at <= datetime.fromtimestamp(float(thread.ts), UTC)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +67,11 @@ class Arrival:
     """The checkpoint that the turn continues from. None for the start of the thread."""
     question: str | None = None
     """What an expert's text answers. Once a turn has ended, its question as it stands alone."""
+    forwards: list[Forward] = field(default_factory=list)
+    mentions: list[str] = field(default_factory=list)
+    """The people and channels that its text and forwards give by id, as @U012 or #C012."""
+    addressed_at: datetime | None = None
+    """When it came to mention the bot, if it does: as it was sent, or at an edit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +85,8 @@ class InboxRow(Arrival):
     calls: int
     tokens: int
     seconds: float
+    asks: bool = False
+    """It was put as a question when it arrived."""
 
 
 async def accept(tx: Session, *arrivals: Arrival) -> bool:
@@ -65,16 +94,19 @@ async def accept(tx: Session, *arrivals: Arrival) -> bool:
     await threads.touch(tx, *(arrival.thread_id for arrival in arrivals))
     if not (new := await _insert(tx, arrivals, "waiting")):
         return False
-    # Later messages of theirs may have overtaken these. The rest of the query makes each turn due
-    # a second later for each one ahead of it in its channel. A burst then yields to quieter
-    # channels, though never for ever. The date only keeps the priority within an integer.
+    # Later messages of theirs may have overtaken these, and are adopted by the rule for follow-ups.
+    # The rest of the query makes each turn due a second later for each one ahead of it in its
+    # channel. A burst then yields to quieter channels, though never for ever. The date only keeps
+    # the priority within an integer.
     turns = await tx.all(
         dict,
         """WITH adopted AS (
-               UPDATE inbox SET state = 'waiting' FROM inbox AS new
+               UPDATE inbox SET state = 'waiting'
+               FROM inbox AS new JOIN threads ON threads.id = new.thread_id
                WHERE new.id = ANY(%(ids)s) AND new.kind = 'question' AND inbox.state = 'overheard'
                  AND (inbox.thread_id, inbox.author) = (new.thread_id, new.author)
-                 AND inbox.sent_at > new.sent_at
+                 AND inbox.sent_at > coalesce(new.addressed_at, new.sent_at)
+                 AND (inbox.asks OR (aside_at BETWEEN new.sent_at AND inbox.sent_at) IS NOT TRUE)
            ), backlog AS (
                SELECT id, thread_id, extract(epoch FROM sent_at - '2026-01-01')::int + row_number()
                    OVER (PARTITION BY split_part(thread_id, ':', 1) ORDER BY sent_at) AS due
@@ -99,7 +131,7 @@ async def accept_follow_up(tx: Session, arrival: Arrival, *, started_thread: boo
         """SELECT 1 FROM inbox JOIN threads ON threads.id = thread_id
            WHERE thread_id = %(thread_id)s AND author = %(author)s AND kind = 'question'
              AND state <> 'overheard' AND outcome IS DISTINCT FROM 'refused'
-             AND sent_at < %(sent_at)s
+             AND coalesce(addressed_at, sent_at) < %(sent_at)s
              AND (%(asks)s OR (aside_at BETWEEN sent_at AND %(sent_at)s) IS NOT TRUE)
            LIMIT 1""",
         {**vars(arrival), "asks": looks_like_a_question(arrival.text)},
@@ -115,30 +147,41 @@ async def accept_follow_up(tx: Session, arrival: Arrival, *, started_thread: boo
 
 async def _insert(tx: Session, arrivals: Sequence[Arrival], state: str) -> list[str]:
     """The ids of those that are new."""
+    rows = [
+        {**vars(each), "state": state, "asks": looks_like_a_question(each.text)}
+        for each in arrivals
+    ]
     return await tx.values(
         """INSERT INTO inbox (id, thread_id, author, text, attachments, kind, shared, sent_at,
-                              base_checkpoint, question, state)
+                              base_checkpoint, question, state, forwards, mentions, addressed_at,
+                              asks)
            SELECT id, thread_id, author, text, attachments, kind, shared, sent_at,
-                  base_checkpoint, question, %s
+                  base_checkpoint, question, state, forwards, mentions, addressed_at, asks
            FROM jsonb_populate_recordset(NULL::inbox, %s)
-           ON CONFLICT (id) DO UPDATE SET state = excluded.state, text = excluded.text
+           ON CONFLICT (id) DO UPDATE SET (state, text, mentions, addressed_at) = (
+                   excluded.state, excluded.text, excluded.mentions, excluded.addressed_at)
                WHERE inbox.state = 'overheard'
            RETURNING id""",
-        [state, Jsonb([{**vars(each), "sent_at": each.sent_at.isoformat()} for each in arrivals])],
+        [Jsonb(rows, dumps=to_json)],
     )
 
 
-async def reword(db: Queries, id: str, text: str) -> None:
-    """An edit counts until the turn begins."""
-    query = "UPDATE inbox SET text = %s WHERE id = %s AND state IN ('waiting', 'overheard')"
-    await db.execute(query, [text, id])
+async def reword(db: Queries, id: str, text: str, edited: Arrival | None = None) -> None:
+    """Apply an edit, unless the turn has begun. `edited` gives the rest of the message."""
+    rest = vars(edited) if edited else {}
+    await db.execute(
+        """UPDATE inbox SET (text, attachments, forwards, mentions) = (
+               SELECT text, attachments, forwards, mentions FROM jsonb_populate_record(inbox, %s))
+           WHERE id = %s AND state IN ('waiting', 'overheard')""",
+        [Jsonb({**rest, "text": text}, dumps=to_json), id],
+    )
 
 
 async def retract(db: Queries, id: str) -> None:
     """Drop a deleted message unless its turn has begun. The row stays, to stop a late retry."""
     await db.execute(
         """UPDATE inbox SET state = 'done', outcome = 'refused', text = '', attachments = '[]',
-               finished_at = now()
+               forwards = '[]', addressed_at = NULL, finished_at = now()
            WHERE id = %s AND state IN ('waiting', 'overheard')""",
         [id],
     )
@@ -168,6 +211,47 @@ async def of_thread(db: Queries, thread_id: str) -> list[InboxRow]:
         """SELECT * FROM inbox WHERE thread_id = %s AND state <> 'overheard'
            ORDER BY finished_at, sent_at""",
         [thread_id],
+    )
+
+
+async def just_before(db: Queries, turn: InboxRow) -> list[InboxRow]:
+    """What its author asked in the same channel in the minutes before, oldest first."""
+    return await db.all(
+        InboxRow,
+        """SELECT * FROM inbox
+           WHERE author = %(author)s AND starts_with(thread_id, %(channel)s || ':')
+             AND received_at > %(sent_at)s - make_interval(mins => %(minutes)s)
+             AND sent_at < %(sent_at)s AND kind <> 'expert' AND state <> 'overheard'
+             AND coalesce(outcome, '') NOT IN ('refused', 'failure')
+           ORDER BY sent_at""",
+        {
+            "author": turn.author,
+            "sent_at": turn.sent_at,
+            "channel": Thread.from_id(turn.thread_id).channel,
+            "minutes": limits.RECENT_MINUTES,
+        },
+    )
+
+
+async def may_be_a_loop(db: Queries, arrival: Arrival) -> bool:
+    """Whether a workflow has asked in this thread already, or was just refused in its channel.
+
+    Any post of the bot's, a refusal too, may be what sets the workflow off again.
+    """
+    return bool(
+        await db.value(
+            """SELECT 1 FROM inbox WHERE author = %(author)s AND id <> %(id)s AND (
+                   thread_id = %(thread_id)s
+                   OR (outcome = 'refused' AND text <> ''
+                       AND starts_with(thread_id, %(channel)s || ':')
+                       AND received_at > now() - make_interval(mins => %(minutes)s)))
+               LIMIT 1""",
+            {
+                **vars(arrival),
+                "channel": Thread.from_id(arrival.thread_id).channel,
+                "minutes": limits.RECENT_MINUTES,
+            },
+        )
     )
 
 

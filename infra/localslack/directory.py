@@ -1,7 +1,8 @@
 """Who and what the workspace holds: people by role, user groups and channels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, Literal
 
 Json = dict[str, Any]
@@ -21,6 +22,8 @@ EXPERT = "U0EXPERT"
 GUEST = "U0GUEST"
 OUTSIDER = "U0OUTSIDER"
 OTHER_BOT = "U0OTHERBOT"
+OTHER_BOT_ID = "B0OTHERBOT"
+WORKFLOW = "B0WORKFLOW"
 
 APPROVERS = "S0APPROVERS"
 ADMINS = "S0ADMINS"
@@ -45,6 +48,17 @@ class Person:
     is_restricted: bool = False
     bot_id: str | None = None
     deactivated: bool = False
+    title: str = ""
+    zone: tzinfo = field(default_factory=lambda: datetime.now().astimezone().tzinfo or UTC)
+
+    @property
+    def is_workflow(self) -> bool:
+        return self.id == self.bot_id
+
+    @property
+    def can_be_played(self) -> bool:
+        """Whether the page lets a person act as them."""
+        return self.bot_id is None or self.is_workflow
 
     def wire(self) -> Json:
         return {
@@ -52,7 +66,9 @@ class Person:
             "team_id": self.team,
             "name": self.name.lower().replace(" ", "."),
             "real_name": self.name,
-            "profile": {"display_name": self.name, "real_name": self.name},
+            "profile": {"display_name": self.name, "real_name": self.name, "title": self.title},
+            "tz": str(self.zone),
+            "tz_offset": int((datetime.now(self.zone).utcoffset() or timedelta()).total_seconds()),
             "deleted": self.deactivated,
             "is_bot": self.bot_id is not None,
             "is_restricted": self.is_restricted,
@@ -113,7 +129,8 @@ class Directory:
         self.add_person(GUEST, "Guest", is_restricted=True)
         self.add_person(OUTSIDER, "Outsider", team=OTHER_TEAM)
         self.add_person(BOT, "Vouch", bot_id=BOT_ID)
-        self.add_person(OTHER_BOT, "Other bot", bot_id="B0OTHERBOT")
+        self.add_person(OTHER_BOT, "Other bot", bot_id=OTHER_BOT_ID)
+        self.add_person(WORKFLOW, "Workflow", bot_id=WORKFLOW)
         self.add_group(APPROVERS, "approvers", [APPROVER, SECOND_APPROVER])
         self.add_group(ADMINS, "admins", [ADMIN])
         self.add_group(EXPERTS, "experts", [EXPERT])

@@ -25,6 +25,8 @@ _PER_MINUTE = {
     "conversations.replies": 50,
     "users.conversations": 50,
 }
+# So tight that an app meets it in ordinary use, so it holds even while the others are off.
+_ALWAYS_LIMITED = "usergroups.users.list"
 _TIER_4 = 100
 _POST_BURST = 5
 
@@ -152,10 +154,11 @@ class Faults:
 
     def _throttled(self, call: Call) -> RateLimited | None:
         """A token bucket for each Web API method, and for posts one for each channel."""
-        if not self._speed or "." not in call.method:
+        speed = self._speed or float(call.method == _ALWAYS_LIMITED)
+        if not speed or "." not in call.method:
             return None
         per_minute = _PER_MINUTE.get(call.method, _TIER_4)
-        per_second = per_minute / 60 * self._speed
+        per_second = per_minute / 60 * speed
         is_post = call.method == "chat.postMessage"
         key = (call.method, call.args.get("channel") if is_post else None)
         capacity = _POST_BURST if is_post else per_minute

@@ -8,6 +8,16 @@ def lay_out(blocks: list[Json]) -> Tree:
     return [Node("div", _block(block), {"class": block["type"]}) for block in blocks]
 
 
+def lay_out_attachment(attachment: Json) -> Node:
+    """A forwarded message, or a pasted table."""
+    if attachment.get("is_share"):
+        author = Node("p", [Node("strong", [attachment.get("author_name", "")])])
+        files: Tree = [Node("p", [file["name"]]) for file in attachment.get("files", ())]
+        return Node("blockquote", [author, *from_mrkdwn(attachment["text"]), *files])
+    rows = (row for table in attachment["blocks"] for row in table["rows"])
+    return Node("table", [Node("tr", [Node("td", [c["text"]]) for c in row]) for row in rows])
+
+
 def _block(block: Json) -> Tree:
     match block["type"]:
         case "section":

@@ -17,7 +17,7 @@ from infra.localslack.directory import MEMBER, Json
 from infra.localslack.errors import ApiError, Impossible
 from infra.localslack.markup import to_wire
 from infra.localslack.screen import screen
-from infra.localslack.surfaces import Message, View
+from infra.localslack.surfaces import Message, View, forwarded, pasted
 from infra.localslack.user import User
 from infra.localslack.workspace import Workspace
 
@@ -52,7 +52,7 @@ class Page:
         if query.get("after") == str(self._workspace.version):
             await self._workspace.next_change(POLL_SECONDS)
         person = self._workspace.people.get(query.get("user", ""))
-        user = User(self._workspace, person.id if person and not person.bot_id else MEMBER)
+        user = User(self._workspace, person.id if person and person.can_be_played else MEMBER)
         shown = screen(self._workspace, user, query.get("channel", ""), query.get("thread", ""))
         return web.json_response(shown | {"suggestions": self._suggestions})
 
@@ -84,6 +84,9 @@ class Page:
         match action["type"]:
             case "say":
                 return await self._say(user, action)
+            case "edit":
+                message = self._workspace.messages[action["channel"], action["ts"]]
+                await user.edit(message, to_wire(action["text"], self._workspace))
             case "click":
                 _require(await user.press(self._surface(user, action), action["button"]))
             case "submit":
@@ -107,7 +110,12 @@ class Page:
             return {}
         to = self._workspace.messages[channel, thread] if thread else channel
         files = _entry(action.get("files", {}))
-        message = await user.say(to_wire(text, self._workspace), to, files=files)
+        attachments = [pasted(rows) for rows in action.get("tables", ())]
+        if forward := action.get("forward"):
+            original = self._workspace.messages[forward["channel"], forward["ts"]]
+            attachments.append(forwarded(original))
+        wire = to_wire(text, self._workspace)
+        message = await user.say(wire, to, files=files, attachments=attachments)
         return {"ts": message.ts}
 
     def _surface(self, user: User, action: Json) -> Message | View:

@@ -1,7 +1,7 @@
 """What one person's page shows, as JSON."""
 
 from infra.localslack.directory import BOT, Json
-from infra.localslack.markup import Node, Tree
+from infra.localslack.markup import Node, Tree, from_mrkdwn, readable
 from infra.localslack.surfaces import Message, View
 from infra.localslack.user import User
 from infra.localslack.workspace import Workspace
@@ -30,7 +30,9 @@ def screen(workspace: Workspace, user: User, channel_id: str, thread_ts: str) ->
     return {
         "version": workspace.version,
         "user": user.id,
-        "people": [{"id": p.id, "name": p.name} for p in workspace.people.values() if not p.bot_id],
+        "people": [
+            {"id": p.id, "name": p.name} for p in workspace.people.values() if p.can_be_played
+        ],
         "channels": [{"id": c.id, "name": c.name, "type": c.type} for c in channels],
         "channel": channel.id,
         "messages": listed(workspace.roots[channel.id][-RECENT_MESSAGES:], None),
@@ -46,6 +48,8 @@ def _message(workspace: Workspace, message: Message) -> Json:
     return {
         "ts": message.ts,
         "author": author.name,
+        "user": author.id,
+        "typed": readable(from_mrkdwn(message.text), workspace).removesuffix("\n"),
         "app": author.bot_id is not None,
         "private": message.only_for is not None,
         "edited": message.edited is not None and message.user != BOT,

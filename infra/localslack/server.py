@@ -46,6 +46,7 @@ class LocalSlack(Workspace):
         self.guest = self.user(directory.GUEST)
         self.outsider = self.user(directory.OUTSIDER)
         self.other_bot = self.user(directory.OTHER_BOT)
+        self.workflow = self.user(directory.WORKFLOW)
 
         self._host, self._port = host, port
         app = web.Application(client_max_size=REQUEST_BYTES)

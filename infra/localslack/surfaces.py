@@ -3,13 +3,14 @@
 import mimetypes
 import secrets
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from infra.localslack.delivery import Event
-from infra.localslack.directory import APP, BOT, BOT_ID, TEAM, Directory, Json
+from infra.localslack.directory import APP, BOT, BOT_ID, OTHER_BOT_ID, TEAM, Directory, Json
 from infra.localslack.errors import Impossible
-from infra.localslack.layout import lay_out
+from infra.localslack.layout import lay_out, lay_out_attachment
 from infra.localslack.markup import Tree, find, from_mrkdwn, readable
 
 
@@ -39,7 +40,7 @@ class File:
             "file_access": "visible",
             "url_private": self.url,
             "url_private_download": self.url,
-            "permalink": self.url,
+            "permalink": f"{self.url.rsplit('/', 3)[0]}/page/files/{self.id}",
         }
 
 
@@ -98,6 +99,10 @@ class Message(Surface):
     parent_user: str | None = None
     metadata: Json | None = None
     files: list[File] = field(default_factory=list)
+    attachments: list[Json] = field(default_factory=list)
+    """Forwarded messages and pasted tables, which are in neither its text nor its blocks."""
+    through_app: bool = False
+    """A person had an app post it in their name."""
     only_for: str | None = None
     edited: str | None = None
     deleted: bool = False
@@ -115,7 +120,8 @@ class Message(Surface):
 
     @property
     def tree(self) -> Tree:
-        return lay_out(self.blocks) if self.blocks else from_mrkdwn(self.text)
+        body = lay_out(self.blocks) if self.blocks else from_mrkdwn(self.text)
+        return [*body, *map(lay_out_attachment, self.attachments)]
 
     @property
     def streaming(self) -> bool:
@@ -143,17 +149,42 @@ class Message(Surface):
         if metadata and not all_metadata:
             metadata = {"event_type": metadata["event_type"]}
         optional = {
-            "bot_id": author.bot_id,
+            # A workflow has no user.
+            **({"subtype": "bot_message", "username": author.name} if author.is_workflow else {}),
+            "user": None if author.is_workflow else self.user,
+            "bot_id": OTHER_BOT_ID if self.through_app else author.bot_id,
             "app_id": APP if self.user == BOT else None,
             "blocks": self.blocks,
             "thread_ts": self.thread_ts,
             "parent_user_id": self.parent_user,
             "metadata": metadata,
             "files": [file.wire() for file in self.files],
+            "attachments": self.attachments,
             "edited": self.edited and {"user": self.user, "ts": self.edited},
         }
-        always = {"type": "message", "user": self.user, "team": author.team, "ts": self.ts}
+        always = {"type": "message", "team": author.team, "ts": self.ts}
         return always | {"text": self.text} | {k: v for k, v in optional.items() if v}
+
+
+def forwarded(message: Message) -> Json:
+    """The attachment that Slack makes of a forwarded message."""
+    files = {"files": [file.wire() for file in message.files]} if message.files else {}
+    return files | {
+        "is_share": True,
+        "is_msg_unfurl": True,
+        "author_id": message.user,
+        "author_name": message.directory.people[message.user].name,
+        "channel_id": message.channel,
+        "ts": message.ts,
+        "text": message.text,
+        "fallback": message.text,
+    }
+
+
+def pasted(rows: Sequence[Sequence[str]]) -> Json:
+    """The attachment that Slack makes of cells pasted from a spreadsheet."""
+    cells = [[{"type": "raw_text", "text": cell} for cell in row] for row in rows]
+    return {"fallback": "[no preview available]", "blocks": [{"type": "table", "rows": cells}]}
 
 
 def _mentions(text: str, blocks: list[Json]) -> set[str]:

@@ -1,6 +1,6 @@
 """Acting as a person in Slack."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from infra.localslack import events, forms
@@ -43,12 +43,22 @@ class User:
         to: str | Message = GENERAL,
         *,
         files: Mapping[str, bytes] | None = None,
+        attachments: Sequence[Json] = (),
+        through_app: bool = False,
     ) -> Message:
         """Posts in a channel, or in a message's thread, without telling the app yet."""
         channel, thread_ts = (to, None) if isinstance(to, str) else (to.channel, to.root_ts)
         self._enter(channel)
         attached = [self._workspace.add_file(self.id, *file) for file in (files or {}).items()]
-        return self._workspace.add_message(self.id, channel, thread_ts, text=text, files=attached)
+        return self._workspace.add_message(
+            self.id,
+            channel,
+            thread_ts,
+            text=text,
+            files=attached,
+            attachments=[*attachments],
+            through_app=through_app,
+        )
 
     async def say(
         self,
@@ -56,9 +66,13 @@ class User:
         to: str | Message = GENERAL,
         *,
         files: Mapping[str, bytes] | None = None,
+        attachments: Sequence[Json] = (),
+        through_app: bool = False,
     ) -> Message:
         """The text is in Slack's wire format: <@U0VOUCH>, &lt;, <https://example.com>."""
-        message = self.write(text, to, files=files)
+        message = self.write(
+            text, to, files=files, attachments=attachments, through_app=through_app
+        )
         await self._workspace.deliver(*message.events)
         return message
 

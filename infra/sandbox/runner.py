@@ -103,8 +103,8 @@ async def _supervise(
     assert process.stdout
     assert process.stderr
     # Standard input then stays open: its closing tells the supervisor that the bot has left.
-    parts = (backend.interpreter.supervisor, marshal.dumps(job, _MARSHAL_VERSION))
-    process.stdin.write(b"".join(b"%d\n%b" % (len(part), part) for part in parts))
+    _send(process.stdin, backend.interpreter.supervisor)
+    _send(process.stdin, marshal.dumps(job, _MARSHAL_VERSION))
     answer = asyncio.gather(process.stdout.read(), process.stderr.read(), process.wait())
     try:
         await asyncio.wait([answer], timeout=backend.settings.sandbox_seconds + _REPORT_SECONDS)
@@ -122,6 +122,12 @@ async def _supervise(
         reason = _text(complaint).strip().rpartition("\n")[2] or "It ended without a report."
         raise ToolFailure(f"The sandbox failed. {reason}")
     return records
+
+
+def _send(pipe: asyncio.StreamWriter, part: bytes) -> None:
+    """The job holds every attachment, so only the pipe's own buffer may keep a copy of it."""
+    pipe.write(b"%d\n" % len(part))
+    pipe.write(part)
 
 
 def _parse(report: bytes) -> Records:

@@ -78,6 +78,6 @@ def group_members(workspace: Workspace, args: Arguments) -> Json:
 
 
 def _person(workspace: Workspace, id: str) -> Person:
-    if id not in workspace.people:
+    if id not in workspace.people or workspace.people[id].is_workflow:
         raise ApiError("user_not_found")
     return workspace.people[id]

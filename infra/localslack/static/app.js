@@ -1,7 +1,7 @@
 // Where the person is, what they do there, and keeping the page current.
 
 import { drawMessage, drawTree, element, isWebAddress, update } from "./draw.js";
-import { addComposer, confirmed, modalIn } from "./forms.js";
+import { addComposer, confirmed, modalIn, startForwarding } from "./forms.js";
 
 const $ = (selector) => document.querySelector(selector);
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -43,8 +43,13 @@ async function press(surface, button) {
   await act("click", { ...surface, button });
 }
 
-async function ask(text, files) {
-  const answer = await act("say", { text, files });
+function edit({ ts, typed }) {
+  const text = prompt("Edit message", typed);
+  if (text) act("edit", { ts, text });
+}
+
+async function ask(text, enclosed) {
+  const answer = await act("say", { text, ...enclosed });
   if (answer?.ts) {
     awaitedQuestion = answer.ts;
     go({});
@@ -133,9 +138,12 @@ function showMessages(log, messages, openThread) {
   const isElsewhere = log.dataset.first !== messages[0]?.ts;
   const wasAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 60;
   log.dataset.first = messages[0]?.ts;
-  update(log, messages, (message) =>
+  const shown = messages.map((message) => ({ ...message, own: message.user === place.user }));
+  update(log, shown, (message) =>
     drawMessage(message, {
       press: (button) => press({ ts: message.ts }, button),
+      forward: () => startForwarding({ channel: place.channel, ts: message.ts, author: message.author }),
+      edit: () => edit(message),
       openThread: openThread && (() => openThread(message.ts)),
     }),
   );
@@ -146,7 +154,7 @@ function showMessages(log, messages, openThread) {
 }
 
 const messageBox = addComposer($("#channel"), "Message", ask);
-const replyBox = addComposer($("#thread"), "Reply", (text, files) => act("say", { text, files, thread: place.thread }));
+const replyBox = addComposer($("#thread"), "Reply", (text, enclosed) => act("say", { text, ...enclosed, thread: place.thread }));
 replyBox.placeholder = "Reply…";
 const showModal = modalIn($("#modal"), {
   press,

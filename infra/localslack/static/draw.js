@@ -48,10 +48,10 @@ function drawAvatar({ author, app }) {
   return avatar;
 }
 
-export function drawMessage(message, { press, openThread }) {
+export function drawMessage(message, { press, forward, edit, openThread }) {
   const { author, replies } = message;
   const time = new Date(message.ts * 1000).toLocaleTimeString([], { timeStyle: "short" });
-  const threadLabel = replies ? `${replies} ${replies === 1 ? "reply" : "replies"}` : "Reply in thread";
+  const threadLabel = `${replies} ${replies === 1 ? "reply" : "replies"}`;
   const body = element(
     "div",
     {},
@@ -66,9 +66,14 @@ export function drawMessage(message, { press, openThread }) {
     ),
     drawTree(message.tree, { press }),
     ...message.files.map(drawFile),
-    openThread &&
-      replies !== null &&
-      element("button", { className: replies ? "replies" : "replies first", onclick: openThread }, threadLabel),
+    openThread && replies > 0 && element("button", { className: "replies", onclick: openThread }, threadLabel),
+    element(
+      "div",
+      { className: "hovering" },
+      message.own && element("button", { onclick: edit }, "Edit message"),
+      !message.app && element("button", { onclick: forward }, "Forward"),
+      openThread && replies === 0 && element("button", { onclick: openThread }, "Reply in thread"),
+    ),
   );
   const properties = { ariaLabel: author, ariaBusy: message.streaming, className: message.private ? "private" : "" };
   return element("article", properties, drawAvatar(message), body);

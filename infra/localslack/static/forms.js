@@ -12,11 +12,41 @@ async function encoded(files) {
   return Object.fromEntries(await Promise.all([...files].map(read)));
 }
 
+// The message that the next one, from whichever box, will forward.
+let forward;
+const redrawComposers = new Set();
+
+export function startForwarding(message) {
+  forward = message;
+  redrawComposers.forEach((redraw) => redraw());
+}
+
+// Cells copied from a spreadsheet arrive as lines with the same number of tabs.
+function tableIn(text) {
+  const rows = text.replace(/\r?\n$/, "").split(/\r?\n/).map((line) => line.split("\t"));
+  const isTable = rows.length > 1 && rows[0][0] && rows.every((row) => row.length > 1 && row.length === rows[0].length);
+  return isTable ? rows : null;
+}
+
 export function addComposer(pane, label, send) {
   const form = document.querySelector("#composer").content.firstElementChild.cloneNode(true);
   const [box, picker] = form.querySelectorAll("textarea, input");
+  let tables = [];
   const listFiles = () => {
-    form.querySelector(".attached").textContent = [...picker.files].map((file) => file.name).join(", ");
+    const names = [
+      ...[...picker.files].map((file) => file.name),
+      ...tables.map((rows) => `Table of ${rows.length} rows`),
+      ...(forward ? [`Forwarding ${forward.author}'s message`] : []),
+    ];
+    form.querySelector(".attached").textContent = names.join(", ");
+  };
+  redrawComposers.add(listFiles);
+  box.onpaste = (event) => {
+    const rows = tableIn(event.clipboardData.getData("text/plain"));
+    if (!rows) return;
+    event.preventDefault();
+    tables.push(rows);
+    listFiles();
   };
   box.ariaLabel = label;
   form.attach.onclick = () => picker.click();
@@ -30,10 +60,14 @@ export function addComposer(pane, label, send) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     const [text, files] = [box.value.trim(), [...picker.files]];
-    if (!text && !files.length) return;
+    const enclosed = { tables, forward };
+    if (!text && !files.length && !tables.length && !forward) return;
     form.reset();
-    listFiles();
-    if (await send(text, await encoded(files))) return;
+    tables = [];
+    startForwarding();
+    if (await send(text, { files: await encoded(files), ...enclosed })) return;
+    tables = [...enclosed.tables, ...tables];
+    forward ??= enclosed.forward;
     box.value = [text, box.value].filter(Boolean).join("\n");
     const restored = new DataTransfer();
     for (const file of [...files, ...picker.files]) restored.items.add(file);

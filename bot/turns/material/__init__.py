@@ -1,0 +1,1 @@
+"""Gathering what a conversation supplies for a turn: its thread, forwards and files."""

@@ -1,0 +1,32 @@
+"""Telling the asker what was not read, and why."""
+
+from graphs.material.evidence import fits
+from graphs.material.types import Material
+from infra.config.settings import Settings
+
+TOO_LONG = (
+    "This conversation and its files hold more than I can read at once, so for each question I "
+    "read the parts that match it best."
+)
+
+
+def sentences_on(material: Material, settings: Settings, *, for_a_program: bool) -> list[str]:
+    """Each is said once, in the turn that brought the material. A program reads files itself."""
+    sentences = []
+    for each in material.unread:
+        if not each.is_new or (for_a_program and each.runnable):
+            continue
+        if each.partly:
+            sentences.append(f"I read only part of {each.name}: {each.reason}.")
+        elif each.runnable:
+            sentences.append(f"I could not read {each.name}: {each.reason}. A program can use it.")
+        else:
+            sentences.append(f"I could not use {each.name}: {each.reason}.")
+    has_news = any(each.is_new for each in material.messages) or any(
+        each.is_new for each in material.attachments
+    )
+    # Without a model, all of it is searched.
+    is_cut = (
+        settings.has_model and not for_a_program and not fits(material, settings.context_tokens)
+    )
+    return [*sentences, TOO_LONG] if has_news and is_cut else sentences

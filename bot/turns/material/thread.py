@@ -1,0 +1,73 @@
+"""Reading a Slack thread, up to the last time that the bot was mentioned in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from bot.services import Services
+from bot.slack.client import SlackRefused
+from bot.slack.messages import Json
+from infra import limits
+from infra.conversations import inbox
+from infra.conversations.inbox import InboxRow
+from infra.conversations.threads import Thread
+
+# Slack lists a thread from its start, so the latest messages are on the last page.
+PAGE_SIZE = 1_000
+MOST_PAGES = 5
+_SAID = (None, "file_share", "thread_broadcast", "bot_message", "me_message")
+
+
+@dataclass(frozen=True)
+class Transcript:
+    messages: list[Json] = field(default_factory=list)
+    """Oldest first. The bot's posts and the questions to it are in the thread's memory instead."""
+    problem: str = ""
+    """Why it was not read, or what of it was not."""
+
+
+async def read_thread(services: Services, thread: Thread, turns: Sequence[InboxRow]) -> Transcript:
+    """What people say after the last mention is their own talk, and is never fetched."""
+    mentions = [each.sent_at for each in turns if each.addressed_at]
+    if not mentions or inbox.opens_thread(thread, max(mentions)):
+        return Transcript()
+    try:
+        fetched, is_whole = await _fetch(services, thread, max(mentions))
+    except SlackRefused as refusal:
+        return Transcript(problem=f"Slack would not hand it over ({refusal.code})")
+    asked = {each.id for each in turns}
+    messages = [
+        message
+        for message in fetched
+        if message.get("subtype") in _SAID
+        and message.get("user") != services.identity.user_id
+        and inbox.turn_id(thread.channel, message["ts"]) not in asked
+    ]
+    most = limits.THREAD_MESSAGES
+    if not is_whole:
+        return Transcript(messages[:1], f"it has over {len(fetched):,} messages; I read the first")
+    if len(messages) > most:
+        problem = f"of its {len(messages):,} messages I read the first and the latest {most - 1}"
+        return Transcript([messages[0], *messages[1 - most :]], problem)
+    return Transcript(messages)
+
+
+async def _fetch(services: Services, thread: Thread, before: datetime) -> tuple[list[Json], bool]:
+    """The messages, and whether they are all."""
+    # Slack repeats the parent on each page.
+    messages: dict[str, Json] = {}
+    cursor = None
+    for _ in range(MOST_PAGES):
+        page = await services.slack.conversations_replies(
+            channel=thread.channel,
+            ts=thread.ts,
+            latest=f"{before.timestamp():.6f}",
+            limit=PAGE_SIZE,
+            cursor=cursor,
+        )
+        messages |= {message["ts"]: message for message in page["messages"]}
+        metadata: dict[str, Any] = page.get("response_metadata") or {}
+        if not (cursor := metadata.get("next_cursor")):
+            break
+    return [*messages.values()], not cursor

@@ -1,0 +1,75 @@
+"""What was made of each file in a thread: its text, its stored bytes, or why there is neither."""
+
+from typing import Any
+
+from psycopg.types.json import Jsonb
+from pydantic import BaseModel
+
+from infra import limits
+from infra.conversations.files import File
+from infra.postgres.database import Queries
+
+
+class StoredAttachment(BaseModel, frozen=True):
+    thread_id: str
+    id: str
+    turn_id: str
+    """The turn that read it."""
+    message_id: str
+    owner: str
+    """Whose quota it counts towards."""
+    name: str
+    link: str | None = None
+    size: int = 0
+    """0 where nothing of it is kept."""
+    file: File | None = None
+    parts: list[tuple[str, str]] = []
+    """Its text, as places and passages."""
+    length: int = 0
+    """The characters in `parts`."""
+    picture_type: str = ""
+    """The media type, if it is kept for a model to look at."""
+    problem: str = ""
+    """Why it was not read, or with `parts`, what of it was not."""
+
+
+async def put(db: Queries, attachment: StoredAttachment) -> None:
+    await db.execute(
+        """INSERT INTO attachments
+           SELECT * FROM jsonb_populate_record(
+               NULL::attachments, %s || jsonb_build_object('added_at', clock_timestamp()))
+           ON CONFLICT (thread_id, id) DO UPDATE
+           SET (turn_id, name, size, file, parts, length, picture_type, problem, added_at) = (
+               excluded.turn_id, excluded.name, excluded.size, excluded.file, excluded.parts,
+               excluded.length, excluded.picture_type, excluded.problem, excluded.added_at)""",
+        [Jsonb(attachment.model_dump(mode="json"))],
+    )
+
+
+async def of_thread(db: Queries, thread_id: str) -> list[StoredAttachment]:
+    """Oldest first. Past the limit on a thread's text, the older ones come without their parts."""
+    rows: list[dict[str, Any]] = await db.all(
+        dict,
+        """SELECT thread_id, id, turn_id, message_id, owner, name, link, size, file, length,
+                  picture_type, problem,
+                  CASE WHEN sum(length) OVER (ORDER BY added_at DESC) <= %s THEN parts ELSE '[]'
+                  END AS parts
+           FROM attachments WHERE thread_id = %s ORDER BY added_at""",
+        [limits.ATTACHMENT_TEXT_LENGTH, thread_id],
+    )
+    return [StoredAttachment(**row) for row in rows]
+
+
+async def bytes_kept_for(db: Queries, owner: str) -> int:
+    query = "SELECT coalesce(sum(size), 0) FROM attachments WHERE owner = %s"
+    return int(await db.value(query, [owner]))
+
+
+async def retract(db: Queries, message_id: str) -> None:
+    """Stop reading a deleted message's files. Their bytes stay, since a card may name them."""
+    await db.execute(
+        """UPDATE attachments SET parts = '[]', length = 0, picture_type = '',
+               problem = 'its message was deleted'
+           WHERE message_id = %s""",
+        [message_id],
+    )
