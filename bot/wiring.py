@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from graphs.assistant.graph import build_assistant
+from graphs.steps.library import Library
 from graphs.work import Graph
 from infra.approvals.results import CODE, SEARCH
 from infra.approvals.tool import Tool
@@ -13,7 +14,7 @@ from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import Knowledge, open_knowledge
-from infra.knowledge.types import Searcher
+from infra.knowledge.search.reading import Documents
 from infra.llm.models import Models, open_models
 from infra.postgres.database import Database
 from infra.postgres.store import open_store
@@ -49,7 +50,7 @@ class Core:
     db: Database
     knowledge: Knowledge
     glossary: Glossary
-    searcher: Searcher
+    searcher: Library
     """The knowledge, with questions widened by the glossary."""
     models: Models | None
     assistant: Graph
@@ -60,6 +61,7 @@ async def open_core(settings: Settings) -> AsyncIterator[Core]:
     async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
         models = open_models(settings)
         glossary = Glossary(settings, db)
-        searcher = WideningSearcher(knowledge, glossary)
+        widening = WideningSearcher(knowledge, glossary)
+        searcher = Library(widening, Documents(db))
         assistant = build_assistant(searcher, models, settings)
         yield Core(db, knowledge, glossary, searcher, models, assistant)

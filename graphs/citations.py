@@ -6,13 +6,17 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from graphs.steps.markdown import outside_code
+from graphs.steps.links import resolved
+from graphs.steps.markdown import outside_code, paragraphs
 from graphs.turn import Source, SourceKind
+from infra.knowledge.search.access import references
 from infra.knowledge.types import Passage
 from infra.llm.models import BadReply
 
 _NUMBERS = r"\[(\d{1,3}(?:, ?\d{1,3})*)\]"
 _CITATION = re.compile(rf"( ?)(?<!\\){_NUMBERS}")
+_REPEATED = re.compile(r"(?<!\\)(\[\d+\])(?: ?\1)+")
+_NOT_FOR_MODELS = {"link", "document_id", "passage_ids"}
 
 
 class Evidence(BaseModel, frozen=True):
@@ -26,26 +30,50 @@ class Evidence(BaseModel, frozen=True):
     link: str | None = None
     standing: str = ""
     """For a page, what is known of its date and its site."""
+    date: str = ""
+    part: str = ""
+    """What it is of its document, in words for a model, where that is not given whole."""
+    document_id: int | None = None
+    passage_ids: tuple[int, ...] | None = None
+    """None in what 0.1.0 stored, and empty where the searcher gives no ids."""
 
     @classmethod
-    def from_passage(cls, passage: Passage) -> Self:
+    def from_passage(cls, passage: Passage, *following: Passage, part: str = "") -> Self:
+        """`following` are the next passages of the same section."""
+        passages = (passage, *following)
         return cls(
             kind="document",
             title=passage.title,
-            text=passage.body or passage.text,
+            text=resolved(paragraphs(*(each.body or each.text for each in passages)), passage.link),
             name=passage.source,
             place=passage.place,
             link=passage.link,
+            date=str(passage.date or ""),
+            part=part,
+            document_id=passage.document_id,
+            passage_ids=[int(each.id) for each in passages if each.document_id is not None],
         )
 
+    @property
+    def references(self) -> list[str]:
+        """To its document, and then to its very text. Only documents have an audience."""
+        if self.kind != "document":
+            return []
+        return references(self.document_id, self.passage_ids or ())
+
     def as_source(self, number: int) -> Source:
-        return Source(number=number, **self.model_dump(exclude={"text", "standing"}))
+        return Source(number=number, **self.model_dump(include={*Source.model_fields}))
+
+
+def documents_of(evidence: Sequence[Evidence]) -> list[str]:
+    """References that outlast an edit, for what was read and may not have been used."""
+    return [reference for item in evidence for reference in item.references[:1]]
 
 
 def numbered(evidence: Sequence[Evidence]) -> list[dict[str, Any]]:
-    """As a model sees it: without links, which only code may supply."""
+    """As a model sees it: without its own link, which only code may supply."""
     return [
-        {"number": number, **item.model_dump(exclude={"link"}, exclude_defaults=True)}
+        {"number": number, **item.model_dump(exclude=_NOT_FOR_MODELS, exclude_defaults=True)}
         for number, item in enumerate(evidence, 1)
     ]
 
@@ -72,12 +100,28 @@ def require_supplied(text: str, evidence: Sequence[Evidence]) -> None:
 
 
 def with_sources(text: str, evidence: Sequence[Evidence]) -> tuple[str, list[Source]]:
-    """Renumber the citations from 1, and list only what they cite."""
-    renumbered = {old: new for new, old in enumerate(cited_in(text), 1)}
-    return (
-        _rewrite(text, lambda numbers: [renumbered[number] for number in numbers]),
-        [evidence[old - 1].as_source(new) for old, new in renumbered.items()],
-    )
+    """Renumber the citations from 1, and list only what they cite, each source once."""
+    cited: dict[tuple[str, ...], list[int]] = {}
+    for number in cited_in(text):
+        cited.setdefault(_identity(evidence[number - 1]), []).append(number)
+    renumbered = {old: new for new, olds in enumerate(cited.values(), 1) for old in olds}
+    sources = []
+    for new, olds in enumerate(cited.values(), 1):
+        places = dict.fromkeys(evidence[old - 1].place for old in sorted(olds))
+        source = evidence[min(olds) - 1].as_source(new)
+        sources.append(source.model_copy(update={"place": "; ".join(filter(None, places))}))
+    text = _rewrite(text, lambda numbers: [*dict.fromkeys(renumbered[old] for old in numbers)])
+    if len(sources) < len(renumbered):
+        text = outside_code(text, lambda prose: _REPEATED.sub(r"\1", prose))
+    return text, sources
+
+
+def _identity(item: Evidence) -> tuple[str, ...]:
+    """The same for all the parts of one document, attachment or page."""
+    if item.kind in ("person", "message"):
+        return item.kind, item.title, item.place, item.link or "", item.text
+    address = (item.link or "").partition("#")[0]
+    return item.kind, item.title, item.name, address, item.date, str(item.document_id)
 
 
 def without_citations(text: str) -> str:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from typing import Literal
+from typing import Literal, Protocol
 
 from pydantic import BaseModel
 
 from graphs.material.types import Material
-from infra.approvals.types import Executor
+from infra.approvals.types import Action, Executor
 from infra.conversations.files import File
+from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope
 from infra.text import Language
 
@@ -36,6 +37,7 @@ class Source(BaseModel, frozen=True):
     """A document's path or a page's domain."""
     place: str = ""
     link: str | None = None
+    date: str = ""
 
 
 ReplyKind = Literal[
@@ -53,13 +55,19 @@ ReplyKind = Literal[
 class Reply(BaseModel, frozen=True):
     kind: ReplyKind
     text: str
-    """Markdown, in which [1] is source 1. Front ends link sources only, never this text."""
+    """Markdown, in which [1] is source 1. Front ends link only sources and `links`."""
     sources: list[Source] = []
     files: list[File] = []
     question: str = ""
     """The question as it stands alone."""
     tried: list[str] = []
     """For a hand-off: what was tried, a short sentence each."""
+    links: list[str] = []
+    """The addresses in the text that a cited source holds, to the letter."""
+    offers_expert: bool = False
+    """It answers only in part, and the asker may hand the question on."""
+    documents: list[str] = []
+    """References to all that it may draw on. It is shown only while `Access` has lost none."""
 
 
 Stage = Literal["reading", "writing", "checking", "searching", "running"]
@@ -77,6 +85,23 @@ class Draft:
     """On the custom stream: all of the unchecked text so far. A new try starts it afresh."""
 
     text: str
+    documents: tuple[str, ...] = ()
+    """As in a reply."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    before: Action
+    after: Action
+
+
+class Records(Protocol):
+    """What is stored of the thread outside its checkpoints."""
+
+    async def edits_before_retry(self, message: str) -> list[Edit]:
+        """What approvers edited in turns that failed on this same message, oldest first."""
+
+    async def keep_file(self, name: str, content: bytes) -> File: ...
 
 
 @dataclass(frozen=True)
@@ -93,6 +118,9 @@ class RunContext:
     shows_drafts: bool = True
     """Streaming a reply costs CPU for each token, so it is done only for someone to see."""
     sensitive_topics: tuple[str, ...] = ()
+    access: Access | None = None
+    """What the conversation may see now. Without it, the turn's own scope stands."""
+    records: Records | None = None
     material: Material = field(default_factory=Material)
     asker_title: str = ""
     timezone: tzinfo = UTC

@@ -88,6 +88,10 @@ RENAMED = {
     },
     "graphs.assistant.graph": {"Curtain": "EventBuffer", "EventBuffer.rise": "EventBuffer.release"},
     "graphs.assistant.studio": {"Message": "StudioInput", "Session": "StudioState"},
+    "graphs.code.graph": {
+        "DOCUMENTATION_LENGTH": "graphs.steps.library:DEFAULT_LENGTH",
+        "DOCUMENTATION_PASSAGES": "graphs.steps.library:MOST_HITS",
+    },
     "graphs.glossary.state": {"Outcome": "Standardised"},
     "graphs.memory": {"Exchange.as_testimony": "Exchange.as_evidence"},
     "infra.conversations.audit": {"Entry": "AuditEntry"},

@@ -8,6 +8,7 @@ from typing import Any
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
+from graphs.assistant.about import abilities, holdings
 from graphs.assistant.router import ModelRouter, Route, Router, WordRouter
 from graphs.assistant.state import Input, ThreadState
 from graphs.chat.graph import build_chat
@@ -19,9 +20,11 @@ from graphs.code.pasted import FENCE, asks_to_run, program_to_run
 from graphs.memory import Memory
 from graphs.research.graph import build_research, first_try
 from graphs.research.quoter import Quoter
-from graphs.research.researcher import RETRIEVAL_LENGTH, ModelResearcher, Researcher
+from graphs.research.researcher import ModelResearcher, Researcher
 from graphs.steps.ask import Ask
+from graphs.steps.library import RETRIEVAL_LENGTH, Library
 from graphs.steps.phrases import Phrase
+from graphs.steps.screening import screen
 from graphs.steps.web import ModelPageReader, Verifier, WordPageReader
 from graphs.turn import Draft, Progress, Reply, RunContext
 from graphs.word_rules import rules
@@ -57,18 +60,17 @@ class EventBuffer:
 class Dispatcher:
     router: Router
     researcher: Researcher
+    library: Library | None = None
 
     async def route(self, state: ThreadState, runtime: Runtime[RunContext]) -> Any:
-        turn = state["turn"]
-        ask = Ask(
-            turn,
-            state.get("memory") or Memory(),
-            shorten(turn.text, RETRIEVAL_LENGTH),
-            runtime.context or RunContext(),
-            runtime.stream_writer,
-        )
+        context = runtime.context or RunContext()
+        now = await screen(state["turn"], state.get("memory") or Memory(), context)
+        question = shorten(now.turn.text, RETRIEVAL_LENGTH)
+        ask = Ask(now.turn, now.memory, question, context, runtime.stream_writer)
+        ask = ask.having_seen(now.memory.documents or ())
         try:
-            return _by_rule(ask) or await self._by_router(ask)
+            chosen = _by_rule(ask) or await self._by_router(ask)
+            return replace(chosen, update={**(chosen.update or {}), "memory": now.memory})
         except VouchError as problem:
             log_or_reraise(problem, ask)
             return _finish(ask.failure(problem))
@@ -87,6 +89,8 @@ class Dispatcher:
             )
             if elsewhere := _unless_research(route, ask):
                 return elsewhere
+            if about := await self._about_itself(route, replace(ask, question="")):
+                return _finish(about)
             buffer.release()
             evidence, attempt = await first_draft
             if not evidence and not self.router.is_worth_pursuing(ask):
@@ -95,6 +99,14 @@ class Dispatcher:
         finally:
             first_draft.cancel()
             await asyncio.gather(first_draft, return_exceptions=True)
+
+    async def _about_itself(self, route: Route, ask: Ask) -> Reply | None:
+        if route.to == "about" and self.library:
+            has_model = isinstance(self.researcher, ModelResearcher)
+            return await abilities(ask, self.library, has_model=has_model)
+        if route.to == "documents" and self.library and self.library.documents:
+            return await holdings(ask, self.library)
+        return None
 
 
 def _by_rule(ask: Ask) -> Next | None:
@@ -123,7 +135,7 @@ def _unless_research(route: Route, ask: Ask) -> Next | None:
     if route.to not in ("code", "run") and rules.is_sensitive(
         ask.question, ask.context.sensitive_topics
     ):
-        return _finish(ask.for_a_person([ask.say(Phrase.SENSITIVE)]))
+        return _finish(ask.for_a_person([ask.say(Phrase.SENSITIVE_ON_READING)]))
     match route.to:
         case "person":
             return _finish(ask.for_a_person())
@@ -131,8 +143,10 @@ def _unless_research(route: Route, ask: Ask) -> Next | None:
             return _finish(ask.reply("question", disarmed(route.ask_back)))
         case "run" if FENCE in ask.turn.text or ask.memory.program:
             return _run(ask)
-        case "chat" | "code":
-            return go(route.to, question=ask.question)
+        case "chat":
+            return go("chat", question=ask.question)
+        case "code":
+            return go("code", question=ask.question, lookup=route.lookup.strip())
     return None
 
 
@@ -153,29 +167,39 @@ async def after_chat(state: ThreadState) -> str:
     return "finish" if "ending" in state else "research"
 
 
+async def after_research(state: ThreadState) -> str:
+    """Research declines a question that only a program can answer."""
+    return "finish" if "ending" in state else "code"
+
+
 async def finish(state: ThreadState) -> ThreadState:
-    """The only step that writes the memory, so that a failed turn leaves no trace."""
+    """The only step that adds to the memory, so that a failed turn leaves no trace."""
     reply = state["ending"]
     memory = state.get("memory") or Memory()
     if reply.kind != "failure":
-        memory = memory.after(state["turn"], reply, state.get("program"))
+        if memory.is_unaccounted:
+            memory = memory.without_replies()
+        memory = memory.after(
+            state["turn"], reply, state.get("program"), state.get("program_files")
+        )
     return {"reply": reply, "memory": memory}
 
 
 def build_assistant(searcher: Searcher, models: Models | None, settings: Settings) -> Graph:
-    researcher = ModelResearcher(searcher, models) if models else Quoter(searcher)
+    library = Library.of(searcher)
+    researcher = ModelResearcher(library, models) if models else Quoter(searcher)
     verifier = Verifier(ModelPageReader(models) if models else WordPageReader(), settings)
-    dispatcher = Dispatcher(ModelRouter(models) if models else WordRouter(), researcher)
+    dispatcher = Dispatcher(ModelRouter(models) if models else WordRouter(), researcher, library)
 
     graph: Builder = StateGraph(ThreadState, RunContext, input_schema=Input)
     graph.add_node("route", dispatcher.route, destinations=("chat", "research", "code", "finish"))
     graph.add_node("chat", build_chat(ModelTalker(models) if models else FixedTalker(), verifier))
     graph.add_node("research", build_research(researcher, verifier))
-    graph.add_node("code", build_code(ModelAuthor(models) if models else None, searcher))
+    graph.add_node("code", build_code(ModelAuthor(models) if models else None, library))
     graph.add_node(finish)
     graph.add_edge(START, "route")
     graph.add_conditional_edges("chat", after_chat, ["research", "finish"])
-    graph.add_edge("research", "finish")
+    graph.add_conditional_edges("research", after_research, ["code", "finish"])
     graph.add_edge("code", "finish")
     graph.add_edge("finish", END)
     return graph.compile(name="assistant")

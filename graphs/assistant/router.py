@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+from graphs.material.pointing import digest
 from graphs.research.followup import standalone
 from graphs.steps.ask import Ask
 from graphs.word_rules.keywords import keywords
@@ -17,12 +18,18 @@ ROUTE = """\
 You route a team member's message to one part of an assistant.
 
 - research: any question of fact about the team, its company, people, products, rules or \
-documents, and any question that its documents might answer. When in doubt, choose this.
-- chat: small talk, rewording or translating the conversation, and live public questions such as \
+documents, and any question that its documents might answer, counts over its tables included. Also \
+general knowledge, and anything about the `thread` or the `files`, which "this" and "that" may \
+mean, such as "summarise this". When in doubt, choose this.
+- chat: small talk, rewording or translating your earlier reply or the message's own text, \
+and live public questions such as \
 the weather or the news. Also any request that one of `tools` carries out.
-- code: they want a program written or changed, or a calculation or chart made.
+- code: they want a program, SQL or a shell command written or changed, or a calculation or \
+chart made.
 - run: they want the code in their message, or the last program, run as it is.
 - person: they ask for a human, or the message concerns one of `sensitive_topics`.
+- about: they ask what you are or what you can do.
+- documents: they ask which documents you have, on no topic in particular.
 - clarify: even with the conversation, you cannot tell what they ask. Never twice in a row.
 
 Also give the message as a question that stands alone, in its own language, with names in place \
@@ -30,9 +37,14 @@ of pronouns. If it already stands alone, repeat it."""
 
 
 class Route(BaseModel):
-    to: Literal["research", "chat", "code", "run", "person", "clarify"]
+    to: Literal["research", "chat", "code", "run", "person", "about", "documents", "clarify"]
     question: str = Field(description="The message as it stands alone.")
     ask_back: str = Field(description="For clarify, one short question. Else empty.")
+    lookup: str = Field(
+        default_factory=str,
+        description="For code that needs the team's own data, interfaces or rules, a search of "
+        "its documents for them. Else empty.",
+    )
 
 
 class Router(Protocol):
@@ -58,6 +70,7 @@ class ModelRouter:
             tools=[spec.description for spec in tools],
             sensitive_topics=ask.context.sensitive_topics,
             attachments=[file.name for file in ask.turn.files],
+            **digest(ask.context.material),
         )
         return await self.models.fast.decide(Route, prompt, vet=vet)
 

@@ -8,6 +8,7 @@ from graphs.citations import Evidence
 from graphs.memory import Memory
 from graphs.research.state import Attempt
 from graphs.turn import Reply, Turn
+from infra.conversations.files import File
 
 
 class Input(TypedDict):
@@ -26,6 +27,9 @@ class ThreadState(TypedDict, total=False):
     evidence: Annotated[list[Evidence], EphemeralValue]
     attempt: Annotated[Attempt, EphemeralValue]
     pasted: Annotated[str, EphemeralValue]
+    lookup: Annotated[str, EphemeralValue]
+    documentation: Annotated[list[Evidence], EphemeralValue]
 
     ending: Annotated[Reply, EphemeralValue]
     program: Annotated[str, EphemeralValue]
+    program_files: Annotated[list[File], EphemeralValue]

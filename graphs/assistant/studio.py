@@ -10,12 +10,14 @@ from typing_extensions import TypedDict  # Before Python 3.12, pydantic can desc
 
 from graphs.assistant.graph import build_assistant
 from graphs.memory import Memory
+from graphs.steps.library import Library
 from graphs.turn import Reply, Turn
 from graphs.work import Builder, Graph
 from infra.config.environment import load_settings
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import open_knowledge
+from infra.knowledge.search.reading import Documents
 from infra.llm.models import open_models
 from infra.postgres.store import open_store
 from infra.text import storable
@@ -51,4 +53,5 @@ async def open_graph() -> AsyncIterator[Graph]:
     settings = await asyncio.to_thread(load_settings)
     async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
         searcher = WideningSearcher(knowledge, Glossary(settings, db))
-        yield for_studio(build_assistant(searcher, open_models(settings), settings))
+        library = Library(searcher, Documents(db))
+        yield for_studio(build_assistant(library, open_models(settings), settings))

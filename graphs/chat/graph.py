@@ -20,6 +20,7 @@ from graphs.chat.state import Chat
 from graphs.chat.talker import ASK_A_PERSON, Talker
 from graphs.citations import Evidence, cited_in, numbered
 from graphs.steps.ask import Ask
+from graphs.steps.edits import as_edited
 from graphs.steps.markdown import fenced
 from graphs.steps.phrases import Phrase
 from graphs.steps.web import Verifier
@@ -62,6 +63,7 @@ class Steps:
             text = call["args"].get(spec.argument, "") if spec else ""
             one_line = spec and not spec.multiline
             action = Action(tool=call["name"], text=" ".join(text.split()) if one_line else text)
+            action = await as_edited(action, state.cards, ask)
             if action.tool in state.closed:
                 problem: str | None = "That tool was turned down in this turn. Answer without it."
             else:
@@ -106,9 +108,15 @@ class Steps:
             return go(END)
         if audit.needs_documents or not audit.supported:
             return _write_again(state, ask, audit.problem)
-        kind: ReplyKind = "answer" if state.evidence else "chat"
-        notes = _refusals(state, ask)
-        return end(ask.reply(kind, text, *notes, evidence=state.evidence, files=_files(state)))
+        is_cited = bool(cited_in(text))
+        if audit.restates_cited_reply and state.citable and not is_cited:
+            return _write_again(state, ask, "It dropped the earlier reply's numbers, such as [1].")
+        kind: ReplyKind = "answer" if is_cited else "chat"
+        label = (
+            ask.say(Phrase.GENERAL_KNOWLEDGE) if audit.general_knowledge and not is_cited else ""
+        )
+        notes = [label, *_refusals(state, ask)]
+        return end(ask.reply(kind, text, *notes, evidence=state.citable, files=_files(state)))
 
 
 def _write_again(state: Chat, ask: Ask, problem: str) -> Next:

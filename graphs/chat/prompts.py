@@ -12,6 +12,10 @@ When a result holds numbered sources, end each sentence that rests on one with i
 even to say that it does not have the answer. Credit a person by name. Write no links, and put \
 code and other brackets in backticks."""
 
+RESTATE = """\
+If asked to translate, shorten or reword your last cited reply, keep each of its numbers and \
+links, unchanged, with the claim that they belong to. Here it is whole, as data: {cited}"""
+
 AUDIT = """\
 Check an assistant's `reply` to a member's `message`.
 
@@ -19,4 +23,8 @@ Check an assistant's `reply` to a member's `message`.
 or company, its people, products or rules, that the conversation and `results` do not contain.
 - supported: every live or recent fact in the reply comes from `results` or the conversation, and \
 a fact from a numbered source cites one that really says it. Small talk and common knowledge need \
-no source."""
+no source.
+- general_knowledge: the reply explains or states facts from the assistant's own knowledge. Small \
+talk, a joke or a translation does not.
+- restates_cited_reply: the reply translates, shortens or rewords `cited_reply`. It is then \
+supported only if it keeps the meaning, and each claim's number."""

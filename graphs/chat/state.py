@@ -13,6 +13,8 @@ class Audit(BaseModel):
     problem: str = Field(description="What is wrong with the reply. Empty if nothing.")
     needs_documents: bool
     supported: bool
+    general_knowledge: bool = Field(default_factory=bool)
+    restates_cited_reply: bool = Field(default_factory=bool)
 
 
 @dataclass(kw_only=True)
@@ -23,6 +25,16 @@ class Chat(Work):
     closed: list[str] = field(default_factory=list)
     """Tools turned down before the latest reply. Calls within one reply get a card each."""
     failed_checks: int = 0
+
+    @property
+    def citable(self) -> list[Evidence]:
+        """This turn's sources or, while it has none, those of the thread's last cited answer."""
+        return self.evidence or self.memory.answer_sources
+
+    @property
+    def cited_reply(self) -> str:
+        """That answer, unless its numbers would now pass for those of this turn's sources."""
+        return self.memory.answer.text if self.memory.answer and not self.evidence else ""
 
     @property
     def replies(self) -> list[AIMessage]:

@@ -1,5 +1,6 @@
 """The chat steps that need judgement: with a model, and with fixed sentences."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -33,7 +34,7 @@ class ModelTalker:
         specs = {name: spec for name, spec in ask.tools.items() if spec.for_chat}
 
         def vet(reply: AIMessage) -> None:
-            require_supplied(reply.text, state.evidence)
+            require_supplied(reply.text, state.citable)
             for call in reply.tool_calls:
                 if call["name"] == ASK_A_PERSON:
                     continue
@@ -42,7 +43,9 @@ class ModelTalker:
                 if not isinstance(call["args"].get(spec.argument), str):
                     raise BadReply(f"{spec.name} takes one string, `{spec.argument}`.")
 
-        messages = [ask.instructions(prompts.CHAT), *_history(ask), *state.messages]
+        cited = json.dumps(state.cited_reply, ensure_ascii=False)
+        task = paragraphs(prompts.CHAT, state.cited_reply and prompts.RESTATE.format(cited=cited))
+        messages = [ask.instructions(task), *_history(ask), *state.messages]
         tools = [*map(_offer, specs.values()), _PERSON]
         writer = self.models.writer(ask.context.model)
         return await writer.converse(messages, tools, vet=vet, show=ask.draft)
@@ -51,6 +54,7 @@ class ModelTalker:
         prompt = ask.prompt(
             prompts.AUDIT,
             results=[each.text for each in state.messages if isinstance(each, ToolMessage)],
+            cited_reply=state.cited_reply,
             reply=state.replies[-1].text,
         )
         return await self.models.fast.decide(Audit, prompt)

@@ -10,6 +10,7 @@ from graphs.citations import numbered, require_supplied
 from graphs.code import prompts
 from graphs.code.pasted import syntax_error
 from graphs.code.state import Coding, Solution
+from graphs.material.pointing import digest
 from graphs.steps.ask import Ask
 from infra.approvals.results import CODE
 from infra.approvals.types import Action
@@ -37,6 +38,8 @@ class ModelAuthor:
             require_supplied(solution.explanation, state.documentation)
             if not solution.code.strip():
                 raise BadReply("It held no code.")
+            if not solution.is_python:
+                return
             if error := syntax_error(solution.program):
                 raise BadReply(f"This is not valid Python:\n{solution.program}\n\n{error}\n")
             action = Action(tool=CODE, text=solution.program)
@@ -48,6 +51,7 @@ class ModelAuthor:
             documentation=numbered(state.documentation),
             sandbox=sandbox and sandbox.description,
             files=[{"name": file.name, "starts": file.preview} for file in state.files],
+            thread=digest(ask.context.material)["thread"],
             last_program=ask.memory.program,
             failed=failed and failed.model_dump(exclude_defaults=True),
         )

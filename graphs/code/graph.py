@@ -1,17 +1,19 @@
 """The code graph. Each try is a new action with a card of its own, and there are three at most."""
 
-from dataclasses import dataclass
-from itertools import accumulate
+from dataclasses import dataclass, replace
 
 from langgraph.graph import END, START, StateGraph
 
 from graphs.approval import approval, request_for, why_no_card
-from graphs.citations import Evidence, without_citations
+from graphs.citations import without_citations
 from graphs.code.author import Author, Failed
 from graphs.code.pasted import syntax_error
 from graphs.code.report import error_of, report
 from graphs.code.state import Coding
+from graphs.code.tables import tables_behind
 from graphs.steps.ask import Ask
+from graphs.steps.edits import edits_of
+from graphs.steps.library import Library
 from graphs.steps.markdown import literal
 from graphs.steps.phrases import Phrase
 from graphs.turn import RunContext
@@ -21,10 +23,6 @@ from infra.approvals.results import CODE
 from infra.approvals.types import Action
 from infra.knowledge.types import Searcher
 from infra.llm.models import ModelFailure
-
-# A small manual fits whole; of a larger one, the model gets the closest passages.
-DOCUMENTATION_PASSAGES = 40
-DOCUMENTATION_LENGTH = 24_000
 
 
 async def entry(state: Coding) -> str:
@@ -40,14 +38,15 @@ class Steps:
         if not self.author:
             return end(ask.reply("chat", ask.say(Phrase.CANNOT_WRITE_CODE)))
         ask.progress("reading")
-        found = await self.searcher.search(ask.question, ask.turn.scope, DOCUMENTATION_PASSAGES)
-        lengths = accumulate(len(passage.text) for passage in found.passages)
-        documentation = [
-            Evidence.from_passage(passage)
-            for passage, length in zip(found.passages, lengths, strict=True)
-            if length <= DOCUMENTATION_LENGTH
-        ]
-        return go("write", documentation=documentation)
+        library, scope = Library.of(self.searcher), ask.turn.scope
+        documentation = state.documentation
+        if not documentation:
+            found = await library.search_all([*filter(None, [state.lookup, ask.question])], scope)
+            # Most programs need none, and a search always finds something.
+            if state.lookup or found.answerable:
+                documentation = await library.read(found.passages, scope)
+        tables = await tables_behind(documentation, library, ask) if CODE in ask.tools else []
+        return go("write", documentation=documentation, tables=tables)
 
     async def write(self, state: Coding, ask: Ask) -> Next:
         assert self.author
@@ -64,11 +63,15 @@ class Steps:
         return go("propose_run", solutions=[*state.solutions, solution])
 
     async def propose_run(self, state: Coding, ask: Ask) -> Next:
-        # An earlier attachment goes along only if the program names it.
-        files = [
-            each for each in state.files if each in ask.turn.files or each.name in state.program
-        ]
-        action = Action(tool=CODE, text=state.program, files=files)
+        if not state.is_python:
+            return end(report(state, ask))
+        # After a Retry, the program is the one that an approver had made of it.
+        edits = [] if state.cards else await edits_of(CODE, [], ask)
+        if edits:
+            state = replace(state, pasted=edits[-1].after.text, solutions=[])
+        action = (
+            edits[-1].after if edits else Action(tool=CODE, text=state.program, files=state.files)
+        )
         if why_no_card(action, state.cards, ask):
             return _conclude(state, ask)
         if syntax_error(state.program):
@@ -77,11 +80,11 @@ class Steps:
         request = request_for(
             action,
             _reason(state, ask, is_repair=failed is not None),
-            attempt=len(state.cards) + 1,
+            attempt=len(state.cards) + 1 if self.author else None,
             failed_text=failed.program if failed else None,
             failed_with=failed.error if failed else None,
         )
-        return go("approval", request=request)
+        return go("approval", request=request, pasted=state.pasted, solutions=state.solutions)
 
     async def review_run(self, state: Coding, ask: Ask) -> Next:
         ran_and_failed = state.cards[-1].outcome.run == "finished" and not state.runs[-1][1].ok
@@ -111,7 +114,7 @@ def _reason(state: Coding, ask: Ask, *, is_repair: bool) -> str:
 def _conclude(state: Coding, ask: Ask, *notes: str) -> Next:
     program = state.runs[-1][0].outcome.action.text if state.runs else state.program
     remembered = program if len(program) <= limits.CODE_LENGTH else ""
-    return end(report(state, ask, *notes), program=remembered)
+    return end(report(state, ask, *notes), program=remembered, program_files=state.files)
 
 
 def build_code(author: Author | None, searcher: Searcher) -> Graph:

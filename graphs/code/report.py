@@ -68,6 +68,10 @@ def _ran(outcome: Outcome, run: RunResult, ask: Ask) -> list[str]:
 
 
 def _not_run(state: Coding, ask: Ask) -> list[str]:
+    if not state.is_python:
+        language = "".join(filter(str.isalnum, state.solutions[-1].language.lower()))
+        code = fenced(state.program, language)
+        return [ask.say(Phrase.NOT_RUN), code, ask.say(Phrase.ONLY_PYTHON)]
     spec = ask.tools.get(CODE)
     if spec and (problem := spec.problem_with(state.program)):
         return [ask.say(Phrase.CANNOT_RUN, problem=problem)]

@@ -1,6 +1,7 @@
-"""How a research turn ends: answered, answered in part, or not known."""
+"""How a research turn ends: answered, answered in part, asked back, or not known."""
 
 from graphs.approval import refusal, response_evidence
+from graphs.citations import without_citations
 from graphs.research.state import Research
 from graphs.steps.ask import Ask
 from graphs.steps.markdown import literal
@@ -11,18 +12,31 @@ from infra.approvals.results import SEARCH
 
 
 def answered(state: Research, ask: Ask) -> Reply:
-    assert state.attempt
-    answer, missing = state.attempt.answer, state.attempt.missing
-    if state.attempt.coverage == "enough":
-        return ask.reply("answer", answer, evidence=state.evidence)
+    attempt = state.attempt
+    assert attempt
+    if attempt.is_general:
+        label = ask.say(Phrase.GENERAL_KNOWLEDGE)
+        return ask.reply("chat", without_citations(attempt.general_answer), label)
+    if attempt.coverage == "enough":
+        return ask.reply("answer", attempt.answer, evidence=state.evidence)
+    if question := asks_back(state, ask):
+        return ask.reply("question", attempt.answer, question, evidence=state.evidence)
     return ask.reply(
-        "handoff" if _hands_off(state, ask) else "answer",
-        answer,
-        ask.say(Phrase.MISSING, missing=literal(missing or ask.question)),
+        "answer",
+        attempt.answer,
+        _missing(state, ask) or ask.say(Phrase.MISSING, missing=literal(ask.question)),
         _why_not_searched(state, ask),
         evidence=state.evidence,
         tried=_tried(state, ask),
+        offers_expert=ask.context.has_experts,
     )
+
+
+def asks_back(state: Research, ask: Ask) -> str:
+    """The question for the asker, where they can supply what is missing. Never two in a row."""
+    if not state.attempt or state.cards or ask.memory.asked_back:
+        return ""
+    return without_citations(state.attempt.ask_back).strip()
 
 
 def unanswered(state: Research, ask: Ask) -> Reply:
@@ -31,13 +45,22 @@ def unanswered(state: Research, ask: Ask) -> Reply:
         said = response_evidence(outcome)
         return ask.reply("answer", ask.quote(said, 1), evidence=[said])
     out_of_tries = state.failed_checks >= limits.TRIES_PER_TURN
+    if not out_of_tries and (question := asks_back(state, ask)):
+        return ask.reply("question", question)
     return ask.reply(
         "handoff" if _hands_off(state, ask) else "unknown",
         ask.say(Phrase.UNVERIFIED if out_of_tries else Phrase.UNKNOWN),
+        "" if out_of_tries else _missing(state, ask),
         "" if ask.turn.scope.members else ask.say(Phrase.DOCUMENTS_CLOSED),
         _why_not_searched(state, ask),
         tried=_tried(state, ask),
     )
+
+
+def _missing(state: Research, ask: Ask) -> str:
+    """The model's own account of it."""
+    missing = without_citations(state.attempt.missing).strip() if state.attempt else ""
+    return missing and ask.say(Phrase.MISSING, missing=literal(missing))
 
 
 def _hands_off(state: Research, ask: Ask) -> bool:

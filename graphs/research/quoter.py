@@ -37,7 +37,13 @@ class Quoter:
             best.sort(key=lambda passage: passage.position)
         return [Evidence.from_passage(passage) for passage in best]
 
-    async def find_again(self, ask: Ask, queries: Sequence[str]) -> list[Evidence]:
+    async def find_again(
+        self,
+        ask: Ask,
+        queries: Sequence[str],
+        kept: Sequence[Evidence] = (),
+        unfinished: Sequence[Evidence] = (),
+    ) -> list[Evidence]:
         """Rewording takes a model, and the first look has already tried the context."""
         return []
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from graphs.citations import Evidence, cited_in
-from graphs.work import Work
+from graphs.work import Ending, Work
 
 
 class Attempt(BaseModel, frozen=True):
@@ -16,8 +17,23 @@ class Attempt(BaseModel, frozen=True):
     coverage: Literal["enough", "partly", "none"]
     answer: str = Field(description="What the sources support, cited as [1]. Empty for none.")
     missing: str = Field(description="One sentence on what they lack. Empty for enough.")
-    other_words: str = Field(description="The question as a document might word it.")
+    # A factory keeps a default out of the schema, where some servers refuse one.
+    read_more: list[int] = Field(default_factory=list, description="Sources to see the rest of.")
+    queries: list[str] = Field(default_factory=list, description="Up to four, for the documents.")
+    needs_program: bool = Field(default_factory=bool)
+    ask_back: str = Field(default_factory=str, description="One question for the member, or empty.")
+    general_answer: str = Field(default_factory=str, description="Uncited, and only for none.")
     web_query: str = Field(description="A web search for what is missing. Empty if none can help.")
+    other_words: SkipJsonSchema[str] = ""
+    """0.1.0's one query."""
+
+    @property
+    def is_general(self) -> bool:
+        return self.coverage == "none" and bool(self.general_answer.strip())
+
+    @property
+    def has_part(self) -> bool:
+        return self.coverage == "partly" and bool(cited_in(self.answer))
 
 
 class Check(BaseModel, frozen=True):
@@ -25,6 +41,11 @@ class Check(BaseModel, frozen=True):
     support: Literal["supported", "unsupported", "unclear"]
     answers_question: bool
     better_question: str = Field(description="If it fails, the question put more exactly.")
+
+
+class Handover(Ending, total=False):
+    documentation: list[Evidence]
+    """In place of an ending: the sources over which a program must compute the answer."""
 
 
 @dataclass(kw_only=True)
@@ -36,6 +57,9 @@ class Research(Work):
     """The check that the attempt failed."""
     failed_checks: int = 0
     looked_again: bool = False
+    has_read_on: bool = False
+    started_over: bool = False
+    """Something that it had read was lost, and what it had written went with it."""
     query: str = ""
     """The web search to propose next."""
 
@@ -45,5 +69,13 @@ class Research(Work):
 
     @property
     def kept(self) -> list[Evidence]:
-        useful = self.useful_numbers
-        return [item for number, item in enumerate(self.evidence, 1) if number in useful]
+        return self._numbered(self.useful_numbers) if self.attempt else self.evidence
+
+    @property
+    def unfinished(self) -> list[Evidence]:
+        """The parts of documents whose rest the attempt asks for, once in a turn."""
+        wanted = self.attempt.read_more if self.attempt and not self.has_read_on else []
+        return [item for item in self._numbered({*wanted}) if item.part and item.passage_ids]
+
+    def _numbered(self, numbers: set[int]) -> list[Evidence]:
+        return [item for number, item in enumerate(self.evidence, 1) if number in numbers]

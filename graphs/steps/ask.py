@@ -2,16 +2,24 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from graphs.citations import Evidence, disarmed, with_sources, without_citations
+from graphs.citations import (
+    Evidence,
+    cited_in,
+    disarmed,
+    documents_of,
+    with_sources,
+    without_citations,
+)
 from graphs.memory import Memory
+from graphs.steps.links import addresses_in
 from graphs.steps.markdown import as_written, block_quote, literal, paragraphs, sealed
 from graphs.steps.phrases import Phrase
 from graphs.turn import Draft, Progress, Reply, ReplyKind, RunContext, Stage, Turn
@@ -46,6 +54,11 @@ class Ask:
     """The message as it stands alone, once the router has spoken."""
     context: RunContext
     emit: Callable[[Progress | Draft], None]
+    documents: tuple[str, ...] = ()
+    """References to all that the turn has seen. Each draft and reply carries them."""
+
+    def having_seen(self, documents: Iterable[str]) -> Self:
+        return replace(self, documents=tuple(sorted({*self.documents, *documents})))
 
     @cached_property
     def prose(self) -> str:
@@ -77,7 +90,7 @@ class Ask:
     def draft(self, text: object) -> None:
         """Citations are left out until they are checked and renumbered."""
         if isinstance(text, str) and text.strip():
-            self.emit(Draft(without_citations(text)))
+            self.emit(Draft(without_citations(text), self.documents))
 
     def instructions(self, task: str) -> SystemMessage:
         now = datetime.now(self.context.timezone)
@@ -128,8 +141,21 @@ class Ask:
     def reply(
         self, kind: ReplyKind, *parts: str, evidence: Sequence[Evidence] = (), **fields: Any
     ) -> Reply:
-        text, sources = with_sources(paragraphs(*map(sealed, parts)), evidence)
-        return Reply(kind=kind, text=text, sources=sources, question=self.question, **fields)
+        written = paragraphs(*map(sealed, parts))
+        cited = [evidence[number - 1] for number in cited_in(written)]
+        text, sources = with_sources(written, evidence)
+        # Anyone can put an address on a web page.
+        vouched = addresses_in(*(item.text for item in cited if item.kind != "web"))
+        references = (reference for item in cited for reference in item.references)
+        return Reply(
+            kind=kind,
+            text=text,
+            sources=sources,
+            question=self.question,
+            links=[address for address in addresses_in(text) if address in vouched],
+            documents=self.having_seen([*documents_of(evidence), *references]).documents,
+            **fields,
+        )
 
     def failure(self, problem: Exception, *parts: str, **fields: Any) -> Reply:
         sentence = self.say(Phrase.FAILED, problem=literal(str(problem)))

@@ -63,6 +63,67 @@ class Phrase(Enum):
         "Nothing was looked up: this topic goes straight to a person.",
         "담당자에게 바로 전달하는 주제여서 검색하지 않았습니다.",
     )
+    SENSITIVE_ON_READING = (
+        "This topic goes straight to a person.",
+        "담당자에게 바로 전달하는 주제입니다.",
+    )
+    GENERAL_KNOWLEDGE = (
+        "_General knowledge, not from the team's documents._",
+        "_팀 문서가 아닌 일반 지식에 근거한 답변입니다._",
+    )
+    NO_LINK = ("(link left out)", "(링크 생략)")
+    WITHHELD = (
+        "Something that I had read for this has changed, or is no longer open to this "
+        "conversation, so I have dropped what I wrote.",
+        "참고한 자료가 바뀌었거나 더 이상 이 대화에 공개되지 않아 작성한 내용을 폐기했습니다.",
+    )
+    RAN_UNSHOWN = (
+        "What was approved did run, but I cannot show its result.",
+        "승인된 작업은 실행되었지만 결과를 보여 드릴 수 없습니다.",
+    )
+
+    ABILITIES = ("Here is what I can do in this conversation:", "이 대화에서 할 수 있는 일입니다:")
+    NO_ABILITIES = (
+        "There is little that I can do in this conversation.",
+        "이 대화에서는 할 수 있는 일이 거의 없습니다.",
+    )
+    CAN_ANSWER = (
+        "Answer from the team's documents, this thread and its files, with sources.",
+        "팀 문서와 이 스레드, 첨부 파일을 근거로 출처와 함께 답변합니다.",
+    )
+    CAN_QUOTE = (
+        "Quote what the team's documents, this thread and its files say.",
+        "팀 문서와 이 스레드, 첨부 파일의 내용을 찾아 인용합니다.",
+    )
+    CAN_WRITE = (
+        "Translate, explain general knowledge, and write Python, SQL or shell.",
+        "번역하고, 일반 지식을 설명하고, 파이썬·SQL·셸 코드를 작성합니다.",
+    )
+    CAN_SEARCH = (
+        "Search the web, once an approver agrees.",
+        "승인을 받으면 웹을 검색합니다.",
+    )
+    CAN_RUN = (
+        "Run Python, once an approver agrees. Send “run this” with a block of code.",
+        "승인을 받으면 파이썬을 실행합니다. 코드 블록과 함께 “실행해 줘”라고 보내 주세요.",
+    )
+    CAN_USE = ("Use the tool “{tool}”.", "“{tool}” 도구를 사용합니다.")
+    CAN_HAND_OFF = (
+        "Pass a question to an expert. Write “I want a person”.",
+        "질문을 담당자에게 전달합니다. “담당자 연결해 줘”라고 보내 주세요.",
+    )
+    DOCUMENTS_HERE = (
+        "Documents that I can use in this conversation: {count:,}.",
+        "이 대화에서 사용할 수 있는 문서는 {count:,}개입니다.",
+    )
+    MORE_DOCUMENTS = (
+        "Not listed: {count:,} more. Ask about a topic, and I will look through them all.",
+        "그 밖에 {count:,}개가 더 있습니다. 주제를 물어보시면 전체에서 찾아 드립니다.",
+    )
+    NO_DOCUMENTS = (
+        "I have no documents for this conversation. An admin can add some.",
+        "이 대화에서 사용할 수 있는 문서가 없습니다. 관리자가 추가할 수 있습니다.",
+    )
 
     DOCUMENTS_FELL_SHORT = (
         "The team's documents do not answer this.",
@@ -112,6 +173,7 @@ class Phrase(Enum):
         "{name} 님이 수정한 다음 코드를 실행했습니다:",
     )
     NOT_RUN = ("This code has not been run:", "다음 코드는 실행하지 않았습니다:")
+    ONLY_PYTHON = ("I can run only Python.", "파이썬 코드만 실행할 수 있습니다.")
     OUTPUT = ("Output:", "출력:")
     NO_OUTPUT = ("It printed nothing.", "출력은 없습니다.")
     OUTPUT_CUT = (
