@@ -1,12 +1,15 @@
 """Who may ask, approve and administer. Where Slack cannot say, its error is the answer: no."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from bot.approvers import listed_approvers, panels, quorum_of, require_enough
 from bot.slack.client import SlackError
 from bot.slack.directory import Directory
 from bot.slack.ids import is_direct, is_group
 from infra.approvals.ledger import Approval
+from infra.approvals.types import ToolSpec
 from infra.config.settings import ASKER, Settings
 from infra.conversations import admin_lists, audit, outbox, usage
 from infra.conversations.inbox import InboxRow
@@ -26,34 +29,48 @@ class Policy:
     db: Queries
 
     def approvers(self, action: str, channel: str, asker: str) -> list[str]:
-        """Users and groups, from the most specific rule. An action outranks a channel."""
-        rules = {
-            (rule.action, rule.channel): rule.approvers for rule in self.settings.approver_rules
-        }
-        specific = [(action, channel), (action, None), (None, channel)]
-        listed = next((rules[key] for key in specific if key in rules), self.settings.approvers)
+        """Users and groups, from the most specific rule."""
+        listed = listed_approvers(self.settings, action, channel)
         ids = dict.fromkeys(asker if id == ASKER else id for id in listed)
         return [id for id in ids if id != asker or self.settings.self_approval]
 
+    async def may_use(self, spec: ToolSpec, channel: str, asker: str) -> bool:
+        """Whether that person may ask for the tool in a channel that is itself trusted."""
+        if not spec.is_offered_in(channel):
+            return False
+        if spec.server and not await self.is_trusted_person(asker):
+            return False
+        return await self.has_approver(spec.name, channel, asker)
+
     async def has_approver(self, action: str, channel: str, asker: str) -> bool:
-        """False only where it is certain that nobody could decide."""
-        approvers = self.approvers(action, channel, asker)
+        """False only where it is certain that too few people could decide."""
+        approvers, quorum = self.approvers(action, channel, asker), quorum_of(self.settings, action)
         if approvers == [asker]:
-            return await self.is_trusted_person(asker)
-        return await self._has_anyone(approvers, but=None if self.settings.self_approval else asker)
+            return quorum == 1 and await self.is_trusted_person(asker)
+        but = None if self.settings.self_approval else asker
+        return await self._has_people(approvers, quorum, but)
 
     async def has_expert(self) -> bool:
-        return await self._has_anyone(self.settings.experts)
+        return await self._has_people(self.settings.experts)
 
-    async def _has_anyone(self, ids: Sequence[str], but: str | None = None) -> bool:
-        """Whether those users and groups may hold someone whose account is active."""
+    async def _has_people(self, ids: Sequence[str], count: int = 1, but: str | None = None) -> bool:
+        """Whether those users and groups may hold that many people whose accounts are active."""
         try:
             for user in sorted(await self.directory.recent_users_in((*ids,)) - {but}):
-                if not (await self.directory.person(user)).deactivated:
+                count -= not (await self.directory.person(user)).deactivated
+                if not count:
                     return True
         except SlackError:
             return True
         return False
+
+    async def check_quorums(self) -> None:
+        """Refuse a quorum that is larger than its groups. A group that cannot be read passes."""
+        for action, listed in panels(self.settings):
+            with suppress(SlackError):
+                members = [await self.directory.recent_users_in((id,)) for id in listed]
+                if all(members):
+                    require_enough(self.settings, action, set().union(*members))
 
     async def needing_copies(self, ids: Sequence[str], channel: str) -> list[str]:
         """Those among `ids` to tell directly, since a mention there might reach none of them."""

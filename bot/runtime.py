@@ -15,6 +15,7 @@ from bot.services import Services
 from bot.slack.client import open_slack
 from bot.slack.connection import identify, socket_mode
 from bot.slack.directory import Directory
+from bot.toolbox import with_mcp_tools
 from bot.wiring import open_core, open_tools
 from graphs.glossary.graph import build_cascade
 from infra.approvals.tool import Tool
@@ -46,6 +47,7 @@ async def running(
         await enter(storage.supervise(settings))
         await add_configured_sources(settings, core.db)
         directory = Directory(slack, identity)
+        own_tools = await open_tools(settings) if tools is None else tools
         services = Services(
             settings=settings,
             db=core.db,
@@ -57,8 +59,9 @@ async def running(
             glossary=core.glossary,
             assistant=core.assistant,
             cascade=build_cascade(core.glossary, core.knowledge, core.models),
-            tools=await open_tools(settings) if tools is None else tools,
+            tools=await enter(with_mcp_tools(settings, own_tools)),
         )
+        await services.policy.check_quorums()
         index_ready = await enter(working(services))
 
         async def check_index() -> None:

@@ -87,7 +87,8 @@ def refusal(outcome: Outcome, ask: Ask, *, markdown: bool = True) -> str:
     escape = literal if markdown else str
     match outcome.decision:
         case "reject":
-            phrase = Phrase.REJECTED_BECAUSE if outcome.note.strip() else Phrase.REJECTED
+            is_untold = outcome.note.strip() and not outcome.note_shown
+            phrase = Phrase.REJECTED_BECAUSE if is_untold else Phrase.REJECTED
             return ask.say(phrase, name=escape(outcome.decided_by), reason=escape(outcome.note))
         case "expired":
             return ask.say(Phrase.EXPIRED)

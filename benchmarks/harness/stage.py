@@ -16,7 +16,7 @@ import aiohttp
 from benchmarks.harness.documents import about_documents, new_tag, tag_in, write_handbook
 from benchmarks.harness.model import Model
 from benchmarks.harness.posts import is_ending, shown_at
-from benchmarks.harness.probes import BeforeStep, serve_watched, vouch
+from benchmarks.harness.probes import BeforeStep, Staircase, serve_watched, vouch
 from benchmarks.harness.processes import Process
 from infra.config.settings import variable_of
 from infra.localslack.directory import ADMIN, APPROVERS, BOT, GENERAL
@@ -61,6 +61,9 @@ class Deployment:
 
     def launch(self, before_step: BeforeStep | None = None) -> Process:
         main = _baseline if self.is_baseline else partial(serve_watched, self.programs, before_step)
+        if isinstance(before_step, Staircase):
+            # A halted job stands for a dead one, which would hold no slot.
+            self.settings["sandbox_concurrency"] = self.settings.get("workers", 16)
         self.processes.append(process := self.spawn(main))
         return process
 

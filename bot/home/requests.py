@@ -34,6 +34,8 @@ async def _theirs_to_decide(
             user == approval.asker and not services.settings.self_approval
         ):
             continue
+        if user in approval.voters:
+            continue
         approvers = (*policy.approvers(approval.spec.name, approval.channel, approval.asker),)
         if approvers not in approves:
             approves[approvers] = await policy.is_approver(user, approvers)

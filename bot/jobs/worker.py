@@ -11,6 +11,7 @@ import structlog
 from bot.jobs import reindex
 from bot.jobs.janitor import run_janitor
 from bot.jobs.stranded import watch_for_stranded_requests
+from bot.jobs.waiting import serve_waiting_actions
 from bot.services import Services
 from bot.turns.advance import advance
 from bot.turns.delivery import deliver
@@ -53,6 +54,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
             asyncio.create_task(run_janitor(settings, services.db)),
             asyncio.create_task(watch_for_stranded_requests(services)),
             asyncio.create_task(queue.work(queue_db, jobs_db, deliveries, DELIVERY_WORKERS)),
+            asyncio.create_task(serve_waiting_actions(services.db, services.tools)),
             asyncio.create_task(work()),
         ]
         try:

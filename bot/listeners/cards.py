@@ -2,21 +2,28 @@
 
 from collections.abc import Callable
 
+from bot.approvers import quorum_of
 from bot.listeners.interactions import Click, Handlers, InvalidField, OnClick, Submission, TooLate
 from bot.policy import Refusal
 from bot.services import Services
 from bot.slack.client import SlackError
+from bot.turns.exposure import warnings_for
 from bot.views import card, long_input, modals
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
+from bot.views.schema_form import Invalid, SchemaForm
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Decision
 from infra.conversations import audit
 
+_EDITED_MEANWHILE = "The request was edited meanwhile. Please read it again, then decide."
+_VOTED = "Your approval is already counted. It takes someone else now."
+_NO_RESPONSE = "This request takes several people, so one person cannot answer in its place."
+
 
 async def approve(services: Services, click: Click) -> None:
-    approval = await _decidable(services, click.value, click.user)
+    approval = await _votable(services, click.value, click.user)
     await _decide(services, approval, click.user, "approve")
 
 
@@ -28,15 +35,25 @@ def opens(modal: Callable[[Approval], View]) -> OnClick:
 
 
 async def submit_edit(services: Services, form: Submission) -> None:
-    approval = await _decidable(services, form.subject, form.user)
-    asked = approval.request.action.text
-    text = long_input.edited(asked, form.values)
-    if problem := approval.spec.problem_with(text):
-        raise InvalidField(long_input.FIRST_FIELD, problem)
-    if text == asked:
+    approval = await _votable(services, form.subject, form.user)
+    text = _edited_text(approval, form)
+    if text == approval.action.text:
         await _decide(services, approval, form.user, "approve")
     else:
         await _decide(services, approval, form.user, "edit", text)
+
+
+def _edited_text(approval: Approval, form: Submission) -> str:
+    spec, shown = approval.spec, approval.action.text
+    if spec.typed:
+        try:
+            return SchemaForm(spec, shown).read(form.values)
+        except Invalid as invalid:
+            raise InvalidField(*next(iter(invalid.problems.items())), invalid.problems) from None
+    text = long_input.edited(shown, form.values)
+    if problem := spec.problem_with(text):
+        raise InvalidField(long_input.FIRST_FIELD, problem)
+    return text
 
 
 async def submit_rejection(services: Services, form: Submission) -> None:
@@ -86,20 +103,50 @@ async def _decidable(services: Services, id: str, user: str) -> Approval:
 async def _own(services: Services, id: str, user: str) -> Approval:
     approval = await _undecided(services, id, user)
     if user != approval.asker:
-        reason = "Only the person who asked can do that."
-        await ledger.record(services.db, approval, "refused", user, reason)
-        raise Refusal(reason)
+        raise await _refusal(services, approval, user, "Only the person who asked can do that.")
     return approval
+
+
+async def _votable(services: Services, ballot: str, user: str) -> Approval:
+    approval = await _decidable(services, ballot.partition(":")[0], user)
+    if ballot != card.ballot(approval):
+        raise await _refusal(services, approval, user, _EDITED_MEANWHILE)
+    return approval
+
+
+async def _refusal(services: Services, approval: Approval, user: str, reason: str) -> Refusal:
+    await ledger.record(services.db, approval, "refused", user, reason)
+    return Refusal(reason)
 
 
 async def _decide(
     services: Services, approval: Approval, user: str, decision: Decision, note: str = ""
 ) -> None:
-    name = (await services.directory.person(user)).name
-    if not await ledger.decide(services.db, approval.id, decision, by=user, name=name, note=note):
-        # Either another decision won, or the time is up and the janitor has yet to notice.
-        await ledger.decide(services.db, approval.id, "expired", by=audit.SYSTEM)
-        await _undecided(services, approval.id, user)
+    quorum = max(approval.quorum, quorum_of(services.settings, approval.spec.name))
+    warnings = None
+    if decision == "edit" and quorum > 1:
+        # Whoever votes next is warned of what the new text holds. A guest learns no internal name.
+        is_member = await services.policy.is_trusted_person(approval.asker)
+        warnings = await warnings_for(approval.spec, note, services.glossary if is_member else None)
+    if await ledger.decide(
+        services.db,
+        approval.id,
+        decision,
+        by=user,
+        name=(await services.directory.person(user)).name,
+        note=note,
+        revision=approval.revision,
+        quorum=quorum,
+        warnings=warnings,
+    ):
+        return
+    # The time may be up with the janitor yet to notice, or another decision may have won.
+    await ledger.decide(services.db, approval.id, "expired", by=audit.SYSTEM)
+    now = await _undecided(services, approval.id, user)
+    if decision == "respond":
+        raise await _refusal(services, now, user, _NO_RESPONSE)
+    was_edited = now.revision != approval.revision
+    raise await _refusal(services, now, user, _EDITED_MEANWHILE if was_edited else _VOTED)
 
 
 HANDLERS = Handlers(

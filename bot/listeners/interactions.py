@@ -34,9 +34,10 @@ class TooLate(Exception):
 
 
 class InvalidField(Exception):
-    def __init__(self, name: str, problem: str) -> None:
+    def __init__(self, name: str, problem: str, others: Mapping[str, str] | None = None) -> None:
         super().__init__(problem)
         self.name = name
+        self.problems = {name: problem, **(others or {})}
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ async def _submit(services: Services, handle: OnSubmit, form: Submission) -> str
     except InvalidField as invalid:
         return invalid
     except Exception as error:
-        if _is_meant_for_them(error):
+        if _is_meant_for_them(error) or not form.values:
             return explain(error)
         # Another try may work, so what was typed stays on the screen.
         return InvalidField(next(iter(form.values)), explain(error))
@@ -165,7 +166,7 @@ async def _submit(services: Services, handle: OnSubmit, form: Submission) -> str
 
 async def _acknowledge(ack: AsyncAck, result: str | InvalidField) -> None:
     if isinstance(result, InvalidField):
-        await ack(response_action="errors", errors={result.name: str(result)})
+        await ack(response_action="errors", errors=result.problems)
     elif result:
         await ack(response_action="update", view=forms.notice(result))
     else:

@@ -88,8 +88,10 @@ class Sender:
         """Send what is pending. Returns the seconds after which the rest is worth another try."""
         waits: dict[str | None, float] = {}
         for post in await outbox.pending(self._session, self._thread.id):
-            # New messages to one place keep their order. An update waits for nothing.
-            line = post.key if post.slack_id and not post.file_id else post.recipient
+            # New messages to one place keep their order. An update waits only for its own earlier
+            # pages, so that a card's new buttons never stand under its old text.
+            name = post.key.partition("#")[0]
+            line = name if post.slack_id and not post.file_id else post.recipient
             if line not in waits and (wait := await self._attempt(post)) is not None:
                 waits[line] = wait
         return min(waits.values(), default=None)

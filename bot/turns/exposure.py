@@ -26,11 +26,12 @@ _PHONE = re.compile(
 _KINDS = {"a secret": _SECRET, "an email address": _EMAIL, "a phone number": _PHONE}
 
 
-async def warnings_for(spec: ToolSpec, text: str, glossary: Glossary) -> list[str]:
+async def warnings_for(spec: ToolSpec, text: str, glossary: Glossary | None) -> list[str]:
     """Each completes "This seems to hold…"."""
     if not spec.leaves_company:
         return []
-    names = await glossary.internal_names_in(text)
+    text = spec.summary(text)
+    names = await glossary.internal_names_in(text) if glossary else []
     return [*private_details_in(text), *(f"the internal name {name}" for name in names)]
 
 

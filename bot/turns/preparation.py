@@ -47,7 +47,7 @@ async def context_for(
         tool
         for tool in services.tools
         if situation.trusted_channel
-        and await services.policy.has_approver(tool.spec.name, channel, turn.author)
+        and await services.policy.may_use(tool.spec, channel, turn.author)
     ]
     chosen = await preferences.of(session, turn.author)
     return RunContext(

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
+from bot.approvers import quorum_of
 from bot.policy import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, TokenRefused
@@ -16,11 +17,13 @@ from bot.turns.progress import showing_progress
 from bot.views import blocks, trouble
 from bot.views import reply as reply_view
 from graphs.conversation import Conversation, CutOff, Finished, Paused, Position, Run
-from graphs.turn import Progress, Reply
+from graphs.turn import Progress, Reply, Stage
 from infra import limits
 from infra.approvals import ledger
+from infra.approvals.executor import LedgerExecutor
 from infra.approvals.ledger import Approval
-from infra.approvals.results import SEARCH
+from infra.approvals.results import LINK, SEARCH
+from infra.approvals.slots import Queued
 from infra.conversations import handoffs, inbox, outbox, retention, usage
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
@@ -46,12 +49,15 @@ class Step:
         self._conversation = Conversation(services.assistant, session, turn.thread_id)
 
     async def take(self) -> bool:
-        """False if the turn waits for a decision. This is the turn's one error boundary."""
+        """False if the turn waits for a decision or a slot. Its one error boundary is here."""
         try:
             with translated_errors():
                 return await self._take()
         except DatabaseUnavailable:
             raise
+        except Queued:
+            await inbox.reset_attempts(self._session, self._turn.id)
+            return False
         except SlackBusy as busy:
             await inbox.reset_attempts(self._session, self._turn.id)
             raise Postponed(busy.retry_after) from busy
@@ -136,7 +142,7 @@ class Step:
                 run = Run(context, show, [meter])
                 if isinstance(position, Paused) and approval:
                     if approval.decision in ("approve", "edit"):
-                        show(Progress("searching" if approval.spec.name == SEARCH else "running"))
+                        await _act(approval, run)
                     position = await conversation.resume(position, approval.id, run)
                 elif position:
                     position = await conversation.carry_on(run)
@@ -155,7 +161,8 @@ class Step:
         approvers = services.policy.approvers(spec.name, self._thread.channel, turn.author)
         people = await services.policy.needing_copies(approvers, self._thread.channel)
         # Someone who may decide their own request needs to show it to nobody.
-        decides_alone = turn.author in people and services.settings.self_approval
+        quorum = quorum_of(services.settings, spec.name)
+        decides_alone = turn.author in people and services.settings.self_approval and quorum == 1
         shares = situation.private and not decides_alone
         warnings = await warnings_for(spec, action.text, services.glossary)
         async with self._session.transaction() as tx:
@@ -174,6 +181,7 @@ class Step:
                 copies=[] if decides_alone else [id for id in people if id != turn.author],
                 private=situation.private,
                 confirmed=not shares,
+                quorum=quorum,
             )
         log.info("card_raised", approval_id=approval.id, action=spec.name)
 
@@ -232,3 +240,11 @@ class Step:
         TURNS.labels(outcome).inc()
         text = {"text": turn.text} if self._services.settings.log_text else {}
         log.info("turn_ended", outcome=outcome, **text)
+
+
+async def _act(approval: Approval, run: Run) -> None:
+    """Run an approved action before its graph resumes, so that waiting for a slot costs nothing."""
+    executor = run.context.executor
+    assert isinstance(executor, LedgerExecutor)
+    stage: Stage = "searching" if approval.spec.name in (SEARCH, LINK) else "running"
+    await executor.run_or_queue(approval.id, lambda done: run.on_event(Progress(stage)))

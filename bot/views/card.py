@@ -2,6 +2,7 @@
 
 import difflib
 
+from bot.views import arguments
 from bot.views.actions import Button
 from bot.views.blocks import (
     Block,
@@ -17,13 +18,14 @@ from bot.views.blocks import (
     messages,
     moment,
     place,
+    plain,
     quoted,
     section,
     visible,
 )
 from infra import limits
 from infra.approvals.ledger import Approval
-from infra.approvals.types import Request
+from infra.approvals.types import Request, ToolSpec
 
 _ERROR_TAIL = 1_500
 _DECIDED = {
@@ -38,10 +40,13 @@ _DECIDED = {
 
 def card(approval: Approval) -> list[Message]:
     """The card in the conversation."""
+    if not approval.quorum:
+        return _without_card(approval)
     request = approval.request
     blocks = [
         _title(approval),
-        *_repair(request),
+        *_description(approval.spec),
+        *([] if approval.revision and not approval.decision else _repair(request)),
         *action(approval),
         section(f"*Why:* {escape(request.reason, 2_000)}"),
         context(f"Asked by {mention(approval.asker)}"),
@@ -52,6 +57,7 @@ def card(approval: Approval) -> list[Message]:
         withdraw = button("Withdraw", Button.WITHDRAW, approval.id)
         waiting = "an approver" if _is_asked_directly(approval) else mention(*approval.approvers)
         blocks += [
+            *votes(approval),
             *listing([f"Waiting for {waiting}. {_deadline(approval)}"]),
             choices(approval, withdraw),
         ]
@@ -64,6 +70,7 @@ def copy(approval: Approval) -> list[Message]:
     """An approver's own card: the action and the asker, and nothing else of the conversation."""
     blocks = [
         _title(approval),
+        *_description(approval.spec),
         *action(approval),
         context(
             f"Asked by {mention(approval.asker)} in {place(approval.channel, approval.private)}"
@@ -72,38 +79,66 @@ def copy(approval: Approval) -> list[Message]:
     if approval.decision:
         blocks += _outcome(approval, with_note=False)
     else:
-        blocks += [section(_deadline(approval)), choices(approval)]
+        blocks += [*votes(approval), section(_deadline(approval)), choices(approval)]
     return messages(_notification(approval), blocks)
 
 
 def action(approval: Approval) -> list[Block]:
-    """All that would run, to the letter."""
-    asked = approval.request.action
+    """All that would run, to the letter. Once it is decided, what was first asked."""
+    asked = approval.request.action if approval.decision else approval.action
     files = (
         f"Reads the file {escape(visible(file.name), 300)} ({file.size:,} bytes)"
         for file in asked.files
     )
     warnings = (f"⚠️ *This seems to hold {escape(each, 200)}.*" for each in approval.warnings)
     return [
-        *literal(visible(asked.text)),
+        *_text(approval.spec, asked.text),
         *listing([*files, *warnings]),
         context(escape(approval.spec.terms)),
     ]
 
 
+def votes(approval: Approval) -> list[Block]:
+    """For an open request that takes several people: who has approved, and how many must still."""
+    if approval.quorum <= 1:
+        return []
+    if not approval.voters:
+        return [section(f"*{approval.quorum} different people must approve.*")]
+    lines = [
+        f"*Approved so far by {mention(*approval.voters)}. "
+        f"Approvals still needed: {approval.quorum - len(approval.voters)}.*"
+    ]
+    if approval.revision:
+        editor = mention(approval.voters[0])
+        lines.insert(0, f"{editor} edited this, so any earlier approval no longer counts.")
+    return listing(lines)
+
+
+def ballot(approval: Approval) -> str:
+    """What a vote is cast on: the request's id, and after an edit also which revision was shown."""
+    return f"{approval.id}:{approval.revision}" if approval.revision else approval.id
+
+
 def choices(approval: Approval, *more: Block) -> Block:
+    respond = [button("Respond", Button.RESPOND, approval.id)] if approval.quorum <= 1 else []
     return buttons(
-        button("Approve", Button.APPROVE, approval.id, "primary"),
+        button("Approve", Button.APPROVE, ballot(approval), "primary"),
         button("Edit", Button.EDIT, approval.id),
         button("Reject", Button.REJECT, approval.id, "danger"),
-        button("Respond", Button.RESPOND, approval.id),
+        *respond,
         *more,
     )
 
 
 def standing(approval: Approval) -> str:
     """How a request that is no longer open ended, as mrkdwn."""
-    return _DECIDED[approval.decision or "expired"].format(who=mention(approval.decided_by)) + "."
+    if not approval.quorum:
+        return "No approval is needed: the operator allows this tool."
+    decision, voters = approval.decision or "expired", approval.voters
+    if decision == "edit" and len(voters) > 1:
+        return f"Edited by {mention(voters[0])}, and approved by {mention(*voters)}."
+    people = voters if decision == "approve" and voters else [approval.decided_by]
+    return _DECIDED[decision].format(who=mention(*people)) + "."
 
 
 def reminder(approval: Approval) -> list[Message]:
@@ -116,6 +151,28 @@ def holding(approval: Approval) -> list[Message]:
     text = "I will get to new messages here once the request above is decided."
     withdraw = buttons(button("Withdraw request", Button.WITHDRAW, approval.id))
     return messages(text, [section(text), *([] if approval.decision else [withdraw])])
+
+
+def _without_card(approval: Approval) -> list[Message]:
+    """Nobody is asked, but the thread still sees the call."""
+    blocks = [
+        section(f"*{escape(approval.spec.title)}*"),
+        *action(approval),
+        context(standing(approval)),
+    ]
+    return messages(_notification(approval), blocks)
+
+
+def _text(spec: ToolSpec, text: str) -> list[Block]:
+    return arguments.listed(spec.typed, text) if spec.typed else literal(visible(text))
+
+
+def _description(spec: ToolSpec) -> list[Block]:
+    """A server's tool has no title but its name, so its own account of it is shown, as that."""
+    if not spec.server or not spec.description:
+        return []
+    said = visible(" ".join(spec.description.split()))
+    return [{"type": "context", "elements": [plain(f"The server describes it as: {said}", 300)]}]
 
 
 def _is_asked_directly(approval: Approval) -> bool:
@@ -131,7 +188,8 @@ def _title(approval: Approval) -> Block:
 
 def _notification(approval: Approval) -> str:
     state = standing(approval) if approval.decision else "Approval needed."
-    return f"{escape(approval.spec.title)}: {state}\n{escape(visible(approval.action.text), 500)}"
+    summary = visible(approval.spec.summary(approval.action.text))
+    return f"{escape(approval.spec.title)}: {state}\n{escape(summary, 500)}"
 
 
 def _deadline(approval: Approval) -> str:
@@ -172,8 +230,9 @@ def _confirmation(approval: Approval) -> list[Block]:
 
 def _outcome(approval: Approval, *, with_note: bool) -> list[Block]:
     blocks = [section(f"*{standing(approval)}*")]
-    if approval.decision == "edit":
-        blocks += [context("In its place:"), *literal(visible(approval.action.text))]
-    elif approval.note and with_note:
+    if approval.action != approval.request.action:
+        lead = "In its place:" if approval.decision == "edit" else "It had been edited to:"
+        blocks += [context(lead), *_text(approval.spec, approval.action.text)]
+    if approval.note and with_note and approval.decision != "edit":
         blocks += quoted(approval.note)
     return blocks

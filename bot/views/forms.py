@@ -35,7 +35,7 @@ def field(name: str, label: str, element: Block, *, optional: bool = False) -> B
     return {
         "type": "input",
         "block_id": name,
-        "label": plain(label),
+        "label": plain(label, 2_000),
         "element": {**element, "action_id": name},
         "optional": optional,
     }

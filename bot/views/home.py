@@ -79,7 +79,8 @@ def settings(chosen: Preferences) -> Item:
 def to_decide(approval: Approval) -> Item:
     asked = f"asked by {mention(approval.asker)} {_where_and_when(approval)}"
     lead = f"*{escape(approval.spec.title)}*, {asked}"
-    return [section(lead), *card.action(approval), card.choices(approval), _DIVIDER]
+    request = [*card.action(approval), *card.votes(approval)]
+    return [section(lead), *request, card.choices(approval), _DIVIDER]
 
 
 def own_request(approval: Approval) -> Item:
@@ -87,7 +88,7 @@ def own_request(approval: Approval) -> Item:
     lead = f"*{escape(approval.spec.title)}* {_where_and_when(approval)}. It waits for {waits_for}."
     return [
         section(lead, button("Withdraw", Button.WITHDRAW, approval.id)),
-        *quoted(shorten(approval.action.text, 300)),
+        *quoted(shorten(approval.spec.summary(approval.action.text), 300)),
     ]
 
 

@@ -12,14 +12,22 @@ _PART_LENGTH = 2_400
 
 
 def fields(
-    label: str, text: str, *, multiline: bool = True, length: int = TEXT_LENGTH
+    label: str,
+    text: str,
+    *,
+    multiline: bool = True,
+    length: int = TEXT_LENGTH,
+    name: str = "part",
+    optional: bool = False,
 ) -> list[Block]:
+    """`name` tells apart several such texts in one modal."""
     parts = _split(text)
     if len(parts) == 1:
-        return [field(FIRST_FIELD, label, text_box(text, multiline=multiline, length=length))]
+        box = text_box(text, multiline=multiline, length=length)
+        return [field(f"{name}-0", label, box, optional=optional)]
     return [
         field(
-            f"part-{number}",
+            f"{name}-{number}",
             f"{label}, part {number + 1} of {len(parts)}",
             text_box(part.removesuffix("\n")),
             optional=True,
@@ -28,12 +36,12 @@ def fields(
     ]
 
 
-def edited(original: str, values: Mapping[str, str]) -> str:
+def edited(original: str, values: Mapping[str, str], *, name: str = "part") -> str:
     """The whole text, from what was submitted for `fields(…, original)`."""
     parts = _split(original)
     result = ""
     for number, part in enumerate(parts):
-        value = values.get(f"part-{number}", "")
+        value = values.get(f"{name}-{number}", "")
         # Slack may trim an input, and a browser changes its line ends. Neither is an edit.
         if value in (part, part.removesuffix("\n"), part.strip(), part.replace("\r\n", "\n")):
             result += part

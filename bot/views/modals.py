@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from bot.views import long_input
+from bot.views import card, long_input
 from bot.views.actions import Modal
 from bot.views.blocks import context, escape, quoted, section
 from bot.views.forms import View, choice, field, modal, text_box
+from bot.views.schema_form import SchemaForm
 from infra.approvals.ledger import Approval
 from infra.conversations.handoffs import Handoff
 from infra.conversations.inbox import InboxRow
@@ -18,15 +19,16 @@ UNSAVED, EVERYONE, THIS_CHANNEL = "unsaved", "everyone", "channel"
 
 
 def edit(approval: Approval) -> View:
-    spec = approval.spec
-    inputs = long_input.fields(
-        spec.argument.capitalize(),
-        approval.request.action.text,
-        multiline=spec.multiline,
-        length=spec.max_length,
-    )
-    note = context(f"Submitting approves exactly this. {escape(spec.terms, 2_000)}")
-    return modal(Modal.EDIT, "Edit and approve", approval.id, [*inputs, note], "Approve")
+    spec, text = approval.spec, approval.action.text
+    if spec.typed:
+        inputs = SchemaForm(spec, text).blocks() or card.action(approval)[:1]
+    else:
+        label = spec.argument.capitalize()
+        inputs = long_input.fields(label, text, multiline=spec.multiline, length=spec.max_length)
+    notes = [context(f"Submitting approves exactly this. {escape(spec.terms, 2_000)}")]
+    if approval.quorum > 1:
+        notes.append(context("A change clears the approvals so far, and yours is then the first."))
+    return modal(Modal.EDIT, "Edit and approve", card.ballot(approval), inputs + notes, "Approve")
 
 
 def reject(approval: Approval) -> View:

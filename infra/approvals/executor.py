@@ -57,6 +57,8 @@ class LedgerExecutor:
         if tool and (slots := slots_of(tool)) and not slots.free:
             await join_line(self._db, approval.id, slots)
             raise Queued
+        if on_progress:
+            on_progress(0)
         token = PROGRESS.set(on_progress)
         try:
             await self._run(approval)

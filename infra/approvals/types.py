@@ -100,6 +100,9 @@ class ToolSpec(BaseModel, frozen=True):
     def typed(self) -> Schema | None:
         return None if self.parameters is None else Schema(self.parameters)
 
+    def is_offered_in(self, channel: str | None) -> bool:
+        return self.channels is None or channel in self.channels
+
     def text_of(self, given: dict[str, Any]) -> str:
         """An action's text, from the arguments of a model's call or of a form."""
         if schema := self.typed:

@@ -13,6 +13,8 @@ from infra import limits
 ASKER = "asker"
 _PERSON = r"[UWS][A-Z0-9_]+"
 CHANNEL_ID = r"[CGD][A-Z0-9_]+"
+TOOL_NAME = r"[A-Za-z0-9_./-]{1,128}"
+_ACTION = rf"[A-Za-z0-9_-]+\.(?:\*|{TOOL_NAME})|[a-z_]+"
 
 
 def _split(value: Any) -> Any:
@@ -61,7 +63,7 @@ class ApproverRule(BaseModel, frozen=True):
 
     @classmethod
     def parse(cls, rule: str) -> Self:
-        match = re.fullmatch(rf"([a-z_]+)?\s*@?\s*({CHANNEL_ID})?\s*=(.*)", rule.strip())
+        match = re.fullmatch(rf"({_ACTION})?\s*@?\s*({CHANNEL_ID})?\s*=(.*)", rule.strip())
         if not match or not (match[1] or match[2]):
             raise ValueError(
                 f"{rule.strip()!r} is not a rule. Write code=U1,U2; code@C1=S1; C2=asker."
@@ -73,6 +75,30 @@ def _rules(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return tuple(ApproverRule.parse(rule) for rule in value.split(";") if rule.strip())
+
+
+def _quorums(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    quorums = {}
+    for rule in filter(None, map(str.strip, re.split("[;,]", value))):
+        match = re.fullmatch(rf"({_ACTION})\s*=\s*([1-9][0-9]?)", rule)
+        if not match or match[1] in quorums:
+            raise ValueError(
+                f"{rule!r} is not a quorum, or repeats one. Write code=2;tracker.create-ticket=2."
+            )
+        quorums[match[1]] = int(match[2])
+    return tuple(quorums.items())
+
+
+def _servers_tools(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if not re.fullmatch(rf"[A-Za-z0-9_-]+\.{TOOL_NAME}", name):
+            raise ValueError(
+                f"{name!r} cannot be listed. Name MCP tools one by one, as server.tool. "
+                "Searches, links and code always need a card."
+            )
+    return names
 
 
 def variable_of(field: str) -> str:
@@ -102,7 +128,9 @@ class Settings(BaseModel):
     approvers: Approvers = ()
     """Who approves actions: user ids, group ids, or the word asker. Empty means nobody."""
     approver_rules: Annotated[tuple[ApproverRule, ...], BeforeValidator(_rules)] = ()
-    """Other approvers by action, channel or both: code=U1,U2; search@C1=S1; C2=asker."""
+    """Other approvers by action, channel or both: code=U1,U2; tracker.*@C1=S1; C2=asker."""
+    quorum: Annotated[tuple[tuple[str, Positive], ...], BeforeValidator(_quorums)] = ()
+    """Different people who must approve, by action: code=2;tracker.*=2. One by default."""
     admins: People = ()
     """Who manages sources and sees usage: user or group ids."""
     experts: People = ()
@@ -148,6 +176,11 @@ class Settings(BaseModel):
     """Domains whose pages are never used."""
     web_max_age_days: Positive = 730
     """For a question about the present, pages dated before this are dropped."""
+
+    mcp_config: Path | None = None
+    """A JSON file with mcpServers. Each of their tools becomes an action, named server.tool."""
+    tools_without_card: Annotated[Words, AfterValidator(_servers_tools)] = ()
+    """MCP tools that run with no approval, such as git.git_log. Read the security page first."""
 
     sources: Words = ()
     """Folders, files and URLs to add and sync at start."""
