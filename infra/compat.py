@@ -77,7 +77,11 @@ MOVED = {
 # Today's module: its old names, each with today's name there, or with `module:name` elsewhere.
 RENAMED = {
     "bot.jobs.janitor": {"keep_house": "run_janitor"},
-    "bot.ops.doctor.checks": {"CHECKS": "DIAGNOSTICS", "Check": "Diagnostic"},
+    "bot.ops.doctor.checks": {
+        "CHECKS": "DIAGNOSTICS",
+        "Check": "Diagnostic",
+        "Readiness": "bot.ops.doctor.model:Readiness",
+    },
     "bot.ops.server": {"Check": "ReadinessCheck"},
     "bot.policy": {"Policy.require_welcome": "Policy.require_may_ask"},
     "bot.turns.delivery": {"Courier": "Sender"},

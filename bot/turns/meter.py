@@ -1,6 +1,5 @@
 """Count a run's model calls, tokens and time."""
 
-import asyncio
 import time
 from typing import Any, Self
 
@@ -8,7 +7,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 
 from infra.conversations.usage import Cost
-from infra.telemetry.metrics import FAILURES, RUN_SECONDS, TOKENS
+from infra.telemetry.metrics import RUN_SECONDS, TOKENS
 
 
 class Meter(BaseCallbackHandler):
@@ -37,8 +36,3 @@ class Meter(BaseCallbackHandler):
                 tokens = used.get(f"{direction}_tokens", 0)
                 self.cost.tokens += tokens
                 TOKENS.labels(direction).inc(tokens)
-
-    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
-        # A speculative draft is cancelled whenever the turn goes another way.
-        if not isinstance(error, asyncio.CancelledError | GeneratorExit):
-            FAILURES.labels("model").inc()

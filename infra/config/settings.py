@@ -160,6 +160,11 @@ class Settings(BaseModel):
     """Other models that members may choose in /vouch settings."""
     model_timeout: Positive = 60
     """Seconds that one model call may take."""
+    model_concurrency: Positive | None = None
+    """Model calls that a process makes at once. Set 1 for Ollama, which would queue the rest past
+    their timeout. Unset means no limit."""
+    context_tokens: Positive = 6_000
+    """About how much source text one model call is given."""
     embeddings: str | None = None
     """local, multilingual, or an OpenAI embedding model. Defaults to text-embedding-3-small with
     OpenAI itself, else to local."""

@@ -12,7 +12,7 @@ def default_reply(call):
         return _chat(call)
     if call.kind in _DECISIONS:
         return _DECISIONS[call.kind](call.material)
-    return _blank(call.body["response_format"]["json_schema"]["schema"])
+    return _blank(call.schema)
 
 
 def _question(material):
@@ -95,6 +95,7 @@ def _verdict(material):
 def _chat(call):
     messages = call.body["messages"]
     said = [each["content"] for each in messages if each["role"] == "user"][-1]
+    said = said if isinstance(said, str) else said[0].get("text", "")
     said = said.partition(": ")[2] or said
     results = [each["content"] for each in messages if each["role"] == "tool"]
     reports = [json.loads(result) for result in results if result.startswith("{")]

@@ -1,7 +1,8 @@
 """A scripted OpenAI-compatible server, for tests and benchmarks.
 
 A request's kind is the name of its JSON schema, "chat" without one, or "embeddings". Each kind
-takes its scripted replies in order, and then falls back on `model_defaults`.
+takes its scripted replies in order, and then falls back on `model_defaults`. It refuses
+what OpenAI would, and given a profile from `model_profiles`, what that server would.
 """
 
 import asyncio
@@ -15,7 +16,9 @@ from functools import cached_property
 
 from aiohttp import web
 
+from tests.support import model_responses
 from tests.support.model_defaults import default_reply
+from tests.support.model_profiles import Profile, Refused
 
 DIMENSIONS = 64
 
@@ -42,11 +45,16 @@ class Call:
     kind: str
     body: dict
     headers: dict
+    """A request to the Responses API is held as Chat Completions would have had it."""
+
+    @cached_property
+    def schema(self):
+        return _schema_in(self.body)
 
     @cached_property
     def material(self):
         """The JSON that a step gave the model, or else the first user message as `message`."""
-        text = next(each["content"] for each in self.body["messages"] if each["role"] == "user")
+        text = next(_text(each) for each in self.body["messages"] if each["role"] == "user")
         with suppress(ValueError):
             if isinstance(material := json.loads(text), dict):
                 return material
@@ -54,11 +62,28 @@ class Call:
 
     @property
     def text(self):
-        return "\n".join(each.get("content") or "" for each in self.body["messages"])
+        return "\n".join(map(_text, self.body["messages"]))
+
+
+def _text(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+
+def _schema_in(body):
+    """The schema that is asked for: in JSON mode, the one that ends the system message."""
+    match body.get("response_format"):
+        case {"json_schema": wanted}:
+            return {"title": wanted["name"], **wanted["schema"]}
+        case {"type": "json_object"}:
+            return json.loads(_text(body["messages"][0]).rpartition("\n")[2])
+    return {}
 
 
 class ModelServer:
-    def __init__(self, *, latency=0.0, chunk_length=24, chunk_pause=0.0, port=0):
+    def __init__(self, *, latency=0.0, chunk_length=24, chunk_pause=0.0, port=0, profile=None):
+        self.profile = profile or Profile()
+        self.refusals = []
         self.latency = latency
         self.chunk_length = chunk_length
         self.chunk_pause = chunk_pause
@@ -72,6 +97,7 @@ class ModelServer:
     async def __aenter__(self):
         app = web.Application(client_max_size=64 * 1024**2)
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post("/v1/responses", self._complete)
         app.router.add_post("/v1/embeddings", self._embed)
         app.router.add_get("/v1/models", self._list_models)
         self._runner = web.AppRunner(
@@ -155,19 +181,33 @@ class ModelServer:
 
     async def _complete(self, request):
         body = await request.json()
-        schema = body.get("response_format", {}).get("json_schema", {})
-        call, reply = await self._take(request, schema.get("name", "chat"), body)
+        on_responses = request.path.endswith("/responses")
+        body = model_responses.as_chat_request(body) if on_responses else body
+        try:
+            self.profile.check(body, on_responses)
+        except Refused as refusal:
+            self.refusals.append(refusal.error["message"])
+            return web.json_response({"error": refusal.error}, status=refusal.status)
+        call, reply = await self._take(request, _schema_in(body).get("title", "chat"), body)
         if isinstance(reply, Status):
             return _error(reply)
         if reply is Fault.NOT_JSON:
             return web.Response(text="<html>Sign in</html>", content_type="text/html")
         message, finish = _message(call, reply)
-        read, written = len(call.text) // 4 + 1, len(json.dumps(message)) // 4
+        self.profile.annotate(message)
+        read = min(len(call.text) // 4 + 1, self.profile.context_tokens)
+        written = len(json.dumps(message)) // 4
         usage = {
             "prompt_tokens": read,
             "completion_tokens": written,
             "total_tokens": read + written,
         }
+        if on_responses:
+            response = model_responses.as_response(body["model"], message, finish, usage)
+            if not body.get("stream"):
+                return web.json_response(response)
+            events = model_responses.as_events(response, self.chunk_length, ends=bool(finish))
+            return await self._send(request, events)
         head = {"id": "chatcmpl-scripted", "created": 0, "model": body["model"]}
         if body.get("stream"):
             wants_usage = body.get("stream_options", {}).get("include_usage")
@@ -191,6 +231,9 @@ class ModelServer:
         if finish:
             events += [delta({}, finish), *[event([], usage=usage)] * bool(usage)]
             events.append(b"data: [DONE]\n\n")
+        return await self._send(request, events)
+
+    async def _send(self, request, events):
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         with suppress(ConnectionError):
             await response.prepare(request)

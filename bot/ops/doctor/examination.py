@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.ops.doctor.checks import DIAGNOSTICS, Diagnostic, NotChecked
+from bot.ops.doctor.checks import DIAGNOSTICS
+from bot.ops.doctor.diagnostic import Diagnostic, NotChecked
 from infra.config.environment import Problem, problems_with_serving
 from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.telemetry.redaction import Redactor
 
 PATIENCE_SECONDS = 45
 
@@ -45,5 +47,6 @@ async def _finding(check: Diagnostic, settings: Settings, doubtful: set[str]) ->
         return Finding(check.subject, "skipped", str(reason))
     except Exception as error:
         text = str(error) if isinstance(error, VouchError) else f"{type(error).__name__}."
+        text = Redactor(settings)(text)
         names_one = any(variable in text for variable in check.variables)
         return Finding(check.subject, "FAILED", text if names_one else f"{text} {advice}")

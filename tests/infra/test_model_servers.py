@@ -1,0 +1,113 @@
+"""The model client against servers that refuse as the real ones do."""
+
+import asyncio
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from pydantic import BaseModel, Field
+
+from bot.ops.doctor.model import round_trips
+from graphs.serde import serializer
+from infra.config.settings import Settings
+from infra.errors import VouchError
+from infra.llm import models
+from infra.llm.models import ModelFailure, open_models
+from infra.telemetry.metrics import REGISTRY
+from tests.support.model_profiles import DeepSeek, Gemini, Mistral, Ollama, TopOpenAI
+from tests.support.model_server import Fault, Status
+
+PROMPT = [SystemMessage("Be brief."), HumanMessage("hi")]
+TOOLS = [
+    {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}}
+    for name in ("tracker.create", "tracker_create", "트래커." + "x" * 80)
+]
+
+
+class Note(BaseModel):
+    text: str = Field(description="A greeting in French.")
+
+
+def writer(server, **settings):
+    return open_models(Settings(openai_base_url=server.url, **settings)).writer()
+
+
+def call_every_tool(call):
+    return [(tool["function"]["name"], {"n": 1}) for tool in call.body["tools"]]
+
+
+@pytest.mark.parametrize(
+    ("profile", "refusals", "pictures"),
+    [
+        (TopOpenAI, 2, True),
+        (Gemini, 0, True),
+        (Mistral, 1, True),
+        (Ollama, 0, False),
+        (DeepSeek, 1, False),
+    ],
+)
+async def test_a_whole_conversation_works_with(model, profile, refusals, pictures):
+    model.profile, chat = profile(), writer(model)
+    model.script("chat", call_every_tool, "", "Done.")
+    model.always("Note", {"text": "Salut"})
+
+    reply = await chat.converse(PROMPT, TOOLS, vet=bool, show=print)
+    assert [(call["name"], call["args"]) for call in reply.tool_calls] == [
+        (tool["function"]["name"], {"n": 1}) for tool in TOOLS
+    ]
+    reply = serializer().loads_typed(serializer().dumps_typed(reply))
+    results = [ToolMessage("ok", tool_call_id=call["id"]) for call in reply.tool_calls]
+    shown = []
+    await chat.converse([*PROMPT, reply, *results], TOOLS, vet=bool, show=shown.append)
+    assert shown[-1] == "Done."
+
+    for show in (None, print):
+        assert await chat.decide(Note, PROMPT, show=show) == Note(text="Salut")
+    assert "A greeting in French." in model.calls[-1].body["messages"][0]["content"]
+    assert len(model.refusals) == refusals
+    assert model.calls[-1].body.get("store") is (False if profile is TopOpenAI else None)
+    assert await chat.takes_pictures() is pictures
+
+
+async def test_gemini_takes_a_call_that_was_stored_without_its_signature(model):
+    model.profile = Gemini()
+    call = AIMessage("", tool_calls=[{"name": "search", "args": {}, "id": "call_2_0"}])
+    talk = [*PROMPT, call, ToolMessage("ok", tool_call_id="call_2_0")]
+    assert await writer(model, model="gemini-3-pro").converse(talk, TOOLS, vet=bool, show=print)
+
+
+@pytest.mark.parametrize("fault", [Fault.CUT_OFF, Fault.TOO_LONG])
+async def test_an_unfinished_response_does_not_pass_for_a_reply(model, monkeypatch, fault):
+    monkeypatch.setattr(models, "TRIES", 1)
+    model.profile = TopOpenAI()
+    model.always("chat", fault)
+    with pytest.raises(ModelFailure):
+        await writer(model).converse(PROMPT, TOOLS, vet=bool, show=print)
+    assert model.calls
+
+
+async def test_a_hang_is_counted_and_the_wait_for_a_slot_is_not_timed(model, monkeypatch):
+    def failures():
+        return REGISTRY.get_sample_value("vouch_failures_total", {"service": "model"})
+
+    monkeypatch.setattr(models, "TRIES", 1)
+    model.script("Note", Fault.HANG)
+    model.latency = 0.1
+    chat, before = writer(model, model_timeout=1, model_concurrency=1), failures()
+    calls = (chat.decide(Note, PROMPT) for _ in range(2))
+    hung, waited = await asyncio.gather(*calls, return_exceptions=True)
+    assert (type(hung), type(waited), failures()) == (ModelFailure, Note, before + 1)
+
+
+async def test_the_doctor_makes_the_round_trip_and_quotes_the_server(model):
+    settings = Settings(openai_base_url=model.url)
+    model.script("chat", call_every_tool, Status(400))
+    with pytest.raises(VouchError, match=r"It said: A scripted failure, with a secret: \[redacted"):
+        await round_trips(settings)
+    assert model.calls[-1].body["messages"][-1]["role"] == "tool"
+
+    model.profile = Ollama()
+    with pytest.raises(VouchError, match=r"read 4,096 tokens .* OLLAMA_CONTEXT_LENGTH"):
+        await round_trips(settings)
+    assert "round trip work" in await round_trips(
+        settings.model_copy(update={"context_tokens": 2000})
+    )
