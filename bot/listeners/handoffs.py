@@ -10,7 +10,7 @@ from bot.views import modals
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
 from infra.conversations import handoffs, inbox
-from infra.conversations.handoffs import Handoff
+from infra.conversations.handoffs import Handoff, State
 from infra.conversations.inbox import Arrival
 from infra.knowledge.saved_answers import save_answer
 from infra.knowledge.types import Audience
@@ -18,12 +18,16 @@ from infra.knowledge.types import Audience
 _ACTION = "hand-off"
 
 
+async def ask_expert(services: Services, click: Click) -> None:
+    handoff = await _own(services, click)
+    async with services.db.transaction() as tx:
+        after: State = "confirming" if handoff.private else "open"
+        if not await handoffs.move(tx, handoff.id, "offered", after):
+            raise TooLate("You have asked already. It is further down the thread.")
+
+
 async def confirm(services: Services, click: Click) -> None:
-    handoff = await _unsettled(services, click.value)
-    if click.user != handoff.asker:
-        raise await services.policy.refusal(
-            click.user, _ACTION, "Only the person who asked can do that."
-        )
+    handoff = await _own(services, click)
     async with services.db.transaction() as tx:
         confirmed = await handoffs.move(tx, handoff.id, "confirming", "open")
     if not confirmed:
@@ -86,6 +90,15 @@ async def submit_answer(services: Services, form: Submission) -> None:
     await _unsettled(services, handoff.id)
 
 
+async def _own(services: Services, click: Click) -> Handoff:
+    handoff = await _unsettled(services, click.value)
+    if click.user != handoff.asker:
+        raise await services.policy.refusal(
+            click.user, _ACTION, "Only the person who asked can do that."
+        )
+    return handoff
+
+
 async def _unsettled(services: Services, id: str) -> Handoff:
     handoff = await handoffs.get(services.db, id)
     if handoff is None:
@@ -106,6 +119,7 @@ async def _answerable(services: Services, id: str, user: str) -> Handoff:
 HANDLERS = Handlers(
     clicks={
         Button.ANSWER: open_answer,
+        Button.ASK_EXPERT: ask_expert,
         Button.CONFIRM_HANDOFF: confirm,
         Button.CLOSE_HANDOFF: close,
     },

@@ -9,9 +9,10 @@ from bot.slack.ids import is_workflow
 from bot.views import long_input, modals, reply
 from bot.views.actions import Button, Modal
 from bot.views.forms import View
-from infra.conversations import feedback, inbox, outbox, retention
+from infra.conversations import closing, feedback, handoffs, inbox, outbox, retention
 from infra.conversations.inbox import Arrival, InboxRow
 from infra.postgres import queue
+from infra.postgres.database import Session
 
 _ERASED = "That conversation has been erased. Please ask again."
 
@@ -44,7 +45,8 @@ async def submit_rewind(services: Services, form: Submission) -> None:
         raise InvalidField(long_input.FIRST_FIELD, "Please write a question.")
     again = _again(turn, inbox.turn_id("rewind", turn.id, form.view_id))
     async with services.db.transaction() as tx:
-        await inbox.accept(tx, replace(again, text=text, kind="rewind"))
+        if await inbox.accept(tx, replace(again, text=text, kind="rewind")):
+            await _withdraw_since(tx, turn)
 
 
 async def vote(services: Services, click: Click) -> View:
@@ -58,6 +60,14 @@ async def submit_comment(services: Services, form: Submission) -> None:
     await feedback.comment(
         services.db, form.subject, form.user, form.values.get("text", "").strip()
     )
+
+
+async def _withdraw_since(tx: Session, turn: InboxRow) -> None:
+    """Nobody should work on what the asker has gone back from. Other people's questions stand."""
+    await handoffs.withdraw_since(tx, turn.id)
+    paused = await inbox.next_turn(tx, turn.thread_id)
+    if paused and paused.state == "running" and paused.author == turn.author:
+        await closing.withdraw_request(tx, turn.thread_id, reply.WENT_BACK, by=turn.author)
 
 
 def _again(turn: InboxRow, id: str) -> Arrival:

@@ -1,6 +1,8 @@
 """What Slack knows of people, channels and groups."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, timedelta, timezone, tzinfo
@@ -16,6 +18,9 @@ log = structlog.get_logger()
 
 CACHE_SECONDS = 60
 CACHE_SIZE = 10_000
+# Slack allows fifty lookups of channels a minute. Past so many, a recent one serves several posts.
+BURST_LOOKUPS = 20
+BURST_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,16 @@ class Directory:
         self.channel = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._channel)
         self.members = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._members)
         self._recent_users_in = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._users_in)
+        self._refreshed: deque[tuple[float, str]] = deque(maxlen=BURST_LOOKUPS)
+
+    def refresh(self, channel: str, *, sparingly: bool = False) -> None:
+        """Have the next lookup of the channel ask Slack, since it may have been shared."""
+        now, recent = time.monotonic(), self._refreshed
+        in_burst = len(recent) == BURST_LOOKUPS and now - recent[0][0] < CACHE_SECONDS
+        is_recent = any(id == channel and now - at < BURST_SECONDS for at, id in recent)
+        if not is_direct(channel) and not (sparingly and in_burst and is_recent):
+            recent.append((now, channel))
+            self.channel.cache_invalidate(channel)
 
     async def _person(self, id: str) -> Person:
         if is_workflow(id):

@@ -1,6 +1,7 @@
 """Make Slack match the outbox: each post once, in order, whatever fails on the way."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +19,7 @@ from bot.slack.client import (
     every,
 )
 from bot.turns import dead_ends
+from bot.turns.audience import may_show
 from bot.turns.redraw import redraw
 from bot.views import reply
 from infra.conversations import files, outbox
@@ -103,6 +105,7 @@ class Sender:
             return wait
         try:
             with translated_errors():
+                post = await self._screened(post)
                 await (self._upload(post, post.file_id) if post.file_id else self._send(post))
         except Postponed as postponed:
             return postponed.seconds
@@ -121,6 +124,20 @@ class Sender:
             await outbox.count_failure(self._session, post.id)
             return backoff(post.failures)
         return None
+
+    async def _screened(self, post: Post) -> Post:
+        """The post, or its stand-in if the conversation may no longer see what it draws on."""
+        guard, channel = post.guard, self._thread.channel
+        if not guard or not (post.message or post.file_id):
+            return post
+        if await may_show(
+            self._services, self._session, channel, guard["asker"], guard["documents"]
+        ):
+            return post
+        log.info("post_withheld", post=post.key)
+        if post.file_id:
+            return replace(post, file_id=None, slack_id=None, attempted_at=None)
+        return replace(post, message={**guard["instead"]} if guard["instead"] else None)
 
     async def _is_hopeless(self, post: Post, error: Exception) -> bool:
         failures = post.failures + 1

@@ -12,6 +12,7 @@ import structlog
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, SlackRefused
 from bot.slack.pacing import PROGRESS_BUDGETS
+from bot.turns.audience import may_show
 from bot.turns.delivery import UPDATES, has_strayed, message_arguments
 from bot.views import reply
 from graphs.turn import Draft, Progress, Stage
@@ -65,6 +66,7 @@ class _Display:
         self.finished = asyncio.Event()
         self._status, self._shown_status = "is thinking…", ""
         self._text, self._shown_text = "", ""
+        self._documents: tuple[str, ...] = ()
         self._post: Post | None = None
         self._ts: str | None = None
         self._streaming = False
@@ -73,7 +75,7 @@ class _Display:
         if isinstance(event, Progress):
             self._status = _STATUS[event.stage]
         else:
-            self._text = event.text[:DRAFT_LENGTH]
+            self._text, self._documents = event.text[:DRAFT_LENGTH], event.documents
 
     async def run(self) -> None:
         try:
@@ -106,8 +108,16 @@ class _Display:
 
     async def _may(self, kind: str) -> bool:
         """A run that has lost its lock must not draw over the answer of the run that took over."""
-        allowed = self._services.pacer.allows_progress(kind, self._thread.channel, UPDATES)
-        return allowed and await self._session.holds_lock(self._services.db)
+        services, channel = self._services, self._thread.channel
+        documents = () if kind == "status" else self._documents
+        return (
+            services.pacer.allows_progress(kind, channel, UPDATES)
+            and await self._session.holds_lock(services.db)
+            # Slack would not take a lookup for each few words of a draft.
+            and await may_show(
+                services, services.db, channel, self._asker, documents, ask_slack=not self._post
+            )
+        )
 
     async def _open_draft(self) -> None:
         db, thread, text = self._services.db, self._thread, self._text

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from bot.views import card, handoff
+from bot.views import card, handoff, withheld
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.conversations import handoffs, outbox
 from infra.conversations.handoffs import Handoff
+from infra.conversations.outbox import Guard
+from infra.knowledge.search.access import MEMBERS
 from infra.postgres.database import Session
 
 
@@ -21,9 +23,15 @@ async def redraw(session: Session, thread_id: str) -> None:
 async def _draw_request(tx: Session, approval: Approval) -> None:
     id, thread_id = approval.id, approval.thread_id
     copies = approval.copies if approval.confirmed else []
-    await outbox.put(tx, thread_id, f"card:{id}", card.card(approval))
+    # A request from 0.1.0 does not say what it drew on.
+    documents = [MEMBERS] if approval.request.documents is None else approval.request.documents
+    guard = Guard(asker=approval.asker, documents=documents, instead=withheld.request(approval))
+    await outbox.put(tx, thread_id, f"card:{id}", card.card(approval), guard=guard)
+    guard["instead"] = withheld.request(approval, is_copy=True)
     for approver in copies:
-        await outbox.put(tx, thread_id, f"card:{id}:{approver}", card.copy(approval), approver)
+        await outbox.put(
+            tx, thread_id, f"card:{id}:{approver}", card.copy(approval), approver, guard
+        )
     if approval.holds_messages:
         await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval))
     if approval.reminded and not approval.decision:
@@ -36,9 +44,12 @@ async def _draw_request(tx: Session, approval: Approval) -> None:
 
 async def _draw_handoff(tx: Session, asked: Handoff) -> None:
     id, thread_id = asked.id, asked.thread_id
-    await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked))
+    guard = Guard(asker=asked.asker, documents=asked.documents, instead=withheld.handoff(asked))
+    await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked), guard=guard)
     for expert in asked.copies if asked.shared or not asked.private else []:
-        await outbox.put(tx, thread_id, f"handoff:{id}:{expert}", handoff.copy(asked), expert)
+        await outbox.put(
+            tx, thread_id, f"handoff:{id}:{expert}", handoff.copy(asked), expert, guard
+        )
     if asked.settled_by and asked.answer:
         await outbox.put(
             tx, thread_id, f"answer:{id}", handoff.answer(asked.settled_by, asked.answer)

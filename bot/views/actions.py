@@ -12,6 +12,7 @@ class Button(StrEnum):
     WITHDRAW = "withdraw"
 
     ANSWER = "answer"
+    ASK_EXPERT = "ask_expert"
     CONFIRM_HANDOFF = "confirm_handoff"
     CLOSE_HANDOFF = "close_handoff"
 

@@ -1,6 +1,6 @@
 """A question handed to a person, and their answer."""
 
-from bot.views import markdown
+from bot.views import markdown, reply
 from bot.views.actions import Button
 from bot.views.blocks import (
     Block,
@@ -42,6 +42,9 @@ def card(handoff: Handoff) -> list[Message]:
     else:
         experts = "an expert" if handoff.private or handoff.copies else mention(*handoff.experts)
         blocks += _standing(handoff, f"Waiting for {experts}.")
+    if handoff.explanation and handoff.state in ("confirming", "open"):
+        # The card is the turn's only reply.
+        blocks += reply.controls(handoff.id)
     return messages(_NOTIFICATION, blocks)
 
 

@@ -22,6 +22,7 @@ from infra.text import language_of
 
 DRAFT_LABEL = "Draft, not checked yet"
 HELPFUL, UNHELPFUL = "up", "down"
+WENT_BACK = "The asker went back to an earlier question."
 
 _SOURCE_KINDS = {
     "document": "Document",
@@ -42,20 +43,19 @@ _INERT = str.maketrans(
 
 
 def reply(turn_id: str, reply: Reply) -> list[Message]:
-    body = markdown.render(reply.text)
-    blocks = [
-        *body,
-        *map(_source, reply.sources),
-    ]
-    if reply.kind == "failure":
-        blocks.append(buttons(button("Retry", Button.RETRY, turn_id)))
-    else:
-        blocks.append(buttons(button("Change question", Button.REWIND, turn_id)))
-    if reply.kind in ("answer", "code", "unknown"):
-        blocks.append(_thumbs(turn_id))
+    body = markdown.render(reply.text, reply.links)
+    first = [button("Retry", Button.RETRY, turn_id)] if reply.kind == "failure" else []
+    if reply.offers_expert:
+        first.append(button("Ask an expert", Button.ASK_EXPERT, turn_id))
+    blocks = [*body, *map(_source, reply.sources), *controls(turn_id, *first)]
     # Screen readers are given this text in place of the blocks.
     cited = (f"[{each.number}] {each.name or each.title}" for each in reply.sources)
     return messages(escape("\n".join([markdown.as_text(body), *cited])) or "Reply", blocks)
+
+
+def controls(turn_id: str, *first: Block) -> list[Block]:
+    """What stands under every reply."""
+    return [buttons(*first, button("Change question", Button.REWIND, turn_id)), _thumbs(turn_id)]
 
 
 def broken(question: str) -> Reply:
@@ -82,7 +82,8 @@ def streamed_draft(text: str) -> str:
 
 def _source(source: Source) -> Block:
     name = source.name if source.name != source.title else ""
-    details = [escape(" ".join(part.split()), 300) for part in (source.place, name) if part]
+    given = filter(None, (source.place, name, "" if source.date in source.title else source.date))
+    details = [escape(" ".join(part.split()), 300) for part in given]
     parts = [_SOURCE_KINDS[source.kind], link(source.link, source.title or source.name), *details]
     return context(f"[{source.number}] {' · '.join(parts)}")
 

@@ -1,7 +1,7 @@
 """Questions that were handed to a person."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -9,7 +9,7 @@ from infra.conversations.threads import Thread
 from infra.postgres import queue
 from infra.postgres.database import Queries, Session
 
-State = Literal["confirming", "open", "answered", "closed"]
+State = Literal["offered", "confirming", "open", "answered", "closed"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Handoff:
     settled_by: str | None
     created_at: datetime
     stale: bool
+    documents: list[str] = field(default_factory=list)
+    """References to those that its question and explanation may draw on."""
 
     @property
     def channel(self) -> str:
@@ -50,12 +52,15 @@ async def open_handoff(
     experts: Sequence[str],
     copies: Sequence[str],
     private: bool,
+    documents: Sequence[str] = (),
+    offered: bool = False,
 ) -> None:
-    state = "confirming" if private else "open"
+    """One that is only `offered` has no card until the asker takes it up."""
+    state = "offered" if offered else "confirming" if private else "open"
     await db.execute(
         """INSERT INTO handoffs (id, thread_id, asker, question, explanation, tried, experts,
-                                 copies, private, state)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+                                 copies, private, state, documents, stale)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
         [
             id,
             thread_id,
@@ -67,6 +72,8 @@ async def open_handoff(
             [*copies],
             private,
             state,
+            [*documents],
+            not offered,
         ],
     )
 
@@ -94,6 +101,23 @@ async def move(
     if handoff:
         await queue.wake(tx, handoff.thread_id)
     return handoff
+
+
+async def withdraw_since(tx: Session, turn_id: str) -> None:
+    """Close the hand-offs of that turn and of its asker's later turns in the thread."""
+    ids = await tx.values(
+        """UPDATE handoffs h
+           SET state = 'closed', settled_by = h.asker, stale = h.state <> 'offered'
+           FROM inbox turn
+           WHERE turn.id = %s AND (h.thread_id, h.asker) = (turn.thread_id, turn.author)
+             AND h.state IN ('offered', 'confirming', 'open')
+             AND h.id IN (SELECT id FROM inbox
+                          WHERE thread_id = turn.thread_id AND finished_at >= turn.finished_at)
+           RETURNING h.thread_id""",
+        [turn_id],
+    )
+    if ids:
+        await queue.wake(tx, ids[0])
 
 
 async def take_stale(tx: Session, thread_id: str) -> list[Handoff]:

@@ -7,11 +7,20 @@ Anyone may add a row. One that may be on its way to Slack changes only under the
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from psycopg.types.json import Jsonb
 
 from infra.postgres.database import Queries
+
+
+class Guard(TypedDict):
+    """A post is sent only while its conversation may see the documents that it draws on."""
+
+    asker: str
+    documents: Sequence[str]
+    instead: Mapping[str, Any] | None
+    """The message to send if not."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Post:
     channel: str | None
     slack_id: str | None
     """The message's ts, or the file's id."""
+    guard: Guard | None = None
 
 
 async def put(
@@ -39,6 +49,7 @@ async def put(
     name: str,
     pages: Sequence[Mapping[str, Any]],
     recipient: str | None = None,
+    guard: Guard | None = None,
 ) -> None:
     """Have `name` show as these messages: posted if new, updated if changed, removed if surplus."""
     await db.execute(
@@ -46,10 +57,12 @@ async def put(
                UPDATE outbox SET message = NULL, state = 'pending'
                WHERE thread_id = %(thread_id)s AND starts_with(key, %(name)s || '#')
                  AND key <> ALL(%(keys)s) AND message IS NOT NULL)
-           INSERT INTO outbox (key, thread_id, recipient, message)
-           SELECT key, %(thread_id)s, %(recipient)s, message
-           FROM unnest(%(keys)s::text[], %(pages)s::jsonb[]) AS page (key, message)
-           ON CONFLICT (key) DO UPDATE SET message = excluded.message, state = 'pending'
+           INSERT INTO outbox (key, thread_id, recipient, message, guard)
+           SELECT key, %(thread_id)s, %(recipient)s, message, guard
+           FROM unnest(%(keys)s::text[], %(pages)s::jsonb[], %(guards)s::jsonb[])
+               AS page (key, message, guard)
+           ON CONFLICT (key) DO UPDATE
+               SET message = excluded.message, guard = excluded.guard, state = 'pending'
                WHERE outbox.message IS DISTINCT FROM excluded.message""",
         {
             "thread_id": thread_id,
@@ -57,15 +70,26 @@ async def put(
             "recipient": recipient,
             "keys": [f"{name}#{number}" for number in range(len(pages))],
             "pages": [Jsonb(page) for page in pages],
+            # One stand-in takes the place of all the pages.
+            "guards": [_stored(guard, is_last=page is pages[-1]) for page in pages],
         },
     )
 
 
-async def put_file(db: Queries, thread_id: str, key: str, file_id: str) -> None:
+async def put_file(
+    db: Queries, thread_id: str, key: str, file_id: str, guard: Guard | None = None
+) -> None:
     await db.execute(
-        "INSERT INTO outbox (key, thread_id, file_id) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
-        [key, thread_id, file_id],
+        """INSERT INTO outbox (key, thread_id, file_id, guard) VALUES (%s, %s, %s, %s)
+           ON CONFLICT DO NOTHING""",
+        [key, thread_id, file_id, _stored(guard, is_last=False)],
     )
+
+
+def _stored(guard: Guard | None, *, is_last: bool) -> Jsonb | None:
+    if not guard or not guard["documents"]:
+        return None
+    return Jsonb(guard if is_last else {**guard, "instead": None})
 
 
 async def put_removal(db: Queries, thread_id: str, channel: str, ts: str) -> None:

@@ -206,7 +206,8 @@ async def test_remarks_trouble_no_approver_and_no_expert(team, slack):
     lone_word = await team.mention("test")
     await team.settle()
     replies = [*slack.replies(question)[1:], *slack.replies(lone_word)]
-    assert [reply.buttons for reply in replies] == [["Change question"]] * (len(remarks) + 1)
+    controls = ["Change question", "Helpful", "Not helpful"]
+    assert [reply.buttons for reply in replies] == [controls] * (len(remarks) + 1)
 
 
 async def test_two_parts_of_one_section_are_quoted_in_their_own_order(team, slack):
