@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from bot.approvers import listed_approvers, panels, quorum_of, require_enough
 from bot.slack.client import SlackError
 from bot.slack.directory import Directory
-from bot.slack.ids import is_direct, is_group
+from bot.slack.ids import is_direct, is_group, is_workflow
+from infra import limits
 from infra.approvals.ledger import Approval
 from infra.approvals.types import ToolSpec
 from infra.config.settings import ASKER, Settings
@@ -27,12 +28,15 @@ class Policy:
     settings: Settings
     directory: Directory
     db: Queries
+    asks_afresh: bool = True
+    """With false, a group's members may be a minute old. That will do for what is only shown."""
 
     def approvers(self, action: str, channel: str, asker: str) -> list[str]:
         """Users and groups, from the most specific rule."""
         listed = listed_approvers(self.settings, action, channel)
         ids = dict.fromkeys(asker if id == ASKER else id for id in listed)
-        return [id for id in ids if id != asker or self.settings.self_approval]
+        may_approve_own = self.settings.self_approval and not is_workflow(asker)
+        return [id for id in ids if id != asker or may_approve_own]
 
     async def may_use(self, spec: ToolSpec, channel: str, asker: str) -> bool:
         """Whether that person may ask for the tool in a channel that is itself trusted."""
@@ -145,9 +149,12 @@ class Policy:
         if is_direct(channel) and await outbox.is_copy(self.db, channel, thread.ts):
             raise Refusal("Replies here reach nobody. Please use the buttons on the message above.")
         load = await usage.load_of(self.db, turn.author, turn.received_at)
-        if load.questions_in_hour >= settings.questions_per_hour:
+        hourly = settings.questions_per_hour
+        if is_workflow(turn.author):
+            hourly = min(hourly, limits.WORKFLOW_QUESTIONS_PER_HOUR)
+        if load.questions_in_hour >= hourly:
             raise Refusal(
-                f"You have reached the limit of {settings.questions_per_hour:,} questions an hour. "
+                f"You have reached the limit of {hourly:,} questions an hour. "
                 "Please ask again later."
             )
         if load.open_cards >= settings.open_cards_per_user:
@@ -180,4 +187,5 @@ class Policy:
 
     async def _includes(self, ids: Iterable[str], user: str) -> bool:
         listed = {*ids}
-        return user in listed or user in await self.directory.users_in(filter(is_group, listed))
+        users_in = self.directory.users_in if self.asks_afresh else self.directory.recent_users_in
+        return user in listed or user in await users_in(filter(is_group, listed))

@@ -58,6 +58,7 @@ async def running(
             knowledge=core.knowledge,
             glossary=core.glossary,
             assistant=core.assistant,
+            models=core.models,
             cascade=build_cascade(core.glossary, core.knowledge, core.models),
             tools=await enter(with_mcp_tools(settings, own_tools)),
         )

@@ -4,7 +4,8 @@ import signal
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -12,19 +13,24 @@ import click
 
 from bot.cli.terminal import operator, say
 from bot.turns.exposure import warnings_for
+from bot.turns.material.notice import sentences_on
+from bot.turns.material.reading import Uses, keep, material_of, open_reader
 from bot.turns.meter import Meter
 from bot.views.blocks import visible
 from bot.wiring import Core, open_core, open_tools
+from graphs.code.pasted import asks_to_run
 from graphs.conversation import Conversation, Finished, Paused, Run
+from graphs.material.types import Material
 from graphs.turn import Draft, Progress, Reply, RunContext, Turn
 from infra import limits
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
 from infra.approvals.ledger import Approval
+from infra.approvals.results import CODE
 from infra.approvals.types import Decision
 from infra.config.settings import Settings
-from infra.conversations import admin_lists, audit, files, threads, usage
-from infra.conversations.files import File
+from infra.conversations import admin_lists, attachments, audit, files, threads, usage
+from infra.conversations.attachments import StoredAttachment
 from infra.conversations.threads import TERMINAL, Thread
 from infra.errors import VouchError
 from infra.knowledge.types import Scope
@@ -54,9 +60,11 @@ async def ask(
         await threads.touch(session, thread_id)
         executor = LedgerExecutor(session, thread_id, tools)
         topics = await admin_lists.combined(session, settings, "sensitive_topics")
-        context = RunContext(executor=executor, sensitive_topics=topics)
+        zone = datetime.now().astimezone().tzinfo or UTC
+        context = RunContext(executor=executor, sensitive_topics=topics, timezone=zone)
         terminal = _Terminal(settings, core, session, thread_id, executor, context)
-        attached = await _attach(session, thread_id, paths)
+        uses = Uses(programs=CODE in executor.tools, models=core.models)
+        attached = await _attach(session, thread_id, paths, uses)
         reply = None
         while (text := question or _read("\nYou: ")) is not None:
             turn = Turn(
@@ -64,9 +72,11 @@ async def ask(
                 text=storable(text),
                 author=operator(),
                 scope=Scope(channel=channel),
-                files=attached,
+                files=[each.file for each in attached if each.file],
             )
-            reply = await terminal.answer(turn)
+            stored = await attachments.of_thread(session, thread_id)
+            material = await material_of(session, stored, {each.id for each in attached}, uses)
+            reply = await terminal.answer(turn, material)
             attached = []
             if question:
                 break
@@ -84,12 +94,14 @@ class _Terminal:
     executor: LedgerExecutor
     context: RunContext
 
-    async def answer(self, turn: Turn) -> Reply:
+    async def answer(self, turn: Turn, material: Material) -> Reply:
         if len(turn.text) > limits.QUESTION_LENGTH:
             raise VouchError(f"A question has at most {limits.QUESTION_LENGTH:,} characters.")
+        for sentence in sentences_on(material, self.settings, for_a_program=asks_to_run(turn.text)):
+            say(sentence, err=True)
         conversation = Conversation(self.core.assistant, self.session, self.thread_id)
         with Meter() as meter:
-            run = Run(self.context, _show_progress, [meter])
+            run = Run(replace(self.context, material=material), _show_progress, [meter])
             position = await conversation.begin(turn, run)
             while isinstance(position, Paused):
                 position = await conversation.resume(position, await self._decide(position), run)
@@ -133,7 +145,9 @@ class _Terminal:
             say(f"Saved {path}")
 
 
-async def _attach(session: Session, thread_id: str, paths: Sequence[Path]) -> list[File]:
+async def _attach(
+    session: Session, thread_id: str, paths: Sequence[Path], uses: Uses
+) -> list[StoredAttachment]:
     if (
         len({path.name for path in paths}) < len(paths)
         or len(paths) > limits.ATTACHMENTS_PER_MESSAGE
@@ -144,10 +158,23 @@ async def _attach(session: Session, thread_id: str, paths: Sequence[Path]) -> li
     for path in paths:
         if path.stat().st_size > limits.ATTACHMENT_BYTES:
             raise VouchError(f"{path} is over {limits.ATTACHMENT_BYTES // limits.MEGABYTE} MB.")
-    return [
-        await files.store_attachment(session, thread_id, storable(path.name), path.read_bytes())
-        for path in paths
-    ]
+    if sum(path.stat().st_size for path in paths) > limits.MESSAGE_ATTACHMENT_BYTES:
+        total = limits.MESSAGE_ATTACHMENT_BYTES // limits.MEGABYTE
+        raise VouchError(f"Attach at most {total} MB of files at once.")
+    message = uuid4().hex
+    kept = []
+    async with open_reader() as reader:
+        for path in paths:
+            file = StoredAttachment(
+                thread_id=thread_id,
+                id=uuid4().hex,
+                turn_id=message,
+                message_id=message,
+                owner=operator(),
+                name=storable(path.name),
+            )
+            kept.append(await keep(session, reader, file, path.read_bytes(), uses))
+    return kept
 
 
 def _show_progress(event: Progress | Draft) -> None:

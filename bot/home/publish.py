@@ -1,7 +1,7 @@
 """Draw one person's Home tab."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
@@ -31,6 +31,8 @@ _FOR_ADMINS = {
 
 async def publish_home(services: Services, user: str, page: str = "") -> None:
     """`page` is a tab's name and a page number, such as gaps:2. It is checked like any input."""
+    # A view asks about the same groups many times, and each click on it is checked afresh.
+    services = replace(services, policy=replace(services.policy, asks_afresh=False))
     try:
         tabs = await _tabs_of(services, user)
         name, _, number = page.partition(":")

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 
 from bot.services import Services
-from bot.slack.files import FileUnavailable, download
+from bot.slack.ids import is_workflow
+from bot.turns.material.gathering import files_of, gather, question_of
+from bot.turns.material.notice import sentences_on
+from bot.turns.material.reading import Uses
 from bot.views import blocks
+from graphs.code.pasted import asks_to_run
+from graphs.material.types import Material
 from graphs.turn import RunContext, Turn
-from infra import limits
 from infra.approvals.executor import LedgerExecutor
 from infra.approvals.results import CODE
-from infra.conversations import admin_lists, files, outbox, preferences
-from infra.conversations.files import File
+from infra.conversations import admin_lists, outbox, preferences
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
 from infra.knowledge.types import Scope
@@ -43,55 +46,51 @@ async def context_for(
     services: Services, session: Session, turn: InboxRow, situation: Situation
 ) -> RunContext:
     channel = Thread.from_id(turn.thread_id).channel
+    asker = await services.directory.person(turn.author)
+    # From a private channel the asker has to confirm what others are shown, and a workflow cannot.
+    reaches_people = not (situation.private and is_workflow(turn.author))
     tools = [
         tool
         for tool in services.tools
         if situation.trusted_channel
+        and reaches_people
         and await services.policy.may_use(tool.spec, channel, turn.author)
     ]
     chosen = await preferences.of(session, turn.author)
+    model = chosen.model if chosen.model in services.settings.models else None
+    uses = Uses(any(tool.spec.name == CODE for tool in tools), services.models, model)
     return RunContext(
         executor=LedgerExecutor(session, turn.thread_id, tools),
         language=chosen.language,
         length=chosen.length,
-        model=chosen.model if chosen.model in services.settings.models else None,
-        has_experts=await services.policy.has_expert(),
+        model=model,
+        has_experts=reaches_people and await services.policy.has_expert(),
         shows_drafts=services.pacer.allows_progress("draft"),
         sensitive_topics=await admin_lists.combined(session, services.settings, "sensitive_topics"),
+        material=await gather(services, session, turn, situation.scope, uses, asker.zone),
+        asker_title=asker.title,
+        timezone=asker.zone,
     )
 
 
 async def turn_for(
-    services: Services, session: Session, row: InboxRow, situation: Situation
+    services: Services,
+    session: Session,
+    row: InboxRow,
+    situation: Situation,
+    material: Material | None = None,
 ) -> Turn:
-    # Only programs read attachments, so with no sandbox they are not fetched.
-    runs_code = any(tool.spec.name == CODE for tool in services.tools)
+    """The turn as it begins. The thread is told here of whatever was not read."""
+    material = Material() if material is None else material
+    text = await question_of(services, row, situation.scope, material)
+    if notes := sentences_on(material, services.settings, for_a_program=asks_to_run(text)):
+        notice = blocks.notice("\n".join(notes))
+        await outbox.put(session, row.thread_id, f"attachments:{row.id}", notice)
     return Turn(
         id=row.id,
-        text=row.text,
+        text=text,
         author=situation.name,
         scope=situation.scope,
-        files=await _fetch_attachments(services, session, row) if runs_code else [],
+        files=await files_of(session, row, material),
         answers=row.question if row.kind == "expert" else None,
     )
-
-
-async def _fetch_attachments(services: Services, session: Session, turn: InboxRow) -> list[File]:
-    fetched: list[File] = []
-    problems = []
-    for attachment in turn.attachments:
-        name = attachment["name"]
-        try:
-            if len(fetched) == limits.ATTACHMENTS_PER_MESSAGE:
-                raise FileUnavailable(f"I read at most {len(fetched)} files of a message")
-            name, content = await download(services.slack, attachment, limits.ATTACHMENT_BYTES)
-            if any(file.name == name for file in fetched):
-                raise FileUnavailable("another file of the message has the same name")
-        except FileUnavailable as reason:
-            problems.append(f"I could not use {name}: {reason}.")
-        else:
-            fetched.append(await files.store_attachment(session, turn.thread_id, name, content))
-    if problems:
-        notice = blocks.notice("\n".join(problems))
-        await outbox.put(session, turn.thread_id, f"attachments:{turn.id}", notice)
-    return fetched

@@ -11,6 +11,7 @@ from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, TokenRefused
 from bot.turns import dead_ends
 from bot.turns.exposure import warnings_for
+from bot.turns.material.recent import recent_memory
 from bot.turns.meter import Meter
 from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
@@ -58,6 +59,9 @@ class Step:
         except Queued:
             await inbox.reset_attempts(self._session, self._turn.id)
             return False
+        except Postponed:
+            await inbox.reset_attempts(self._session, self._turn.id)
+            raise
         except SlackBusy as busy:
             await inbox.reset_attempts(self._session, self._turn.id)
             raise Postponed(busy.retry_after) from busy
@@ -136,9 +140,11 @@ class Step:
     ) -> Position:
         services, session, row = self._services, self._session, self._turn
         conversation = self._conversation
-        context = await context_for(services, session, row, situation)
         with Meter() as meter:
             async with showing_progress(services, session, row) as show:
+                if row.attachments and not position:
+                    show(Progress("reading"))
+                context = await context_for(services, session, row, situation)
                 run = Run(context, show, [meter])
                 if isinstance(position, Paused) and approval:
                     if approval.decision in ("approve", "edit"):
@@ -147,11 +153,12 @@ class Step:
                 elif position:
                     position = await conversation.carry_on(run)
                 else:
-                    turn = await turn_for(services, session, row, situation)
+                    turn = await turn_for(services, session, row, situation, context.material)
                     if row.kind == "rewind":
                         position = await conversation.rewind(turn, row.base_checkpoint, run)
                     else:
-                        position = await conversation.begin(turn, run)
+                        recent = await recent_memory(services, session, row, turn.author)
+                        position = await conversation.begin(turn, run, recent)
         await usage.record(session, row.id, meter.cost)
         return position
 
@@ -164,7 +171,9 @@ class Step:
         quorum = quorum_of(services.settings, spec.name)
         decides_alone = turn.author in people and services.settings.self_approval and quorum == 1
         shares = situation.private and not decides_alone
-        warnings = await warnings_for(spec, action.text, services.glossary)
+        # The warning would confirm an outsider's guess at an internal name.
+        glossary = services.glossary if situation.scope.members else None
+        warnings = await warnings_for(spec, action.text, glossary)
         async with self._session.transaction() as tx:
             await outbox.close_draft(tx, turn.thread_id)
             await inbox.reset_attempts(tx, turn.id)

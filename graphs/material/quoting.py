@@ -1,17 +1,50 @@
 """What to quote of the conversation's material, where no model can read it."""
 
+import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from graphs.citations import Evidence
 from graphs.material.evidence import match_scores, of_attachment, of_message
-from graphs.material.pointing import only_points, pointed_at, wants_summary
+from graphs.material.pointing import meant, only_points, pointed_at, wants_summary
 from graphs.material.types import Material
+from graphs.memory import Memory
+from graphs.research.quoter import Quoter
+from graphs.research.state import Attempt, Research
+from graphs.steps.ask import Ask
+from graphs.steps.markdown import paragraphs
+from graphs.steps.phrases import Phrase
 from infra.text import looks_like_a_question
 
 # Shares of a question's terms, by weight. A file that came with the question needs less, since
 # it is likely to be the subject.
 FAIR_MATCH = 0.5
 CLOSE_MATCH = 0.8
+
+
+class ConversationQuoter(Quoter):
+    """Quotes the conversation's own material as well as the documents."""
+
+    async def find(self, ask: Ask) -> list[Evidence]:
+        material, text = ask.context.material, ask.turn.text
+        if not material:
+            return await super().find(ask)
+        question = meant(text, material)
+        # A question about someone else's message does not go on from the last answer.
+        memory = ask.memory if question == text else Memory()
+        about = replace(ask, turn=ask.turn.model_copy(update={"text": question}), memory=memory)
+        return (
+            await asyncio.to_thread(own_quotes, material, text)
+            or await super().find(about)
+            or await asyncio.to_thread(last_resort, material, question)
+        )
+
+    async def write(self, ask: Ask, state: Research) -> Attempt:
+        attempt = await super().write(ask, state)
+        if not (attempt.answer and ask.context.material and wants_summary(ask.turn.text)):
+            return attempt
+        answer = paragraphs(ask.say(Phrase.CANNOT_SUMMARISE), attempt.answer)
+        return attempt.model_copy(update={"answer": answer})
 
 
 def own_quotes(material: Material, question: str) -> list[Evidence]:

@@ -21,20 +21,27 @@ async def recent_memory(
     if not is_direct(thread.channel) or not inbox.opens_thread(thread, turn.sent_at):
         return None
     recent = (await inbox.just_before(session, turn))[-MOST_EXCHANGES:]
-    exchanges = [await _exchange(services, session, each, author) for each in recent]
-    return Memory(exchanges=exchanges) if exchanges else None
+    if not recent:
+        return None
+    memories = [await _memory_after(services, session, each, author) for each in recent]
+    # What the replies drew on goes along, so that they are forgotten if it is withdrawn.
+    documents = sorted({reference for each in memories for reference in each.documents or ()})
+    return Memory(
+        exchanges=[each.exchanges[-1] for each in memories],
+        answer=memories[-1].answer,
+        documents=documents,
+    )
 
 
-async def _exchange(services: Services, session: Session, turn: InboxRow, author: str) -> Exchange:
+async def _memory_after(
+    services: Services, session: Session, turn: InboxRow, author: str
+) -> Memory:
     if turn.checkpoint:
         conversation = Conversation(services.assistant, session, turn.thread_id)
         memory: Memory | None = (await conversation.state(turn.checkpoint)).values.get("memory")
-        if memory and memory.exchanges:
-            return memory.exchanges[-1]
+        if memory and memory.exchanges and not memory.is_unaccounted:
+            return memory
     # People type faster than they are answered, and the question alone gives the topic.
-    return Exchange(
-        author=author,
-        message=shorten(turn.text, MESSAGE_LENGTH),
-        question=shorten(turn.text, TOPIC_LENGTH),
-        kind="answer",
-    )
+    message, question = shorten(turn.text, MESSAGE_LENGTH), shorten(turn.text, TOPIC_LENGTH)
+    asked = Exchange(author=author, message=message, question=question, kind="answer")
+    return Memory(exchanges=[asked])
