@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from bot.approvers import check_rules
 from graphs.assistant.graph import build_assistant
 from graphs.steps.library import Library
 from graphs.work import Graph
-from infra.approvals.results import CODE, SEARCH
+from infra.approvals.results import CODE, LINK, SEARCH
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
-from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import Knowledge, open_knowledge
@@ -19,6 +19,7 @@ from infra.llm.models import Models, open_models
 from infra.postgres.database import Database
 from infra.postgres.store import open_store
 from infra.sandbox.tool import open_code_tool
+from infra.tools.links import open_link_reader
 from infra.tools.websearch import open_web_search
 
 
@@ -26,21 +27,12 @@ async def open_tools(settings: Settings) -> list[Tool]:
     """Everything that needs approval. A new tool is one more line here; None means switched off."""
     tools = [
         open_web_search(settings),
+        open_link_reader(settings),
         await open_code_tool(settings),
     ]
     opened = [tool for tool in tools if tool]
-    _check_rules(settings, {SEARCH, CODE, *(tool.spec.name for tool in opened)})
+    check_rules(settings, {SEARCH, LINK, CODE, *(tool.spec.name for tool in opened)})
     return opened
-
-
-def _check_rules(settings: Settings, actions: set[str]) -> None:
-    """A misspelt rule would leave its action to the usual approvers."""
-    for rule in settings.approver_rules:
-        if rule.action and rule.action not in actions:
-            raise VouchError(
-                f"VOUCH_APPROVER_RULES: there is no action called {rule.action}. "
-                f"Choose from {', '.join(sorted(actions))}."
-            )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The one node that calls interrupt(), and the rules for when a card may be raised."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ from graphs.steps.phrases import Phrase
 from graphs.turn import RunContext
 from graphs.work import Card, Work
 from infra import limits
-from infra.approvals.types import Action, Outcome, Request
+from infra.approvals.results import CODE
+from infra.approvals.types import Action, Outcome, Request, ToolSpec
 from infra.text import shorten
 
 DECISIONS = ["approve", "edit", "reject", "respond"]
@@ -34,7 +36,7 @@ async def approval(state: Work, runtime: Runtime[RunContext]) -> dict[str, list[
         "action_requests": [
             {
                 "name": action.tool,
-                "args": {spec.argument if spec else "text": action.text},
+                "args": _arguments(action, spec),
                 "description": state.request.reason,
             }
         ],
@@ -49,6 +51,12 @@ async def approval(state: Work, runtime: Runtime[RunContext]) -> dict[str, list[
     return {"cards": [*state.cards, Card(request=state.request, outcome=outcome)]}
 
 
+def _arguments(action: Action, spec: ToolSpec | None) -> Any:
+    if spec and spec.typed:
+        return json.loads(action.text)
+    return {spec.argument if spec else "text": action.text}
+
+
 def request_for(action: Action, reason: str, **details: Any) -> Request:
     return Request(action=action, reason=shorten(reason.strip(), REASON_LENGTH), **details)
 
@@ -57,7 +65,8 @@ def why_no_card(action: Action, cards: Sequence[Card], ask: Ask) -> str | None:
     """Why no card may be raised for this action, in words for a model."""
     if not (spec := ask.tools.get(action.tool)):
         return "That tool is switched off."
-    if len(cards) >= limits.CARDS_PER_TURN:
+    alike = sum(card.outcome.without_card != spec.needs_card for card in cards)
+    if alike >= (limits.CARDS_PER_TURN if spec.needs_card else limits.CALLS_WITHOUT_CARD_PER_TURN):
         return "No more requests can be made in this turn."
     if was_asked(action, cards):
         return "That has already been decided in this turn."
@@ -101,8 +110,11 @@ def why_no_result(outcome: Outcome, ask: Ask) -> str:
     """A sentence on why an approved action has no result, or nothing if it has one."""
     if outcome.decision not in ("approve", "edit") or outcome.run == "finished":
         return ""
-    if outcome.run == "interrupted":
+    if outcome.run == "interrupted" and outcome.action.tool == CODE:
         return ask.say(Phrase.INTERRUPTED)
+    if outcome.run == "interrupted":
+        cause = literal(outcome.note) or ask.say(Phrase.RESTARTED)
+        return ask.say(Phrase.OUTCOME_UNKNOWN, tool=literal(outcome.action.tool), cause=cause)
     problem = outcome.note or (outcome.result.text if outcome.result else "")
     return ask.say(Phrase.TOOL_FAILED, problem=literal(problem))
 

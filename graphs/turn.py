@@ -26,7 +26,7 @@ class Turn(BaseModel, frozen=True):
     """The handed-off question that an expert answers here. It enters the memory, with no reply."""
 
 
-SourceKind = Literal["document", "web", "person", "message", "attachment"]
+SourceKind = Literal["document", "web", "person", "message", "attachment", "tool"]
 
 
 class Source(BaseModel, frozen=True):
@@ -78,6 +78,8 @@ class Progress:
     """On the custom stream: what the assistant is doing now."""
 
     stage: Stage
+    done: float = 0
+    """The share of a long run that is over, where its tool says."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from graphs.steps.ask import Ask
 from graphs.steps.phrases import Phrase
 from graphs.steps.screening import screen
 from graphs.turn import Reply, RunContext, Turn
-from infra.approvals.results import SEARCH
+from infra.approvals.results import ONLY_READ
 from infra.approvals.types import Outcome, Request
 from infra.conversations.files import File
 from infra.errors import VouchError
@@ -134,7 +134,8 @@ def _carrying(command: Next, changes: dict[str, Any], ask: Ask) -> Next:
 def _withheld(state: Work, ask: Ask) -> Reply:
     """A search changes nothing, but any other tool may have, and that must not be hidden."""
     outcomes = (card.outcome for card in state.cards)
-    ran = any(each.run == "finished" and each.action.tool != SEARCH for each in outcomes)
+    acted = (each for each in outcomes if each.run in ("finished", "interrupted"))
+    ran = any(each.action.tool not in ONLY_READ for each in acted)
     return ask.reply("failure", ask.say(Phrase.WITHHELD), ask.say(Phrase.RAN_UNSHOWN) * ran)
 
 

@@ -21,9 +21,11 @@ from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER,
 from infra.localslack.server import LocalSlack
 from infra.postgres.store import open_store
 from infra.servers import storage
+from infra.tools.links import open_link_reader
 from infra.tools.websearch import open_web_search
 
 SAMPLE_TERMS = "In this demo the query goes to a few sample pages on this machine, not to the web."
+SAMPLE_LINK_TERMS = "In this demo only the sample pages on this machine can be read, not the web."
 _MANUAL_QUESTIONS = ["How do I add a folder of documents?", "What leaves the company?"]
 _SUGGESTIONS = ["Which harbour hosts the 2031 regatta?", "Run this ```print(sum(range(10)))```"]
 
@@ -60,8 +62,9 @@ async def demo(configured: Settings, sources: Sequence[str]) -> None:
                 "tavily_api_key": SecretStr(slack.search_key),
                 "tavily_api_url": slack.search_url,
             }
-            search = open_web_search(settings.model_copy(update=samples), terms=SAMPLE_TERMS)
-            tools += [search] if search else []
+            sampled = settings.model_copy(update=samples)
+            search = open_web_search(sampled, terms=SAMPLE_TERMS)
+            tools += filter(None, [search, open_link_reader(sampled, terms=SAMPLE_LINK_TERMS)])
         bot = await stack.enter_async_context(running(settings, tools))
         await bot.index_ready.wait()
         say(f"\nVouch is ready. Open the local Slack at {slack.url}", bold=True)

@@ -73,7 +73,8 @@ class _Display:
 
     def receive(self, event: Progress | Draft) -> None:
         if isinstance(event, Progress):
-            self._status = _STATUS[event.stage]
+            share = f"is running it… {event.done:.0%} done"
+            self._status = share if event.done else _STATUS[event.stage]
         else:
             self._text, self._documents = event.text[:DRAFT_LENGTH], event.documents
 

@@ -30,6 +30,7 @@ _SOURCE_KINDS = {
     "person": "Person",
     "message": "Message",
     "attachment": "Attachment",
+    "tool": "Tool",
 }
 _BROKEN = {
     "en": "Something went wrong on my side, and I could not answer that.",

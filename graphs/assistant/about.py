@@ -5,7 +5,7 @@ from graphs.steps.library import Library
 from graphs.steps.markdown import literal
 from graphs.steps.phrases import Phrase
 from graphs.turn import Reply
-from infra.approvals.results import CODE, SEARCH
+from infra.approvals.results import CODE, LINK, SEARCH
 from infra.knowledge.search.access import references
 
 LISTED_DOCUMENTS = 20
@@ -21,6 +21,10 @@ async def abilities(ask: Ask, library: Library, *, has_model: bool) -> Reply:
     for name, spec in ask.tools.items():
         if name in (SEARCH, CODE):
             can.append(ask.say(Phrase.CAN_SEARCH if name == SEARCH else Phrase.CAN_RUN))
+        elif name == LINK:
+            can.append(ask.say(Phrase.CAN_READ_LINKS))
+        elif has_model and spec.server:
+            can.append(ask.say(Phrase.CAN_USE_SERVER, server=literal(spec.server)))
         elif has_model and spec.for_chat:
             can.append(ask.say(Phrase.CAN_USE, tool=literal(spec.title)))
     if ask.context.has_experts:
@@ -29,7 +33,7 @@ async def abilities(ask: Ask, library: Library, *, has_model: bool) -> Reply:
     return ask.reply(
         "chat",
         ask.say(Phrase.ABILITIES if can else Phrase.NO_ABILITIES),
-        "\n".join(f"- {each}" for each in can),
+        "\n".join(f"- {each}" for each in dict.fromkeys(can)),
         _why_no_documents(ask) if listed == [] or not ask.turn.scope.members else "",
     )
 

@@ -12,6 +12,7 @@ from graphs.assistant.about import abilities, holdings
 from graphs.assistant.router import ModelRouter, Route, Router, WordRouter
 from graphs.assistant.state import Input, ThreadState
 from graphs.chat.graph import build_chat
+from graphs.chat.links import is_about_a_link
 from graphs.chat.talker import FixedTalker, ModelTalker
 from graphs.citations import disarmed
 from graphs.code.author import ModelAuthor
@@ -93,6 +94,9 @@ class Dispatcher:
                 return _finish(about)
             buffer.release()
             evidence, attempt = await first_draft
+            answered = attempt.coverage == "enough"
+            if self.library and await is_about_a_link(ask, self.library, answered=answered):
+                return go("chat", question=ask.question)
             if not evidence and not self.router.is_worth_pursuing(ask):
                 return _finish(replace(ask, question="").reply("chat", ask.say(Phrase.REMARK)))
             return go("research", question=ask.question, evidence=evidence, attempt=attempt)
@@ -193,7 +197,8 @@ def build_assistant(searcher: Searcher, models: Models | None, settings: Setting
 
     graph: Builder = StateGraph(ThreadState, RunContext, input_schema=Input)
     graph.add_node("route", dispatcher.route, destinations=("chat", "research", "code", "finish"))
-    graph.add_node("chat", build_chat(ModelTalker(models) if models else FixedTalker(), verifier))
+    talker = ModelTalker(models) if models else FixedTalker()
+    graph.add_node("chat", build_chat(talker, verifier, library))
     graph.add_node("research", build_research(researcher, verifier))
     graph.add_node("code", build_code(ModelAuthor(models) if models else None, library))
     graph.add_node(finish)

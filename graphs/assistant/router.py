@@ -5,12 +5,12 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+from graphs.chat.offers import for_the_router
 from graphs.material.pointing import digest
 from graphs.research.followup import standalone
 from graphs.steps.ask import Ask
 from graphs.word_rules.keywords import keywords
 from graphs.word_rules.rules import is_doubt, wants_code
-from infra.approvals.results import SEARCH
 from infra.llm.models import BadReply, Models
 from infra.text import looks_like_a_question
 
@@ -23,7 +23,8 @@ general knowledge, and anything about the `thread` or the `files`, which "this" 
 mean, such as "summarise this". When in doubt, choose this.
 - chat: small talk, rewording or translating your earlier reply or the message's own text, \
 and live public questions such as \
-the weather or the news. Also any request that one of `tools` carries out.
+the weather or the news. Also any request that one of `tools` carries out or looks up, even if it \
+needs the documents first, and any question on what a pasted link says.
 - code: they want a program, SQL or a shell command written or changed, or a calculation or \
 chart made.
 - run: they want the code in their message, or the last program, run as it is.
@@ -63,11 +64,9 @@ class ModelRouter:
             if route.to == "clarify" and not route.ask_back.strip():
                 raise BadReply("It chose clarify, but asked no question.")
 
-        # Research searches too, so the search tool says nothing about where a message belongs.
-        tools = [spec for spec in ask.tools.values() if spec.for_chat and spec.name != SEARCH]
         prompt = ask.prompt(
             ROUTE,
-            tools=[spec.description for spec in tools],
+            tools=for_the_router(ask),
             sensitive_topics=ask.context.sensitive_topics,
             attachments=[file.name for file in ask.turn.files],
             **digest(ask.context.material),

@@ -1,10 +1,9 @@
 """The chat graph. Tool calls are taken one at a time, so only one card is ever open."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import HumanMessage, ToolCall, ToolMessage
 from langgraph.graph import END, START, StateGraph
 
 from graphs.approval import (
@@ -12,44 +11,48 @@ from graphs.approval import (
     closed_tools,
     refusal,
     request_for,
-    response_evidence,
     why_no_card,
     why_no_result,
 )
+from graphs.chat.calls import RESULT_LENGTH, Calls
 from graphs.chat.state import Chat
 from graphs.chat.talker import ASK_A_PERSON, Talker
-from graphs.citations import Evidence, cited_in, numbered
+from graphs.citations import cited_in
 from graphs.steps.ask import Ask
 from graphs.steps.edits import as_edited
-from graphs.steps.markdown import fenced
+from graphs.steps.library import Library
+from graphs.steps.markdown import fenced, literal
 from graphs.steps.phrases import Phrase
 from graphs.steps.web import Verifier
 from graphs.turn import Reply, ReplyKind, RunContext
 from graphs.work import Builder, Ending, Graph, Next, add_step, end, go
 from infra import limits
-from infra.approvals.results import SEARCH
+from infra.approvals.results import ONLY_READ
 from infra.approvals.types import Action
 from infra.conversations.files import File
 from infra.errors import VouchError
+from infra.knowledge.types import Findings, Scope
 from infra.text import shorten, storable
 
 # One reply for each card and each check, and one to spare for a call that was refused.
 MOST_REPLIES = limits.CARDS_PER_TURN + limits.TRIES_PER_TURN + 1
-RESULT_LENGTH = 8_000
+MOST_LOOKUPS = 6
 
 
 @dataclass(frozen=True)
 class Steps:
     talker: Talker
     verifier: Verifier
+    library: Library | None = None
 
     async def converse(self, state: Chat, ask: Ask) -> Next:
-        if len(state.replies) >= MOST_REPLIES:
+        free = state.lookups + sum(card.outcome.without_card for card in state.cards)
+        if len(state.replies) >= MOST_REPLIES + free:
             return end(_gave_up(state, ask))
         ask.progress("writing")
         reply = await self.talker.reply(ask, state)
         if any(call["name"] == ASK_A_PERSON for call in reply.tool_calls):
-            return end(ask.for_a_person())
+            return end(_with_what_ran(ask.for_a_person(), state, ask))
         return go(
             "propose_call" if reply.tool_calls else "check",
             messages=[*state.messages, reply],
@@ -57,50 +60,35 @@ class Steps:
         )
 
     async def propose_call(self, state: Chat, ask: Ask) -> Next:
-        messages = list(state.messages)
         for call in state.open_calls:
-            spec = ask.tools.get(call["name"])
-            text = call["args"].get(spec.argument, "") if spec else ""
-            one_line = spec and not spec.multiline
-            action = Action(tool=call["name"], text=" ".join(text.split()) if one_line else text)
-            action = await as_edited(action, state.cards, ask)
+            if state.lookups < MOST_LOOKUPS and (
+                found := await self._calls.look_up(call, state, ask)
+            ):
+                state = replace(found.added_to(state, call), lookups=state.lookups + 1)
+                continue
+            action = await as_edited(_action(call, ask), state.cards, ask)
             if action.tool in state.closed:
                 problem: str | None = "That tool was turned down in this turn. Answer without it."
             else:
                 problem = why_no_card(action, state.cards, ask)
             if not problem:
                 reason = ask.say(Phrase.NEEDED_TO_ANSWER, question=ask.question or ask.turn.text)
-                return go("approval", request=request_for(action, reason), messages=messages)
-            messages.append(ToolMessage(problem, tool_call_id=call["id"], status="error"))
-        return go("converse", messages=messages)
+                return go("approval", request=request_for(action, reason), **_answered(state))
+            refused = ToolMessage(problem, tool_call_id=call["id"], status="error")
+            state = replace(state, messages=[*state.messages, refused])
+        return go("converse", **_answered(state))
 
     async def record_result(self, state: Chat, ask: Ask) -> Next:
         outcome = state.cards[-1].outcome
         if sentence := why_no_result(outcome, ask):
             return end(ask.reply("failure", sentence, *_what_ran(state, ask), files=_files(state)))
-        report: dict[str, Any] = {"decision": outcome.decision, "by": outcome.decided_by}
-        found: list[Evidence] = []
-        if outcome.decision == "edit":
-            report["edited_to"] = outcome.action.text
-        if outcome.decision == "respond":
-            found = [response_evidence(outcome)]
-        elif not outcome.result:
-            report["reason"] = outcome.note
-        elif outcome.action.tool == SEARCH:
-            ask.progress("searching")
-            found = (await self.verifier.verify(ask, outcome)).pages
-        else:
-            report["result"] = shorten(storable(outcome.result.text), RESULT_LENGTH)
-        evidence = [*state.evidence, *found]
-        report["sources"] = numbered(evidence)[len(state.evidence) :]
-        result = ToolMessage(
-            json.dumps(report, ensure_ascii=False), tool_call_id=state.open_calls[0]["id"]
-        )
-        return go("propose_call", messages=[*state.messages, result], evidence=evidence)
+        answer = await self._calls.report(outcome, state, ask)
+        return go("propose_call", **_answered(answer.added_to(state, state.open_calls[0])))
 
     async def check(self, state: Chat, ask: Ask) -> Next:
         text = state.replies[-1].text
-        if state.evidence and not cited_in(text):
+        # Documents may have been read only to fill in a call, and then need not be cited.
+        if any(item.kind != "document" for item in state.evidence) and not cited_in(text):
             return _write_again(state, ask, "It cited none of the sources.")
         ask.progress("checking")
         audit = await self.talker.audit(ask, state)
@@ -115,8 +103,29 @@ class Steps:
         label = (
             ask.say(Phrase.GENERAL_KNOWLEDGE) if audit.general_knowledge and not is_cited else ""
         )
-        notes = [label, *_refusals(state, ask)]
+        unread = (ask.say(Phrase.PART_READ, title=literal(title)) for title in state.cut)
+        notes = [label, *dict.fromkeys(unread), *_refusals(state, ask)]
         return end(ask.reply(kind, text, *notes, evidence=state.citable, files=_files(state)))
+
+    @property
+    def _calls(self) -> Calls:
+        return Calls(self.library or Library(_NoDocuments()), self.verifier)
+
+
+class _NoDocuments:
+    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
+        return Findings(passages=[], answerable=False)
+
+
+def _action(call: ToolCall, ask: Ask) -> Action:
+    spec = ask.tools.get(call["name"])
+    return Action(tool=call["name"], text=spec.text_of(call["args"]) if spec else "")
+
+
+def _answered(state: Chat) -> dict[str, Any]:
+    """The fields that answering a call can change."""
+    names = ("messages", "evidence", "lookups", "wanted", "cut")
+    return {name: getattr(state, name) for name in names}
 
 
 def _write_again(state: Chat, ask: Ask, problem: str) -> Next:
@@ -138,6 +147,11 @@ def _gave_up(state: Chat, ask: Ask) -> Reply:
     )
 
 
+def _with_what_ran(reply: Reply, state: Chat, ask: Ask) -> Reply:
+    parts = reply.text, *_what_ran(state, ask)
+    return ask.reply(reply.kind, *parts, files=_files(state), tried=reply.tried)
+
+
 def _failed(state: Chat, ask: Ask, problem: VouchError) -> Reply:
     return ask.failure(problem, *_what_ran(state, ask), files=_files(state))
 
@@ -153,13 +167,18 @@ def _what_ran(state: Chat, ask: Ask) -> list[str]:
         for card in state.cards
         if (result := card.outcome.result)
         and card.outcome.run == "finished"
-        and card.outcome.action.tool != SEARCH
+        and card.outcome.action.tool not in ONLY_READ
         for part in (
             ask.say(Phrase.ALREADY_RAN),
-            fenced(card.outcome.action.text),
+            fenced(_call_in_brief(card.outcome.action, ask)),
             fenced(shorten(storable(result.text), RESULT_LENGTH)),
         )
     ]
+
+
+def _call_in_brief(action: Action, ask: Ask) -> str:
+    spec = ask.tools.get(action.tool)
+    return f"{spec.name}\n{spec.summary(action.text)}" if spec and spec.typed else action.text
 
 
 def _files(state: Chat) -> list[File]:
@@ -167,12 +186,12 @@ def _files(state: Chat) -> list[File]:
     return [file for result in results if result for file in result.files]
 
 
-def build_chat(talker: Talker, verifier: Verifier) -> Graph:
-    steps = Steps(talker, verifier)
+def build_chat(talker: Talker, verifier: Verifier, library: Library | None = None) -> Graph:
+    steps = Steps(talker, verifier, library)
     graph: Builder = StateGraph(Chat, RunContext, output_schema=Ending)
     graph.add_edge(START, "converse")
     add_step(graph, steps.converse, "propose_call", "check", END, on_failure=_failed)
-    add_step(graph, steps.propose_call, "approval", "converse")
+    add_step(graph, steps.propose_call, "approval", "converse", END, on_failure=_failed)
     graph.add_node(approval)
     graph.add_edge("approval", "record_result")
     add_step(graph, steps.record_result, "propose_call", END, on_failure=_failed)

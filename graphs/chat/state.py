@@ -25,6 +25,12 @@ class Chat(Work):
     closed: list[str] = field(default_factory=list)
     """Tools turned down before the latest reply. Calls within one reply get a card each."""
     failed_checks: int = 0
+    lookups: int = 0
+    """Calls that were answered from what Vouch holds, with no request."""
+    wanted: list[str] = field(default_factory=list)
+    """Tools that the model has asked to be offered, the latest first."""
+    cut: list[str] = field(default_factory=list)
+    """The titles of results and pages that were read only in part."""
 
     @property
     def citable(self) -> list[Evidence]:

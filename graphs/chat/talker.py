@@ -4,15 +4,19 @@ import json
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from graphs.chat import prompts
+from graphs.chat import links, offers, prompts
+from graphs.chat.calls import FIND_TOOLS, SEARCH_DOCUMENTS
 from graphs.chat.state import Audit, Chat
-from graphs.citations import require_supplied
+from graphs.citations import Evidence, require_supplied
+from graphs.material.evidence import match_scores, own_evidence
 from graphs.steps.ask import Ask
 from graphs.steps.markdown import paragraphs
 from graphs.steps.phrases import Phrase
 from graphs.word_rules.rules import small_talk
+from infra import limits
+from infra.approvals.results import LINK, SEARCH
 from infra.approvals.types import ToolSpec
 from infra.llm.models import BadReply, Models
 
@@ -31,22 +35,20 @@ class ModelTalker:
     models: Models
 
     async def reply(self, ask: Ask, state: Chat) -> AIMessage:
-        specs = {name: spec for name, spec in ask.tools.items() if spec.for_chat}
+        specs = offers.offered(ask, state.wanted)
+        own = _own_functions(ask, specs)
 
         def vet(reply: AIMessage) -> None:
             require_supplied(reply.text, state.citable)
             for call in reply.tool_calls:
-                if call["name"] == ASK_A_PERSON:
-                    continue
-                if not (spec := specs.get(call["name"])):
-                    raise BadReply("It called a tool that does not exist.")
-                if not isinstance(call["args"].get(spec.argument), str):
-                    raise BadReply(f"{spec.name} takes one string, `{spec.argument}`.")
+                _vet_call(call, ask, own)
 
         cited = json.dumps(state.cited_reply, ensure_ascii=False)
         task = paragraphs(prompts.CHAT, state.cited_reply and prompts.RESTATE.format(cited=cited))
         messages = [ask.instructions(task), *_history(ask), *state.messages]
-        tools = [*map(_offer, specs.values()), _PERSON]
+        if thread := _thread(ask):
+            messages.insert(1, HumanMessage(json.dumps({"thread": thread}, ensure_ascii=False)))
+        tools = [*map(offers.as_function, specs), *own.values()]
         writer = self.models.writer(ask.context.model)
         return await writer.converse(messages, tools, vet=vet, show=ask.draft)
 
@@ -54,6 +56,7 @@ class ModelTalker:
         prompt = ask.prompt(
             prompts.AUDIT,
             results=[each.text for each in state.messages if isinstance(each, ToolMessage)],
+            thread=_thread(ask),
             cited_reply=state.cited_reply,
             reply=state.replies[-1].text,
         )
@@ -61,13 +64,17 @@ class ModelTalker:
 
 
 class FixedTalker:
-    """Only small talk comes here, unless the model was switched off while its card was open."""
+    """Small talk and links come here, and a turn whose model was switched off during its card."""
 
     async def reply(self, ask: Ask, state: Chat) -> AIMessage:
-        quotes = (ask.quote(item, number) for number, item in enumerate(state.evidence, 1))
-        return AIMessage(
-            paragraphs(*quotes) or ask.say(small_talk(ask.turn.text) or Phrase.UNKNOWN)
-        )
+        pasted = links.pasted(ask.prose)
+        if pasted and not state.messages:
+            call = ToolCall(name=LINK, args={"address": pasted[0]}, id=LINK)
+            return AIMessage("", tool_calls=[call])
+        shown = _best(state.evidence, links.unlinked(ask.question)) if pasted else state.evidence
+        quotes = (ask.quote(item, state.evidence.index(item) + 1) for item in shown)
+        nothing = Phrase.LINK_NOT_READ if pasted else small_talk(ask.turn.text) or Phrase.UNKNOWN
+        return AIMessage(paragraphs(*quotes) or ask.say(nothing))
 
     async def audit(self, ask: Ask, state: Chat) -> Audit:
         return PASSED
@@ -82,23 +89,46 @@ def _history(ask: Ask) -> list[BaseMessage]:
     return [*messages, HumanMessage(f"{ask.turn.author}: {ask.turn.text}")]
 
 
-def _offer(spec: ToolSpec) -> dict[str, Any]:
-    return _function(spec.name, spec.description, {spec.argument: {"type": "string"}})
+def _thread(ask: Ask) -> list[dict[str, Any]]:
+    """What "this" means in "open a ticket for this". It is read afresh, and never checkpointed."""
+    if all(spec.name == SEARCH for spec in offers.chat_tools(ask)):
+        return []
+    parts = own_evidence(ask.context.material, ask.question, limits.CONTEXT_TOKENS // 2)
+    return [part.model_dump(include={"kind", "title", "place", "text"}) for part in parts]
 
 
-def _function(name: str, description: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    parameters = {
-        "type": "object",
-        "properties": arguments,
-        "required": list(arguments),
-        "additionalProperties": False,
-    }
-    return {
-        "type": "function",
-        "function": {"name": name, "description": description, "parameters": parameters},
-    }
+def _best(evidence: list[Evidence], question: str) -> list[Evidence]:
+    scores = match_scores(question, evidence)
+    return [evidence[scores.index(max(scores))]] if evidence else []
 
 
-_PERSON = _function(
-    ASK_A_PERSON, "Hand the conversation to a human expert. This ends your turn.", {}
-)
+def _own_functions(ask: Ask, specs: list[ToolSpec]) -> dict[str, dict[str, Any]]:
+    """The functions that the graph answers itself, each only where it is of use."""
+    described: list[tuple[str, ...]] = []
+    has_link = bool(links.pasted_in_thread(ask))
+    others = offers.other_names(ask, specs)
+    can_quote = others or any(spec.typed or spec.multiline for spec in specs)
+    if ask.turn.scope.members and (can_quote or has_link):
+        described.append((SEARCH_DOCUMENTS, prompts.SEARCH_DOCUMENTS, "query"))
+    if others:
+        described.append((FIND_TOOLS, prompts.FIND_TOOLS.format(names=others), "words"))
+    if has_link:
+        described.append((LINK, prompts.LINK, "address"))
+    described.append((ASK_A_PERSON, prompts.ASK_A_PERSON))
+    return {each[0]: offers.function(*each) for each in described}
+
+
+def _vet_call(call: ToolCall, ask: Ask, own: dict[str, dict[str, Any]]) -> None:
+    """Typed arguments are checked later, and what is wrong goes back as the call's result."""
+    name, spec = call["name"], ask.tools.get(call["name"])
+    if name in own:
+        strings = own[name]["function"]["parameters"]["required"]
+    elif spec and spec.for_chat:
+        strings = [] if spec.typed else [spec.argument]
+    else:
+        raise BadReply("It called a tool that does not exist.")
+    for argument in strings:
+        if not isinstance(call["args"].get(argument), str):
+            raise BadReply(f"{name} takes one string, `{argument}`.")
+    if name == LINK and call["args"]["address"] not in links.pasted_in_thread(ask):
+        raise BadReply("Only an address that a member pasted can be read, to the letter.")

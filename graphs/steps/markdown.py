@@ -9,12 +9,21 @@ from markdown_it import MarkdownIt
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).disable("inline")
 _MAY_HOLD_BLOCK = re.compile(r"```|~~~| {4}|\t")
 _INLINE_CODE = re.compile(r"(?<![`\\])(`++)(?:[^\n]|\n(?!\n))+?(?<!`)\1(?!`)")
+_MAY_BE_MARKUP = re.compile(r"[\\`*_\[\]<>~|]|&(?=#?\w+;)|^[#+=-]", re.MULTILINE)
 _MEANT_LITERALLY = re.compile(r"(?<!\S)(?:\\\\|[A-Za-z]:\\)\S+|(?<=[A-Za-z\d])\*(?=[A-Za-z\d])")
 
 
 def literal(text: str) -> str:
     """Text for the middle of a sentence."""
     return re.sub(r"[\\`*_\[\]<>~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_typed(text: str) -> str:
+    """Markdown that renders as this very text, line for line and space for space."""
+    marked = _MAY_BE_MARKUP.sub(r"\\\g<0>", "\n".join(text.strip().splitlines()))
+    marked = re.sub(r"(?m)^\d+(?=[.)])", r"\g<0>\\", marked)
+    # Markdown drops the white space at a line's ends, and an empty line with it.
+    return re.sub(r"(?m)^[ \t]|[ \t]$|^$", lambda space: f"&#{ord(space[0] or ' ')};", marked)
 
 
 def as_written(text: str) -> str:

@@ -27,6 +27,7 @@ class Phrase(Enum):
     QUOTED_PAGE = ("Quoted from the web, {name} {mark}:", "웹({name})에서 인용 {mark}:")
     QUOTED_PERSON = ("Quoted from {name} {mark}:", "{name} 님의 답변 인용 {mark}:")
     QUOTED_MESSAGE = ("Quoted from {name}'s message {mark}:", "{name} 님의 메시지에서 인용 {mark}:")
+    QUOTED_TOOL = ("From the tool {name} {mark}:", "{name} 도구의 결과 {mark}:")
     QUOTED_ATTACHMENT = (
         "Quoted from the attachment {name} {mark}:",
         "첨부 파일 {name}에서 인용 {mark}:",
@@ -108,6 +109,11 @@ class Phrase(Enum):
         "승인을 받으면 파이썬을 실행합니다. 코드 블록과 함께 “실행해 줘”라고 보내 주세요.",
     )
     CAN_USE = ("Use the tool “{tool}”.", "“{tool}” 도구를 사용합니다.")
+    CAN_USE_SERVER = ("Use the tools of {server}.", "{server}의 도구를 사용합니다.")
+    CAN_READ_LINKS = (
+        "Read a link that you paste, once an approver agrees.",
+        "승인을 받으면 붙여 넣은 링크를 읽습니다.",
+    )
     CAN_HAND_OFF = (
         "Pass a question to an expert. Write “I want a person”.",
         "질문을 담당자에게 전달합니다. “담당자 연결해 줘”라고 보내 주세요.",
@@ -157,6 +163,18 @@ class Phrase(Enum):
         "The request was approved, but could not be carried out. {problem}",
         "요청은 승인되었지만 수행하지 못했습니다. {problem}",
     )
+    OUTCOME_UNKNOWN = (
+        "The outcome is unknown: {tool} may or may not have taken effect. {cause} I have not sent "
+        "it again. Please check before you retry.",
+        "결과를 알 수 없습니다. {tool} 작업이 반영되었을 수도 있습니다. {cause} 다시 보내지는 "
+        "않았습니다. 다시 시도하기 전에 확인해 주세요.",
+    )
+    RESTARTED = ("I was restarted while it ran.", "실행 도중에 재시작되었습니다.")
+    PART_READ = (
+        "I read only part of “{title}”, which is too long.",
+        "“{title}”은(는) 너무 길어 일부만 읽었습니다.",
+    )
+    LINK_NOT_READ = ("I have not read that link.", "그 링크는 읽지 못했습니다.")
     INTERRUPTED = (
         "The run was cut off by a restart, so I have no result. "
         "Running it again needs a new approval.",

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 SEARCH = "search"
 LINK = "link"
 CODE = "code"
+# These change nothing. Any other tool may.
+ONLY_READ = (SEARCH, LINK)
 
 Limit = Literal["time", "memory", "processes", "output", "disk"]
 

@@ -84,6 +84,18 @@ class Documents:
         passages = await self._passages(chosen, scope) if chosen else {}
         return [excerpt for outline in outlines for excerpt in _excerpts(outline, passages)]
 
+    async def at(self, link: str, scope: Scope) -> list[Passage]:
+        """The whole of the document that has this address, or nothing."""
+        rows = await self.db.all(
+            _Row,
+            """SELECT p.id, p.document_id, d.name, d.title, d.date, p.place, p.link, p.text
+               FROM (SELECT * FROM visible_documents(%(members)s, %(channel)s)
+                     WHERE rtrim(link, '/') = %(link)s LIMIT 1) d
+               JOIN knowledge_passages p ON p.document_id = d.id ORDER BY p.position""",
+            {**scope.model_dump(), "link": link.partition("#")[0].rstrip("/")},
+        )
+        return [row.as_passage() for row in rows]
+
     async def tables(self, document_id: int, place: str, scope: Scope) -> list[Table]:
         """Every table of one section or sheet, whole."""
         texts = await self.db.values(
