@@ -28,7 +28,7 @@ def attachment(file: Mapping[str, Any]) -> Attachment:
 
 async def download(slack: Slack, file: Attachment, most_bytes: int) -> tuple[str, bytes]:
     """The file's name and content."""
-    file = file if file["url"] else await _look_up(slack, file["id"])
+    file = await described(slack, file)
     too_large = FileUnavailable(f"it is larger than {most_bytes // MEGABYTE} MB")
     if file["size"] > most_bytes:
         raise too_large
@@ -53,10 +53,12 @@ async def download(slack: Slack, file: Attachment, most_bytes: int) -> tuple[str
     return file["name"], bytes(content)
 
 
-async def _look_up(slack: Slack, file_id: str) -> Attachment:
-    """Events from Slack Connect channels carry only a file's id."""
+async def described(slack: Slack, file: Attachment) -> Attachment:
+    """The file with its name and size, since events from Slack Connect carry only its id."""
+    if file["url"] or "text" in file:
+        return file
     try:
-        return attachment((await slack.files_info(file=file_id))["file"])
+        return attachment((await slack.files_info(file=file["id"]))["file"])
     except SlackRefused:
         raise FileUnavailable("Slack would not hand it over") from None
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from graphs.citations import Evidence
 from graphs.material.pointing import topic_terms
 from graphs.material.types import Attachment, Material, Message
+from infra.knowledge.search.reading import BYTES_PER_TOKEN
 from infra.text.terms import terms_of
 
 # The documents keep the rest of the budget, and whatever the material leaves of its share.
 SHARE_OF_BUDGET = 2 / 3
-_BYTES_PER_TOKEN = 4
 # A source's number, kind and keys in the prompt.
 _FRAME_BYTES = 60
 _LATEST_MESSAGES = 3
@@ -99,7 +99,7 @@ def _with_precedence(material: Material) -> list[tuple[Evidence, float]]:
 
 
 def _room(budget: int) -> float:
-    return budget * SHARE_OF_BUDGET * _BYTES_PER_TOKEN
+    return budget * SHARE_OF_BUDGET * BYTES_PER_TOKEN
 
 
 def _size(evidence: Evidence) -> int:

@@ -81,8 +81,8 @@ class Library:
             [int(hit.id) for hit in hits],
             scope,
             self.tokens - sum(map(tokens_of, others)),
-            keep=[id for item in beside for id in item.passage_ids],
-            read_on=[id for item in read_on for id in item.passage_ids[-1:]],
+            keep=[id for item in beside for id in item.passage_ids or ()],
+            read_on=[id for item in read_on for id in (item.passage_ids or ())[-1:]],
         )
         return [
             *others,

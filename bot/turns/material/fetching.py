@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from bot.services import Services
-from bot.slack.files import FileUnavailable, download
+from bot.slack.files import FileUnavailable, described, download
 from bot.turns.material.reading import Uses, keep, open_reader
 from infra import limits
 from infra.conversations import attachments
@@ -43,26 +43,27 @@ async def fetch_files(
         return stored
     taken = [each for each in stored if each.turn_id == turn.id and each.size]
     async with _slot(services.reading_for, turn.author), open_reader() as reader:
-        for message_id, file in wanted:
+        for message_id, announced in wanted:
             record = StoredAttachment(
                 thread_id=turn.thread_id,
-                id=file["id"],
+                id=announced["id"],
                 turn_id=turn.id,
                 message_id=message_id,
                 owner=turn.author,
-                name=file["name"],
-                link=file.get("link"),
+                name=announced["name"],
             )
             try:
+                file = await described(services.slack, announced)
+                record = record.model_copy(update={"name": file["name"], "link": file.get("link")})
                 if not uses:
                     raise FileUnavailable(
                         "I read no files for guests, or where another company can read"
                     )
-                name, content = await _content(services, db, turn.author, file, taken)
+                content = await _content(services, db, turn.author, file, taken)
             except FileUnavailable as reason:
                 await attachments.put(db, record.model_copy(update={"problem": str(reason)}))
             else:
-                record = record.model_copy(update={"name": _free_name(name, taken)})
+                record = record.model_copy(update={"name": _free_name(record.name, taken)})
                 taken.append(await keep(db, reader, record, content, uses))
     return await attachments.of_thread(db, turn.thread_id)
 
@@ -81,7 +82,7 @@ async def _slot(holders: set[str], person: str) -> AsyncIterator[None]:
 
 async def _content(
     services: Services, db: Queries, owner: str, file: Attachment, taken: list[StoredAttachment]
-) -> tuple[str, bytes]:
+) -> bytes:
     if len(taken) >= limits.ATTACHMENTS_PER_MESSAGE:
         raise FileUnavailable(f"I read at most {len(taken)} files of a message")
     quota = services.settings.attachment_quota_mb
@@ -96,14 +97,14 @@ async def _content(
                 f"I keep at most {quota:,} MB of files for you, until their threads are erased"
             )
 
-    # An event may not give the size, so it is checked before the download and after.
+    # The size is checked before the download, and in case Slack understated it, after.
     if file["size"] <= limits.ATTACHMENT_BYTES:
         require_room(file["size"])
     if "text" in file:
-        return file["name"], file["text"].encode()
-    name, content = await download(services.slack, file, limits.ATTACHMENT_BYTES)
+        return file["text"].encode()
+    _, content = await download(services.slack, file, limits.ATTACHMENT_BYTES)
     require_room(len(content))
-    return name, content
+    return content
 
 
 def _free_name(name: str, taken: Sequence[StoredAttachment]) -> str:
