@@ -48,24 +48,34 @@ def serve() -> None:
 @click.option("--everyone", is_flag=True, help="Open them to all members again.")
 @click.option("--base-url", metavar="URL", help="Where the folder is published, for links.")
 @click.option("--remove", is_flag=True, help="Remove these sources instead.")
+@click.option("--confirm", is_flag=True, help="Remove the documents that these sources have lost.")
+@click.option("--embed-again", is_flag=True, help="Discard the stored vectors, and make them anew.")
 def index(
     sources: tuple[str, ...],
     channels: tuple[str, ...],
     everyone: bool,
     base_url: str | None,
     remove: bool,
+    confirm: bool = False,
+    embed_again: bool = False,
 ) -> None:
     """Add folders, files or URLs, sync every source, and print the report."""
-    if not sources and (channels or everyone or base_url or remove):
+    if not sources and (channels or everyone or base_url or remove or confirm):
         raise click.UsageError("These options apply to the sources that you name. Name one.")
     if channels and everyone:
         raise click.UsageError("Give --channel or --everyone, not both.")
-    from bot.cli.index import index, remove_sources
+    if sources and embed_again:
+        raise click.UsageError("--embed-again applies to the whole index. Name no source.")
+    from bot.cli import index as command
 
     if remove:
-        run(remove_sources, sources)
+        run(command.remove_sources, sources)
+    elif confirm:
+        run(command.confirm_removals, sources)
+    elif embed_again:
+        run(command.embed_again)
     else:
-        run(index, sources, channels, everyone, base_url)
+        run(command.index, sources, channels, everyone, base_url)
 
 
 @main.command()

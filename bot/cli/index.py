@@ -9,8 +9,9 @@ from bot.views import indexing
 from infra.config.settings import CHANNEL_ID, Settings
 from infra.conversations import audit
 from infra.errors import VouchError
-from infra.knowledge.indexing.report import Progress, Report
 from infra.knowledge.knowledge import open_knowledge
+from infra.knowledge.languages import language_advice
+from infra.knowledge.report import Progress, Report
 from infra.knowledge.sources import source_store
 from infra.knowledge.sources.configured import add_configured_sources
 from infra.knowledge.types import Audience
@@ -41,7 +42,31 @@ async def index(
                     tx, "added", actor=operator(), action="source", text=indexing.grant(source)
                 )
             await add_configured_sources(settings, tx)
-        report = await sync(settings, db)
+        for source in await source_store.list_sources(db):
+            for outer in await source_store.sources_opened_by(db, source):
+                say(indexing.opening(source, outer), err=True)
+        _require_success(await sync(settings, db))
+
+
+async def confirm_removals(settings: Settings, names: Sequence[str]) -> None:
+    async with open_store(settings) as db:
+        async with db.transaction() as tx:
+            for name in names:
+                source = await source_store.confirm_removal(tx, name)
+                await audit.record(
+                    tx, "confirmed", actor=operator(), action="source", text=source.location
+                )
+        _require_success(await sync(settings, db))
+
+
+async def embed_again(settings: Settings) -> None:
+    async with open_store(settings) as db:
+        async with open_knowledge(settings, db) as knowledge:
+            await (await knowledge.index()).vectors.forget(db)
+        _require_success(await sync(settings, db))
+
+
+def _require_success(report: Report) -> None:
     if not report.sources:
         say("There are no sources yet. Name a folder, a file or a URL, or set VOUCH_SOURCES.")
     if report.failed:
@@ -71,4 +96,6 @@ async def sync(settings: Settings, db: Database, names: int | None = None) -> Re
     async with open_knowledge(settings, db) as knowledge:
         report = await knowledge.reindex(progress=show)
     say("\n".join(indexing.report(report, names)))
+    if advice := await language_advice(settings, db):
+        say(advice)
     return report

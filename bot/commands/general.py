@@ -3,7 +3,7 @@
 from bot.commands.command import Command
 from bot.policy import Refusal
 from bot.services import Services
-from bot.views import blocks, modals
+from bot.views import blocks, indexing, modals
 from bot.views.blocks import Message, moment
 from infra.approvals import ledger
 from infra.conversations import preferences
@@ -18,6 +18,7 @@ async def status(services: Services, command: Command) -> list[Message]:
     lines = [
         f"Documents: {index.documents:,}, in {index.passages:,} passages, {indexed}"
         + (". A reindex is running." if index.reindexing else ""),
+        *(blocks.escape(line, 300) for line in indexing.work_in_hand(index)),
         f"Answers: written by {configured.model}"
         if configured.has_model
         else "Answers: quoted from the documents, with no model",

@@ -12,7 +12,7 @@ from infra.errors import VouchError
 from infra.knowledge.sources import Guard, source_store
 from infra.knowledge.types import Audience
 
-USAGE = "[add LOCATION [#channel… | everyone] [base=URL] | remove SOURCE]"
+USAGE = "[add LOCATION [#channel… | everyone] [base=URL] | remove SOURCE | confirm SOURCE]"
 
 
 async def reindex(services: Services, command: Command) -> list[Message]:
@@ -42,6 +42,8 @@ async def sources(services: Services, command: Command) -> list[Message]:
                     tx, "removed", actor=command.user, action="source", text=source.location
                 )
             return blocks.notice(f"Removed {source.name}. Its documents are no longer used.")
+        case ("confirm", name) if name:
+            return await _confirm(services, command, as_typed(name))
     raise VouchError(f"Write /vouch sources {USAGE}.")
 
 
@@ -55,8 +57,20 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
         text = indexing.grant(source)
         await audit.record(tx, "added", actor=command.user, action="source", text=text)
         await request_reindex(tx, source.location, command.user, command.response_url)
+        opened = await source_store.sources_opened_by(tx, source)
     added = f"Added {blocks.escape(source.name, 500)} for {indexing.audience(source.channels)}."
-    return blocks.messages(added, [blocks.section(f"{added} A report follows.")])
+    warnings = [blocks.escape(indexing.opening(source, outer), 1_500) for outer in opened]
+    return blocks.messages(added, [*map(blocks.section, [f"{added} A report follows.", *warnings])])
+
+
+async def _confirm(services: Services, command: Command, name: str) -> list[Message]:
+    async with services.db.transaction() as tx:
+        source = await source_store.confirm_removal(tx, name)
+        await audit.record(
+            tx, "confirmed", actor=command.user, action="source", text=source.location
+        )
+        await request_reindex(tx, source.location, command.user, command.response_url)
+    return blocks.notice(f"Removing the documents that {source.name} has lost. A report follows.")
 
 
 def _parse(arguments: str) -> tuple[str, Audience | None, str | None]:

@@ -1,7 +1,10 @@
-"""The reindex job, and telling the admin who asked how it goes."""
+"""A reindex as jobs: one to sync each source, and one that tells its admin how it goes."""
 
+import asyncio
 import time
 from contextlib import suppress
+from functools import partial
+from uuid import uuid4
 
 import structlog
 
@@ -10,7 +13,9 @@ from bot.slack.client import SlackError
 from bot.views import blocks, indexing
 from bot.views.blocks import Message
 from infra.errors import VouchError
-from infra.knowledge.indexing.report import Progress
+from infra.knowledge.report import Progress, Report, SourceReport
+from infra.knowledge.sources import source_store
+from infra.knowledge.store import state
 from infra.postgres import queue
 from infra.postgres.database import DatabaseUnavailable, Session
 
@@ -18,19 +23,39 @@ log = structlog.get_logger()
 
 TASK = "reindex"
 LOCK = "job:reindex"
+SYNCS_AT_ONCE = 2
+_SYNC, _REPORT = "sync_source", "report_reindex"
 # Seconds into the run at which progress is shown. A command's reply address works five times,
 # and the report needs one of them.
 _PROGRESS_AT = (0, 10, 60)
 _NAMES_IN_REPORT = 20
 
 
+def handlers(services: Services) -> dict[str, queue.Handler]:
+    # The other workers stay free for questions, however many sources there are.
+    slots = asyncio.Semaphore(max(min(SYNCS_AT_ONCE, services.settings.workers - 1), 1))
+    return {
+        TASK: partial(reindex, services),
+        _SYNC: partial(_sync_source, services, slots),
+        _REPORT: partial(_report, services),
+    }
+
+
 async def request_reindex(
     tx: Session, only: str | None = None, admin: str | None = None, response_url: str | None = None
 ) -> None:
-    # Admins are few and the job is long, so it should not queue behind a burst of questions.
+    # Admins are few and the work is long, so it should not queue behind a burst of questions.
     await queue.enqueue(
         tx, TASK, lock=LOCK, priority=1, only=only, admin=admin, response_url=response_url
     )
+
+
+async def request_sync(tx: Session, source_id: int, run: str | None = None) -> None:
+    """Queue a source's sync. One that nobody follows is left out if another is waiting."""
+    lock = f"job:sync:{source_id}"
+    waiting = "SELECT true FROM procrastinate_jobs WHERE lock = %s AND status = 'todo' LIMIT 1"
+    if run or not await tx.value(waiting, [lock]):
+        await queue.enqueue(tx, _SYNC, lock=lock, priority=1, source_id=source_id, run=run)
 
 
 async def reindex(
@@ -40,28 +65,79 @@ async def reindex(
     admin: str | None,
     response_url: str | None,
 ) -> None:
-    started, due = time.monotonic(), [*_PROGRESS_AT]
+    """Queue a sync of the source at that location, or of each source."""
+    sources = [s for s in await source_store.list_sources(session) if only in (None, s.location)]
+    run = uuid4().hex if admin and response_url else None
+    if run and response_url:
+        name = sources[0].name if len(sources) == 1 else "all sources"
+        await _show(services, response_url, [Progress(stage="reading", source=name)])
+    async with session.transaction() as tx:
+        for source in sorted(sources, key=lambda source: source.channels is None):
+            await request_sync(tx, source.id, run)
+        if run:
+            await queue.enqueue(
+                tx,
+                _REPORT,
+                lock=f"job:report:{run}",
+                priority=1,
+                of={"run": run, "only": only, "admin": admin, "url": response_url},
+                started=time.time(),
+                shown=1,
+            )
 
-    async def show(progress: Progress) -> None:
-        if response_url and due and time.monotonic() - started >= due[0]:
-            del due[0]
-            [message] = blocks.notice(f"{indexing.progress(progress)}…")
-            with suppress(SlackError):
-                await services.slack.reply_to(response_url, **message, replace_original=True)
 
-    try:
-        report = await services.knowledge.reindex(only, show)
-        lines = indexing.report(report, _NAMES_IN_REPORT)
-    except DatabaseUnavailable:
-        raise
-    except Exception as error:
-        log.error("reindex_failed", exc_info=error)
-        reason = str(error) if isinstance(error, VouchError) else "The details are in Vouch's log."
-        lines = [f"The reindex failed, and the index is as it was. {reason}"]
-    if admin and response_url:
-        escaped = [blocks.escape(line, 1_000) for line in lines]
-        for page in blocks.messages(escaped[0], blocks.listing(escaped)):
-            await _tell(services, admin, response_url, page)
+async def _sync_source(
+    services: Services, slots: asyncio.Semaphore, session: Session, source_id: int, run: str | None
+) -> None:
+    if slots.locked():
+        # The more there are in line, the less often each asks.
+        query = "SELECT count(*) FROM procrastinate_jobs WHERE task_name = %s"
+        raise queue.Postponed(await session.value(query, [_SYNC]) / 10)
+    async with slots:
+        if not (source := await source_store.get_source(session, source_id)):
+            return
+        try:
+            await services.knowledge.reindex(source.location)
+        except DatabaseUnavailable:
+            raise
+        except Exception as error:
+            log.error("reindex_failed", exc_info=error)
+            is_plain = isinstance(error, VouchError)
+            failure = str(error) if is_plain else "The details are in Vouch's log."
+            report = SourceReport(location=source.location, failure=failure)
+            await source_store.record_sync(session, source_id, report)
+
+
+async def _report(
+    services: Services, session: Session, of: dict[str, str], started: float, shown: int
+) -> None:
+    """Show progress while the run's syncs last, holding no worker between looks, then report."""
+    seconds = time.time() - started
+    query = "SELECT true FROM procrastinate_jobs WHERE args->>'run' = %s LIMIT 1"
+    if await session.value(query, [of["run"]]):
+        if shown == len(_PROGRESS_AT) or seconds < _PROGRESS_AT[shown]:
+            raise queue.Postponed(min(seconds / 10, 5))
+        syncs = await state.running_syncs(session)
+        await _show(services, of["url"], syncs or [Progress(stage="waiting")])
+        lock = f"job:report:{of['run']}"
+        await queue.enqueue(session, _REPORT, lock=lock, of=of, started=started, shown=shown + 1)
+        return
+    sources = await source_store.list_sources(session)
+    report = Report(
+        version=(await state.index_state(session)).version,
+        sources=[s.report for s in sources if s.report and of["only"] in (None, s.location)],
+        embedded=0,
+        seconds=seconds,
+    )
+    lines = [blocks.escape(line, 1_000) for line in indexing.report(report, _NAMES_IN_REPORT)]
+    for page in blocks.messages(lines[0], blocks.listing(lines)):
+        await _tell(services, of["admin"], of["url"], page)
+
+
+async def _show(services: Services, response_url: str, syncs: list[Progress]) -> None:
+    [message, *_] = blocks.notice("\n".join(f"{indexing.progress(each)}…" for each in syncs))
+    with suppress(SlackError):
+        await services.slack.reply_to(response_url, **message, replace_original=True)
 
 
 async def _tell(services: Services, admin: str, response_url: str, page: Message) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 import structlog
@@ -15,13 +15,15 @@ from bot.jobs.waiting import serve_waiting_actions
 from bot.services import Services
 from bot.turns.advance import advance
 from bot.turns.delivery import deliver
+from infra.knowledge.store import state
 from infra.postgres import queue
-from infra.postgres.database import open_database
+from infra.postgres.database import Session, open_database
 
 log = structlog.get_logger()
 
 _QUEUE_CONNECTIONS = 3
 DELIVERY_WORKERS = 4
+FIRST_INDEX_SECONDS = 120
 
 
 @asynccontextmanager
@@ -29,8 +31,8 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
     """Gives an event that is set once the index is ready and jobs are being taken."""
     settings, url = services.settings, services.db.url
     handlers: dict[str, queue.Handler] = {
-        queue.ADVANCE: partial(advance, services),
-        reindex.TASK: partial(reindex.reindex, services),
+        queue.ADVANCE: partial(_advance_before_indexing, services),
+        **reindex.handlers(services),
     }
     deliveries: dict[str, queue.Handler] = {queue.DELIVER: partial(deliver, services)}
     ready = asyncio.Event()
@@ -65,16 +67,25 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
             await asyncio.wait(tasks)
 
 
+async def _advance_before_indexing(services: Services, session: Session, thread_id: str) -> None:
+    with services.knowledge.pacer.question():
+        await advance(services, session, thread_id)
+
+
 async def _prepare_index(services: Services) -> None:
-    """Questions wait for a first index, rather than being told that there are no documents."""
-    knowledge = services.knowledge
+    """Questions wait a while for a first index, rather than hear that there are no documents."""
+    knowledge, needs_sync = services.knowledge, bool(services.settings.sources)
     try:
-        if services.settings.sources and not (await knowledge.status()).documents:
-            await knowledge.reindex()
-        elif services.settings.sources:
-            async with services.db.transaction() as tx:
-                await reindex.request_reindex(tx)
-        await knowledge.prepare()
+        try:
+            if needs_sync and await state.is_empty(services.db):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(knowledge.reindex(), FIRST_INDEX_SECONDS)
+                    needs_sync = False
+            if needs_sync:
+                async with services.db.transaction() as tx:
+                    await reindex.request_reindex(tx)
+        finally:
+            await knowledge.start()
     except Exception as error:
         # Turns go ahead and fail visibly. /readyz and `vouch doctor` name the cause.
         log.error("index_not_ready", exc_info=error)

@@ -1,7 +1,8 @@
 """Sources, progress and reports in words, for Slack and the terminal alike."""
 
 from bot.views.blocks import escape, moment
-from infra.knowledge.indexing.report import Progress, Report, SourceReport
+from infra.knowledge.knowledge import Status
+from infra.knowledge.report import Progress, Report, SourceReport
 from infra.knowledge.sources.source_store import Source
 
 
@@ -11,7 +12,36 @@ def progress(now: Progress) -> str:
     doing = f"{now.stage.capitalize()} {now.source or 'passages'}"
     if not now.done:
         return doing
-    return f"{doing}: {now.done:,}" + (f" of {now.total:,}" if now.total else " so far")
+    parts = [f"{doing}: {now.done:,}" + (f" of {now.total:,}" if now.total else " so far")]
+    if now.rate:
+        parts.append(f"{now.rate:,.1f} a second")
+    if left := now.seconds_left:
+        parts.append(
+            f"about {left / 60:,.0f} min left" if left > 90 else f"about {left:.0f} s left"
+        )
+    return ", ".join(parts)
+
+
+def work_in_hand(index: Status) -> list[str]:
+    """Plain lines on what the index is doing, and what searches lack meanwhile."""
+    lines = [progress(each) for each in index.syncs]
+    if index.keywords_behind:
+        lines.append(f"The search by words is catching up: {index.keywords_behind:,} changes left.")
+    if index.vectors_behind:
+        lines.append(
+            f"The search by meaning is catching up: {index.vectors_behind:,} changes left."
+        )
+    if index.keywords_behind or index.vectors_behind:
+        lines.append("Until then, answers may miss some documents.")
+    return lines
+
+
+def opening(each: Source, outer: str) -> str:
+    """The warning for a source that lies inside a restricted one, as a plain line."""
+    return (
+        f"Warning: {each.location} lies inside {outer}, which is restricted. Its documents are now "
+        f"open to {', '.join(each.channels or ['all members'])}. To close them, remove this source."
+    )
 
 
 def report(done: Report, names: int | None = None) -> list[str]:

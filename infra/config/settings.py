@@ -168,6 +168,8 @@ class Settings(BaseModel):
     embeddings: str | None = None
     """local, multilingual, or an OpenAI embedding model. Defaults to text-embedding-3-small with
     OpenAI itself, else to local."""
+    embedding_requests: Positive = 4
+    """Requests that a process sends to a hosted embedder at once, while it indexes."""
     reranker: str | None = None
     """A cross-encoder on Hugging Face, or a folder, that reorders a wider list of passages."""
 
@@ -235,6 +237,12 @@ class Settings(BaseModel):
     """Postgres 14 or later. Unset, Vouch runs its own in the data folder."""
     chroma_url: Url | None = None
     """A Chroma server. Unset, Vouch runs its own in the data folder."""
+    chroma_token: SecretStr | None = None
+    """Sent to CHROMA_URL with each request, as X-Chroma-Token and as a bearer token."""
+    chroma_tenant: str = "default_tenant"
+    """The tenant at CHROMA_URL. It must exist."""
+    chroma_database: str = "default_database"
+    """The database at CHROMA_URL. It must exist."""
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
         default_factory=lambda: user_data_path("vouch")
     )

@@ -1,13 +1,11 @@
 """The team's documents, as the rest of Vouch uses them."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
 
 import numpy as np
-import structlog
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
@@ -20,28 +18,21 @@ from infra.knowledge.embedding.embedders import (
     local_embedder_named,
 )
 from infra.knowledge.embedding.encoding import Vectors
-from infra.knowledge.indexing import index_store, stored_vectors
-from infra.knowledge.indexing.index_store import IndexState
-from infra.knowledge.indexing.reindex import reindex
-from infra.knowledge.indexing.report import OnProgress, Report, unwatched
-from infra.knowledge.indexing.vector_index import ChromaServer, CollectionLost, VectorIndex
-from infra.knowledge.search.catalog import Catalog, Stale
-from infra.knowledge.search.query import Query
-from infra.knowledge.search.ranking import Candidate, findings_of
+from infra.knowledge.indexing import stored_vectors
+from infra.knowledge.indexing.index import Index
+from infra.knowledge.indexing.pacing import Pacer
+from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
+from infra.knowledge.report import OnProgress, Progress, Report, unwatched
+from infra.knowledge.search.candidates import reach_of
 from infra.knowledge.search.reranker import CANDIDATES, Reranker
-from infra.knowledge.sources.source_store import find_source, list_sources
+from infra.knowledge.search.retriever import Retriever
+from infra.knowledge.sources.source_store import find_source, follow_links, list_sources
+from infra.knowledge.store import state
 from infra.knowledge.types import Findings, Scope
 from infra.postgres.database import Database
 from infra.text import Language, clean
 
-log = structlog.get_logger()
-
 _NOTHING = Findings(passages=[], answerable=False)
-_SEARCH_TRIES = 8
-_FEWEST_CANDIDATES = 6
-_BREADTHS = (1, 4, 16)
-# How long a partial loss in Chroma can go unnoticed.
-_RECOUNT_SECONDS = 5
 
 
 class Status(BaseModel, frozen=True):
@@ -51,168 +42,130 @@ class Status(BaseModel, frozen=True):
     embedder: str | None
     indexed_at: datetime | None
     reindexing: bool
+    syncs: list[Progress] = []
+    keywords_behind: int = 0
+    """Changes that this machine's keyword index has yet to take in."""
+    vectors_behind: int = 0
+    """Changes that Chroma has yet to take in, for this process's embedder."""
 
 
 class Knowledge:
     def __init__(self, settings: Settings, db: Database, chroma: ChromaServer) -> None:
+        self.db = db
+        self.embedder = create_embedder(settings)
+        self.pacer = Pacer()
         self._settings = settings
-        self._db = db
         self._chroma = chroma
-        self._embedder = create_embedder(settings)
         self._reranker = Reranker(settings.reranker) if settings.reranker else None
-        self._catalog: Catalog | None = None
-        self._loading: asyncio.Task[Catalog] | None = None
-        self._counted_at = 0.0
+        self._index: Index | None = None
+        self._retrievers: dict[str, Retriever] = {}
+        self._keeping_up: asyncio.Task[None] | None = None
 
     @property
     def embeds_locally(self) -> bool:
-        return isinstance(self._embedder, LocalEmbedder)
+        return isinstance(self.embedder, LocalEmbedder)
 
     @property
     def languages(self) -> tuple[Language, ...]:
         """Those in which `embed` captures meaning."""
-        return self._embedder.languages
+        return self.embedder.languages
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """A unit vector for each text."""
-        encodings = await self._embedder.encode([clean(text) for text in texts])
+        encodings = await self.embedder.encode([clean(text) for text in texts])
         return np.array([encoding.vector for encoding in encodings], np.float32)
 
     async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
         query = clean(query).strip()
         if not (scope.members and query and limit > 0):
             return _NOTHING
-        for _ in range(_SEARCH_TRIES):
-            catalog = await self._current_catalog()
-            try:
-                return await self._search(catalog, query, scope, limit)
-            except (Stale, CollectionLost):
-                if self._catalog is catalog:
-                    self._catalog = None
-        raise VouchError("The index keeps changing during the search. Try again in a moment.")
+        with self.pacer.question():
+            embedder = self.embedder
+            reach = await reach_of(self.db, scope, embedder.name)
+            if not reach.audiences:
+                return _NOTHING
+            # While the index moves to our embedder, the one before answers if it is at hand.
+            is_moving = not reach.filled and reach.embedder != embedder.name
+            if is_moving and (old := local_embedder_named(reach.embedder)):
+                embedder, reach = old, await reach_of(self.db, scope, old.name)
+            retriever = await self._retriever(embedder)
+            if not self._reranker:
+                return await retriever.search(query, scope, reach, limit)
+            findings = await retriever.search(query, scope, reach, max(limit, CANDIDATES))
+            passages = await asyncio.to_thread(self._reranker.rerank, query, findings.passages)
+            return Findings(passages=passages[:limit], answerable=findings.answerable)
 
     async def prepare(self) -> None:
-        """Do now what the first search would wait for, a rebuild for a new embedder included."""
-        await self._rebuild_if_needed()
-        catalog = await self._current_catalog()
-        if catalog and self.embeds_locally:
-            await self.search("ready", Scope())
+        """Bring the derived indexes wholly up to date, for a new embedder too, and load models."""
+        await (await self.index()).catch_up(repair=True)
+        await self._warm()
+
+    async def start(self) -> None:
+        """Get ready for questions, and keep the derived indexes up to date until `close`."""
+        index = await self.index()
+        self._keeping_up = self._keeping_up or asyncio.create_task(index.keep_up())
+        # After an upgrade, this narrows what release 0.1 left open through a redirect.
+        await follow_links(self.db)
+        await index.settle()
+        await self._warm()
 
     async def reindex(self, only: str | None = None, progress: OnProgress | None = None) -> Report:
-        """Sync one source or all of them. A second caller, in any process, waits its turn."""
-        progress = progress or unwatched
-        chosen = await find_source(self._db, only) if only else None
-        async with index_store.reindex_turn(self._db, progress) as session:
-            sources = [s for s in await list_sources(session) if not chosen or s.id == chosen.id]
-            index = self._index(await index_store.index_state(session), self._embedder)
-            return await reindex(session, sources, self._settings, self._embedder, index, progress)
+        """Sync one source or all of them. A second sync of a source, in any process, waits."""
+        sources = [await find_source(self.db, only)] if only else await list_sources(self.db)
+        await self._chroma.check()
+        return await (await self.index()).sync(sources, progress or unwatched, repair=not only)
 
     async def status(self) -> Status:
-        state = await index_store.index_state(self._db)
-        documents, passages = await index_store.count_live(self._db)
+        now = await state.index_state(self.db)
+        documents, passages = await state.count_live(self.db)
+        syncs = await state.running_syncs(self.db)
+        keywords, vectors = await (await self.index()).behind()
         return Status(
-            version=state.version,
+            version=now.version,
             documents=documents,
             passages=passages,
-            embedder=state.embedder,
-            indexed_at=state.indexed_at,
-            reindexing=await index_store.is_reindexing(self._db),
+            embedder=now.embedder,
+            indexed_at=now.indexed_at,
+            reindexing=bool(syncs),
+            syncs=syncs,
+            keywords_behind=keywords,
+            vectors_behind=vectors,
         )
 
     async def check(self) -> None:
         await self._chroma.check()
-        if await stored_vectors.lacks_vectors(self._db, self._embedder.name):
-            state = await index_store.index_state(self._db)
+        if not self._keeping_up and await stored_vectors.lacks_vectors(self.db, self.embedder.name):
+            built_with = (await state.index_state(self.db)).embedder
             raise VouchError(
-                f"The index was built with {state.embedder}, but the settings ask for "
-                f"{self._embedder.name}. Run `vouch index`, or change VOUCH_EMBEDDINGS back."
+                f"The index was built with {built_with}, but the settings ask for "
+                f"{self.embedder.name}. Run `vouch index`, or change VOUCH_EMBEDDINGS back."
             )
 
     async def close(self) -> None:
-        if self._loading:
-            self._loading.cancel()
-            await asyncio.wait([self._loading])
+        if self._keeping_up:
+            self._keeping_up.cancel()
+            await asyncio.wait([self._keeping_up])
 
-    async def _search(self, catalog: Catalog, text: str, scope: Scope, limit: int) -> Findings:
-        visible = catalog.visible(scope)
-        if not visible.any():
-            if (await index_store.index_state(self._db)).version != catalog.version:
-                raise Stale
-            return _NOTHING
-        embedder = catalog.embedder
-        text = await asyncio.to_thread(catalog.keywords.respell, text, visible, embedder.is_word)
-        (encoding,) = await embedder.encode([text])
-        await self._verify(catalog, len(encoding.vector))
+    async def index(self) -> Index:
+        """The side that writes."""
+        if self._index is None:
+            id = (await state.index_state(self.db)).id
+            parts = self._settings, self.db, self._chroma, self.embedder, self.pacer
+            self._index = self._index or Index(id, *parts)
+        return self._index
 
-        def decide(candidates: list[Candidate]) -> Findings:
-            query = Query.of(text, encoding, catalog.keywords, visible)
-            return findings_of(query, candidates, embedder, wanted)
-
-        wanted = max(limit, CANDIDATES) if self._reranker else limit
-        for breadth in _BREADTHS:
-            count = max(wanted, _FEWEST_CANDIDATES) * breadth
-            candidates = await catalog.candidates(self._db, text, encoding.vector, visible, count)
-            findings = await asyncio.to_thread(decide, candidates)
-            # Otherwise near-duplicates have crowded out the rest, and the search widens.
-            if len(findings.passages) == wanted or len(candidates) < count:
-                break
-        if self._reranker:
-            passages = await asyncio.to_thread(self._reranker.rerank, text, findings.passages)
-            return Findings(passages=passages[:limit], answerable=findings.answerable)
-        return findings
-
-    async def _verify(self, catalog: Catalog, dimensions: int) -> None:
-        if catalog.dimensions - {dimensions}:
-            # A server has put another model behind the same name.
-            log.warning("embedder_replaced", embedder=catalog.embedder.name)
-            await stored_vectors.forget(self._db, catalog.index, catalog.embedder.name)
-            raise Stale
-        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
-            self._counted_at = time.monotonic()
-            if await catalog.index.count() < sum(catalog.vector_counts.values()):
-                raise Stale
-
-    async def _current_catalog(self) -> Catalog:
-        if self._catalog is not None:
-            return self._catalog
-        if self._loading is None or self._loading.done():
-            self._loading = asyncio.create_task(self._load())
-        # Searches share one load, which goes on if one of them gives up.
-        return await asyncio.shield(self._loading)
-
-    async def _load(self) -> Catalog:
-        embedder = await self._usable_embedder()
-        state = await index_store.index_state(self._db)
-        index = self._index(state, embedder)
-        await stored_vectors.embed_missing(self._db, embedder, staged=False)
-        catalog = await Catalog.load(self._db, state.version, embedder, index)
-        if catalog:
-            await stored_vectors.copy_to_chroma(
-                self._db, index, embedder.name, catalog.vector_counts
+    async def _retriever(self, embedder: Embedder) -> Retriever:
+        if embedder.name not in self._retrievers:
+            index = await self.index()
+            vectors = VectorIndex(self._chroma, index.id, embedder.name)
+            self._retrievers[embedder.name] = Retriever(
+                self.db, embedder, index.keywords.index, vectors, index.suspect_loss
             )
-        self._catalog, self._counted_at = catalog, time.monotonic()
-        log.info("index_loaded", version=state.version, passages=len(catalog))
-        return catalog
+        return self._retrievers[embedder.name]
 
-    async def _usable_embedder(self) -> Embedder:
-        """Ours, unless the index is being rebuilt for it and the old one can answer meanwhile."""
-        if await index_store.is_reindexing(self._db):
-            state = await index_store.index_state(self._db)
-            old = local_embedder_named(state.embedder)
-            if old and await stored_vectors.lacks_vectors(self._db, self._embedder.name):
-                return old
-        await self._rebuild_if_needed()
-        return self._embedder
-
-    async def _rebuild_if_needed(self) -> None:
-        if await stored_vectors.lacks_vectors(self._db, self._embedder.name):
-            log.warning("index_rebuilding", embedder=self._embedder.name)
-            async with index_store.reindex_turn(self._db, unwatched) as session:
-                index = self._index(await index_store.index_state(session), self._embedder)
-                await reindex(session, [], self._settings, self._embedder, index, unwatched)
-
-    def _index(self, state: IndexState, embedder: Embedder) -> VectorIndex:
-        return VectorIndex(self._chroma, state.id, embedder.name)
+    async def _warm(self) -> None:
+        if self.embeds_locally:
+            await self.search("ready", Scope())
 
 
 @asynccontextmanager

@@ -1,6 +1,6 @@
 """Answers that experts have saved. Each is a source of its own, which no reindex touches.
 
-These functions write only to Postgres. The next search embeds what they wrote.
+These functions write only to Postgres. A search finds what they wrote at once, in the log.
 """
 
 from dataclasses import dataclass
@@ -9,10 +9,12 @@ from typing import LiteralString
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.indexing.index_store import insert_document, raise_version
+from infra.knowledge.indexing import documents
+from infra.knowledge.indexing.documents import Record, Revision
 from infra.knowledge.indexing.passages import passages_of
 from infra.knowledge.readers.document import Document, Section
 from infra.knowledge.sources.source_store import channels_of, set_audience
+from infra.knowledge.store.state import raise_version
 from infra.knowledge.types import Audience
 from infra.postgres.database import Queries
 from infra.text import clean, shorten
@@ -104,10 +106,12 @@ async def _write(
         [id, _text(question, "question"), _text(answer, "answer"), author_id, clean(author_name)],
     )
     saved = await get_answer(db, id)
-    title = f"Saved answer by {saved.author_name}, {saved.saved_at.astimezone(UTC):%Y-%m-%d}"
+    date = saved.saved_at.astimezone(UTC).date()
+    title = f"Saved answer by {saved.author_name}, {date}"
     place = shorten(" ".join(saved.question.split()), _PLACE_LENGTH)
     passages = passages_of(Document(title, [Section((place,), saved.answer)]), link=None)
-    await insert_document(db, id, f"{NAME_PREFIX}{id}", title=title, passages=passages, live=True)
+    name = f"{NAME_PREFIX}{id}"
+    await documents.write(db, id, [Revision(Record(name, name, title=title, date=date), passages)])
     return saved
 
 

@@ -5,9 +5,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import chromadb
 
 from infra.config.settings import Settings
-from infra.knowledge.indexing.index_store import index_state
 from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.sources.source_store import add_source
+from infra.knowledge.store.state import index_state
 from infra.knowledge.types import Scope
 from tests.support.model_server import ModelServer
 

@@ -8,8 +8,10 @@ from bot.ops.doctor.diagnostic import Diagnostic, NotChecked
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.embedding.embedders import create_embedder
-from infra.knowledge.indexing import index_store, stored_vectors
+from infra.knowledge.indexing import stored_vectors
 from infra.knowledge.indexing.vector_index import ChromaServer
+from infra.knowledge.languages import language_advice
+from infra.knowledge.store import state
 from infra.postgres.database import Database, open_database
 from infra.postgres.migrate import check_server, pending_migrations
 from infra.sandbox.tool import diagnose, open_code_tool
@@ -49,9 +51,10 @@ async def _index(settings: Settings) -> str:
         async with _database(settings) as db:
             if await pending_migrations(db):
                 return "Not read until the database is migrated."
-            documents, passages = await index_store.count_live(db)
-            built_with = (await index_store.index_state(db)).embedder
+            documents, passages = await state.count_live(db)
+            built_with = (await state.index_state(db)).embedder
             mismatched = await stored_vectors.lacks_vectors(db, embedder)
+            advice = await language_advice(settings, db)
     except VouchError:
         raise NotChecked("It needs Postgres and the embedder.") from None
     if mismatched:
@@ -61,7 +64,8 @@ async def _index(settings: Settings) -> str:
         )
     if not documents:
         return "Empty. Add documents with `vouch index FOLDER` or VOUCH_SOURCES."
-    return f"Documents: {documents:,}. Passages: {passages:,}. Built with this embedder."
+    found = f"Documents: {documents:,}. Passages: {passages:,}. Built with this embedder."
+    return f"{found}\n{advice}" if advice else found
 
 
 async def _search(settings: Settings) -> str:

@@ -2,10 +2,14 @@
 
 import asyncio
 import os
+import sys
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -14,9 +18,9 @@ import numpy as np
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.embedding.encoding import Encoding, unit
+from infra.knowledge.embedding.grader import Grader, Signals
 from infra.knowledge.embedding.models.download import model_folder
 from infra.knowledge.embedding.models.transformer import Transformer
-from infra.knowledge.search.grader import Grader, Signals
 from infra.telemetry.metrics import FAILURES
 from infra.text import Language
 
@@ -29,6 +33,8 @@ _MAX_TOKENS = 384
 # A token is at least a byte, so these keep within 8,192 tokens a text and 300,000 a request.
 _OPENAI_TEXT_BYTES = 8_000
 _OPENAI_BATCH = 36
+# The client waits between them as long as the provider asks, so a sync keeps to its rate limit.
+_BULK_RETRIES = 8
 
 
 class EmbedderUnavailable(VouchError):
@@ -41,6 +47,8 @@ class Embedder(ABC):
     languages: tuple[Language, ...]
     grader: Grader | None = None
     """Calibrated for this model, if it tells its tokens."""
+    pools_windows = False
+    """Whether a passage's vector may be the mean of its windows' vectors."""
 
     @abstractmethod
     async def encode(self, texts: Sequence[str]) -> list[Encoding]:
@@ -77,13 +85,22 @@ LOCAL_MODELS = {
 }
 
 
+def _lower_priority() -> None:
+    """Linux alone gives each thread a priority of its own."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)
+
+
 class LocalEmbedder(Embedder):
+    pools_windows = True
+
     def __init__(self, model: LocalModel) -> None:
         self.name = model.name
         self.languages = model.languages
         self.grader = model.grader
         self._transformer = Transformer(model.name, _MAX_TOKENS)
-        self._bulk_threads = ThreadPoolExecutor(_THREADS, "embed")
+        self._bulk_threads = ThreadPoolExecutor(_THREADS, "embed", _lower_priority)
 
     async def encode(self, texts: Sequence[str]) -> list[Encoding]:
         return await asyncio.to_thread(lambda: [self._encode(text) for text in texts])
@@ -113,24 +130,41 @@ class OpenAIEmbedder(Embedder):
         self.name = f"{model} at {server}" if server else model
         self._model = model
         self._settings = settings
-        self._client: OpenAIEmbeddings | None = None
+        self._clients: dict[int, OpenAIEmbeddings] = {}
+        self._bulk_requests = asyncio.Semaphore(settings.embedding_requests)
 
     async def encode(self, texts: Sequence[str]) -> list[Encoding]:
-        self._client = self._client or await asyncio.to_thread(self._connect)
+        return await self._encode(texts, retries=2)
+
+    async def encode_bulk(self, texts: Sequence[str]) -> list[Encoding]:
+        async def request(start: int) -> list[Encoding]:
+            async with self._bulk_requests:
+                return await self._encode(texts[start : start + _OPENAI_BATCH], _BULK_RETRIES)
+
+        requests = [asyncio.create_task(request(i)) for i in range(0, len(texts), _OPENAI_BATCH)]
+        try:
+            return [encoding for part in await asyncio.gather(*requests) for encoding in part]
+        finally:
+            for each in requests:
+                each.cancel()
+
+    async def _encode(self, texts: Sequence[str], retries: int) -> list[Encoding]:
+        if retries not in self._clients:
+            self._clients[retries] = await asyncio.to_thread(self._connect, retries)
         import openai
 
         fitting = [
             text.encode()[:_OPENAI_TEXT_BYTES].decode(errors="ignore") or " " for text in texts
         ]
         try:
-            vectors = np.array(await self._client.aembed_documents(fitting), np.float32)
+            vectors = np.array(await self._clients[retries].aembed_documents(fitting), np.float32)
         except (openai.OpenAIError, AttributeError, KeyError, TypeError, ValueError) as error:
             raise self._failure(type(error).__name__) from error
         if len(vectors) != len(texts) or not np.isfinite(vectors).all():
             raise self._failure("its reply lacks some vectors")
         return [Encoding(unit(vector)) for vector in vectors]
 
-    def _connect(self) -> "OpenAIEmbeddings":
+    def _connect(self, retries: int) -> "OpenAIEmbeddings":
         from langchain_openai import OpenAIEmbeddings
         from pydantic import SecretStr
 
@@ -141,6 +175,7 @@ class OpenAIEmbedder(Embedder):
             openai_api_key=self._settings.openai_api_key or SecretStr("unused"),
             openai_api_base=self._settings.openai_base_url or OPENAI_URL,
             request_timeout=self._settings.model_timeout,
+            max_retries=retries,
             chunk_size=_OPENAI_BATCH,
             # The check would download tiktoken's vocabulary and send tokens instead of text.
             check_embedding_ctx_length=False,
@@ -171,6 +206,7 @@ def create_embedder(settings: Settings) -> Embedder:
     return OpenAIEmbedder(choice, settings)
 
 
+@cache
 def local_embedder_named(name: str | None) -> Embedder | None:
     return next((LocalEmbedder(m) for m in LOCAL_MODELS.values() if m.name == name), None)
 

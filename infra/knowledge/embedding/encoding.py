@@ -44,6 +44,10 @@ class Views:
         vectors = np.array([encoding.vector for encoding in encodings], _HALF)
         return cls(vectors.tobytes(), counts, b"".join(row for rows in signs for row in rows))
 
+    @property
+    def dimensions(self) -> int:
+        return len(self.vectors) // 2 // len(self.token_counts)
+
     def matrix(self) -> Vectors:
         halves = np.frombuffer(self.vectors, _HALF)
         return halves.reshape(len(self.token_counts), -1).astype(np.float32)
@@ -61,6 +65,12 @@ class Views:
         # With s = 2b - 1, the product with signs s follows from the one with bits b.
         matches[counts > 0] = (2 * closest - tokens.sum(axis=1)) / _SIGN_FIDELITY / dimensions**0.5
         return matches
+
+
+def pooled(windows: Sequence[Encoding]) -> Encoding:
+    """A whole text's vector from those of its windows, which spares reading it twice."""
+    weights = np.array([len(window.token_ids) or 1 for window in windows], np.float32)
+    return Encoding(unit(weights @ np.array([window.vector for window in windows])))
 
 
 def _signs(encoding: Encoding) -> list[bytes]:

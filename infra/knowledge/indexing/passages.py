@@ -8,8 +8,8 @@ from itertools import groupby
 from urllib.parse import quote
 
 from infra import limits
-from infra.knowledge.indexing.splitting import split_markdown
-from infra.knowledge.readers.document import Document, Section
+from infra.knowledge.indexing.splitting import pieces_of, split_markdown
+from infra.knowledge.readers.document import Document, Section, Unreadable
 from infra.text import shorten
 
 # Raise it when passages or their vectors would come out otherwise: all are then made again.
@@ -33,14 +33,21 @@ class NewPassage:
 
 
 def passages_of(document: Document, link: str | None) -> list[NewPassage]:
+    """Raises Unreadable if they come to more text than a document may have."""
     passages = []
+    length = 0
     for section in _gathered(document.sections, depth=1):
         place = PLACE_SEPARATOR.join(section.path)
         target = link
         if link and section.anchor:
             target = f"{link.partition('#')[0]}#{quote(section.anchor, safe='=%:/')}"
         heading = _heading_lines(section.path[-1:], level=2)
-        for body in split_markdown(section.text, limits.PASSAGE_LENGTH - len(heading)):
+        for body in pieces_of(section.text, limits.PASSAGE_LENGTH - len(heading)):
+            if (length := length + len(body)) > limits.DOCUMENT_TEXT_LENGTH:
+                raise Unreadable(
+                    f"comes to more than {limits.DOCUMENT_TEXT_LENGTH:,} characters once its "
+                    "tables' headers stand with every row; shorten the headers, or split it"
+                )
             content = f"{VERSION}\0{document.title}\0{place}\0{body}"
             digest = blake2b(content.encode(), digest_size=12).hexdigest()
             passages.append(NewPassage(digest, place, target, heading + body))

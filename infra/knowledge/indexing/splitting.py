@@ -16,10 +16,15 @@ _LINE_CUTS = _CUTS[-2:]
 
 def split_markdown(text: str, length: int) -> list[str]:
     """Pieces of at most `length` characters. Code keeps its fence, and rows their header."""
+    return list(pieces_of(text, length))
+
+
+def pieces_of(text: str, length: int) -> Iterator[str]:
+    """The same, one at a time: with their headers, they may be many times the text."""
     if len(text) <= length:
-        return [text] if text.strip() else []
+        return iter([text] if text.strip() else [])
     parts = (part for block in _blocks(text) for part in _fitted(block, length))
-    return list(_pack(parts, length, "\n\n"))
+    return _pack(parts, length, "\n\n")
 
 
 def _blocks(text: str) -> Iterator[list[str]]:

@@ -1,92 +1,144 @@
-"""The vectors in Postgres: computed once for each passage, and copied from there to Chroma."""
+"""The vectors in Postgres: computed once for each text, and copied from there to Chroma."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
-from infra.knowledge.embedding.embedders import Embedder
-from infra.knowledge.embedding.encoding import Encoding, Views
+from infra.knowledge.embedding.embedders import Embedder, EmbedderUnavailable
+from infra.knowledge.embedding.encoding import Encoding, Vectors, Views, pooled
 from infra.knowledge.indexing.passages import views_of
-from infra.knowledge.indexing.report import OnProgress, Progress, unwatched
-from infra.knowledge.indexing.vector_index import PassageKey, VectorIndex
 from infra.postgres.database import Queries
 from infra.text import language_of
 
-_EMBED_BATCH = 32
-_COPY_BATCH = 100
+_EMBED_BATCH = 64
 
 
-@dataclass(frozen=True)
-class _Unembedded:
-    digest: str
+class Content(NamedTuple):
+    """All of a passage that is embedded."""
+
     title: str
     place: str
     text: str
 
 
 @dataclass(frozen=True)
-class _Counted:
-    source_id: int
-    digest: str
-    count: int
+class EmbedderState:
+    dimensions: int | None = None
+    position: int = 0
+    """How far its collections in Chroma have followed the log."""
+    filled: bool = False
 
 
-@dataclass(frozen=True)
-class _Stored(Views):
-    digest: str
+async def embedder_state(db: Queries, embedder: str) -> EmbedderState:
+    query = "SELECT dimensions, position, filled FROM knowledge_embedders WHERE name = %s"
+    return await db.one(EmbedderState, query, [embedder]) or EmbedderState()
 
 
-async def embed_missing(
-    db: Queries, embedder: Embedder, *, staged: bool, progress: OnProgress = unwatched
-) -> int:
-    """Embed the live passages that lack vectors, the staged ones too if asked, and count them."""
-    ids = await db.values(
-        """SELECT min(p.id) AS id
-           FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id
-           WHERE (d.live OR %s) AND NOT EXISTS (
-               SELECT FROM knowledge_vectors v WHERE v.digest = p.digest AND v.embedder = %s)
-           GROUP BY p.digest ORDER BY id""",
-        [staged, embedder.name],
+async def save_position(db: Queries, embedder: str, position: int, *, filled: bool) -> None:
+    await db.execute(
+        """INSERT INTO knowledge_embedders (name, position, filled) VALUES (%s, %s, %s)
+           ON CONFLICT (name) DO UPDATE
+           SET position = excluded.position, filled = excluded.filled""",
+        [embedder, position, filled],
     )
-    encode = embedder.encode_bulk if staged else embedder.encode
-    for start in range(0, len(ids), _EMBED_BATCH):
-        await progress(Progress(stage="embedding", done=start, total=len(ids)))
-        passages = await db.all(
-            _Unembedded,
-            """SELECT p.digest, title, place, text
-               FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id
-               WHERE p.id = ANY(%s::bigint[]) ORDER BY p.digest""",
-            [ids[start : start + _EMBED_BATCH]],
+
+
+def require_length(embedder: str, expected: int | None, *lengths: int) -> None:
+    """Refuse vectors that cannot be compared with the stored ones."""
+    if expected and (wrong := {*lengths} - {expected}):
+        raise EmbedderUnavailable(
+            f"The embedding model {embedder} gave {wrong.pop()} numbers for a text, where the "
+            f"index has {expected}. If another model now goes by that name, run "
+            "`vouch index --embed-again`."
         )
-        texts = await asyncio.to_thread(_texts, passages, embedder)
-        encodings = await encode([text for group in texts for text in group])
-        packed = await asyncio.to_thread(_packed, texts, encodings)
-        async with db.session() as session, session.connection.cursor() as cursor:
-            await cursor.executemany(
-                """INSERT INTO knowledge_vectors
-                       (digest, embedder, vectors, token_counts, token_signs)
-                   VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING""",
-                [
-                    (passage.digest, embedder.name, *astuple(views))
-                    for passage, views in zip(passages, packed, strict=True)
-                ],
-            )
-    return len(ids)
 
 
-def _texts(passages: Sequence[_Unembedded], embedder: Embedder) -> list[list[str]]:
-    """Windows that the embedder cannot read would cost the most and find nothing."""
-    views = (views_of(passage.title, passage.place, passage.text) for passage in passages)
-    return [
-        [whole, *(text for text in windows if language_of(text) in embedder.languages)]
-        for whole, *windows in views
-    ]
+async def encode_passages(
+    embedder: Embedder, passages: Sequence[Content], *, bulk: bool = False
+) -> list[Views]:
+    def plan(passage: Content) -> tuple[list[str], bool]:
+        whole, *windows = views_of(*passage)
+        # Windows that the embedder cannot read would cost the most and find nothing.
+        readable = [text for text in windows if language_of(text) in embedder.languages]
+        pools = embedder.pools_windows and bool(windows) and readable == windows
+        return (windows if pools else [whole, *readable]), pools
+
+    def pack(encodings: list[Encoding]) -> list[Views]:
+        remaining = iter(encodings)
+        groups = ((list(islice(remaining, len(texts))), pools) for texts, pools in plans)
+        return [Views.of([pooled(group), *group] if pools else group) for group, pools in groups]
+
+    plans = await asyncio.to_thread(lambda: [plan(passage) for passage in passages])
+    encode = embedder.encode_bulk if bulk else embedder.encode
+    encodings = await encode([text for texts, _ in plans for text in texts])
+    require_length(embedder.name, len(encodings[0].vector), *(len(e.vector) for e in encodings))
+    return await asyncio.to_thread(pack, encodings)
 
 
-def _packed(texts: list[list[str]], encodings: list[Encoding]) -> list[Views]:
-    remaining = iter(encodings)
-    return [Views.of(list(islice(remaining, len(group)))) for group in texts]
+async def embed_new(
+    db: Queries,
+    embedder: Embedder,
+    passages: dict[str, Content],
+    before_batch: Callable[[int, int], Awaitable[None]],
+) -> int:
+    """Store vectors for those of the digests that lack them, and count those.
+
+    `before_batch` is told how many are done, and of how many.
+    """
+    missing = await db.values(
+        """SELECT digest FROM unnest(%b::text[]) AS wanted (digest)
+           WHERE (SELECT true FROM knowledge_vectors v
+                  WHERE v.digest = wanted.digest AND embedder = %s) IS NULL""",
+        [list(passages), embedder.name],
+    )
+    for start in range(0, len(missing), _EMBED_BATCH):
+        await before_batch(start, len(missing))
+        # In one order, so that two syncs of the same texts cannot deadlock.
+        digests = sorted(missing[start : start + _EMBED_BATCH])
+        views = await encode_passages(embedder, [passages[each] for each in digests], bulk=True)
+        await _store(db, embedder.name, dict(zip(digests, views, strict=True)))
+    return len(missing)
+
+
+async def _store(db: Queries, embedder: str, views: dict[str, Views]) -> None:
+    dimensions = next(iter(views.values())).dimensions
+    expected = await db.value(
+        """INSERT INTO knowledge_embedders AS e (name, dimensions) VALUES (%s, %s)
+           ON CONFLICT (name) DO UPDATE SET dimensions = coalesce(e.dimensions, excluded.dimensions)
+           RETURNING dimensions""",
+        [embedder, dimensions],
+    )
+    require_length(embedder, expected, dimensions)
+    async with db.transaction() as session, session.connection.cursor() as cursor:
+        await cursor.executemany(
+            """INSERT INTO knowledge_vectors (digest, embedder, vectors, token_counts, token_signs)
+               VALUES (%s, %s, %b, %s, %b) ON CONFLICT DO NOTHING""",
+            [
+                (digest, embedder, each.vectors, each.token_counts, each.token_signs)
+                for digest, each in views.items()
+            ],
+        )
+
+
+async def whole_vectors(db: Queries, embedder: str, digests: list[str]) -> dict[str, Vectors]:
+    """Of each passage as a whole, which is the one vector that Chroma indexes."""
+    rows = await db.all(
+        dict,
+        """SELECT digest, substr(vectors, 1, length(vectors) / cardinality(token_counts)) AS first
+           FROM knowledge_vectors WHERE embedder = %s AND digest = ANY(%b)""",
+        [embedder, digests],
+    )
+    return {row["digest"]: Views(row["first"], [0], b"").matrix()[0] for row in rows}
+
+
+async def delete_unused(db: Queries, digests: list[str]) -> None:
+    await db.execute(
+        """DELETE FROM knowledge_vectors v WHERE digest = ANY(%b)
+           AND NOT EXISTS (SELECT FROM knowledge_passages p WHERE p.digest = v.digest)""",
+        [digests],
+    )
 
 
 async def lacks_vectors(db: Queries, embedder: str) -> bool:
@@ -95,68 +147,34 @@ async def lacks_vectors(db: Queries, embedder: str) -> bool:
         await db.value(
             """SELECT EXISTS (
                    SELECT FROM knowledge_passages p
-                   JOIN knowledge_documents d ON d.id = p.document_id AND d.live
-                   JOIN knowledge_sources s ON s.id = d.source_id AND s.location IS NOT NULL
                    WHERE NOT EXISTS (SELECT FROM knowledge_vectors v
                                      WHERE v.digest = p.digest AND v.embedder = %(embedder)s))
-               FROM knowledge_index WHERE embedder IS DISTINCT FROM %(embedder)s""",
+               FROM knowledge_index WHERE embedder <> %(embedder)s""",
             {"embedder": embedder},
         )
     )
 
 
-async def vector_counts(db: Queries, embedder: str) -> dict[PassageKey, int]:
-    """How many vectors Chroma should hold for each passage, live or staged."""
-    rows = await db.all(
-        _Counted,
-        """SELECT DISTINCT d.source_id, p.digest, cardinality(v.token_counts) AS count
-           FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id
-           JOIN knowledge_vectors v ON v.digest = p.digest AND v.embedder = %s""",
-        [embedder],
-    )
-    return {PassageKey(row.source_id, row.digest): row.count for row in rows}
-
-
-async def copy_to_chroma(
-    db: Queries,
-    index: VectorIndex,
-    embedder: str,
-    wanted: dict[PassageKey, int],
-    progress: OnProgress = unwatched,
-) -> None:
-    """Add whatever Chroma lacks. Any number of processes may do this at once."""
-    held = await index.ids()
-    keys = await asyncio.to_thread(
-        lambda: [key for key, count in wanted.items() if not held.issuperset(key.ids(count))]
-    )
-    for start in range(0, len(keys), _COPY_BATCH):
-        await progress(Progress(stage="storing", done=start, total=len(keys)))
-        batch = keys[start : start + _COPY_BATCH]
-        rows = await db.all(
-            _Stored,
-            """SELECT digest, vectors, token_counts, token_signs FROM knowledge_vectors
-               WHERE embedder = %s AND digest = ANY(%s)""",
-            [embedder, [key.digest for key in batch]],
+async def take_over(db: Queries, embedder: str) -> None:
+    """Make this the index's embedder. The one before keeps its vectors, for a way back."""
+    async with db.transaction() as transaction:
+        previous = await transaction.value("SELECT embedder FROM knowledge_index FOR UPDATE")
+        if previous == embedder:
+            return
+        await transaction.execute(
+            "UPDATE knowledge_index SET embedder = %s, version = version + 1", [embedder]
         )
-        vectors = {row.digest: row.matrix() for row in rows}
-        await index.add([(key, vectors[key.digest]) for key in batch if key.digest in vectors])
+        await transaction.execute(
+            "UPDATE knowledge_embedders SET position = 0, filled = false WHERE name <> %s",
+            [embedder],
+        )
+        for name in await transaction.values(
+            "SELECT name FROM knowledge_embedders WHERE name NOT IN (%s, %s)", [embedder, previous]
+        ):
+            await delete_all(transaction, name)
 
 
-async def sweep(db: Queries, index: VectorIndex, embedder: str) -> None:
-    """Delete the vectors of passages that are gone. Only the holder of the reindex lock may."""
-    await db.execute(
-        """DELETE FROM knowledge_vectors v
-           WHERE NOT EXISTS (SELECT FROM knowledge_passages p WHERE p.digest = v.digest)"""
-    )
-    # Chroma is listed first: an answer saved in between is then not taken for a leftover.
-    held = await index.ids()
-    wanted = await vector_counts(db, embedder)
-    await index.delete(
-        await asyncio.to_thread(lambda: [id for id in held if PassageKey.of(id) not in wanted])
-    )
-    await index.drop_others()
-
-
-async def forget(db: Queries, index: VectorIndex, embedder: str) -> None:
-    await db.execute("DELETE FROM knowledge_vectors WHERE embedder = %s", [embedder])
-    await index.drop()
+async def delete_all(db: Queries, embedder: str) -> None:
+    async with db.transaction() as transaction:
+        await transaction.execute("DELETE FROM knowledge_vectors WHERE embedder = %s", [embedder])
+        await transaction.execute("DELETE FROM knowledge_embedders WHERE name = %s", [embedder])

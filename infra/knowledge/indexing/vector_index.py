@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment
 
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 # Chroma refuses more than 5,461 at once, and a long write delays the searches behind it.
-_BATCH = 500
-_PAGE = 20_000
+_BATCH = 100
 _TIMEOUT_SECONDS = 30
 _LOOPBACK = "127.0.0.1"
 
@@ -37,21 +36,6 @@ class ChromaUnavailable(VouchError):
 
 class CollectionLost(ChromaUnavailable):
     """The collection is gone. Postgres can fill a new one."""
-
-
-class PassageKey(NamedTuple):
-    """Names a passage by its content, so that a stale or restored Chroma cannot mislabel one."""
-
-    source_id: int
-    digest: str
-
-    def ids(self, count: int) -> list[str]:
-        return [f"{self.source_id}:{self.digest}:{view}" for view in range(count)]
-
-    @classmethod
-    def of(cls, id: str) -> "PassageKey":
-        source_id, digest, _ = id.split(":")
-        return cls(int(source_id), digest)
 
 
 class ChromaServer:
@@ -82,6 +66,7 @@ class ChromaServer:
             client.close()
 
     async def _call(self, request: Callable[["ClientAPI"], Result]) -> Result:
+        client = None
         try:
             client = self._client or await self._connect()
             return await asyncio.wait_for(asyncio.to_thread(request, client), _TIMEOUT_SECONDS)
@@ -90,32 +75,47 @@ class ChromaServer:
         except Exception as error:  # The client raises plain Exception and ValueError too.
             from chromadb.errors import NotFoundError
 
-            if isinstance(error, NotFoundError):
+            # While connecting, it is the tenant or the database that was not found.
+            if client and isinstance(error, NotFoundError):
                 raise CollectionLost("Chroma has lost the index. Try again.") from error
             self._client = None
             FAILURES.labels("chroma").inc()
             raise ChromaUnavailable(
                 f"Chroma does not answer as it should ({type(error).__name__}). "
-                "Check that it runs, and check CHROMA_URL."
+                "Check that it runs, and check CHROMA_URL, CHROMA_TOKEN, CHROMA_TENANT and "
+                "CHROMA_DATABASE."
             ) from error
 
     async def _connect(self) -> "ClientAPI":
         async with self._connecting:
             if self._client is None:
-                self._client = await asyncio.to_thread(_client, await chroma_url(self._settings))
+                url = await chroma_url(self._settings)
+                self._client = await asyncio.to_thread(_client, url, self._settings)
             return self._client
 
 
-def _client(url: str) -> "ClientAPI":
+def _client(url: str, settings: Settings) -> "ClientAPI":
     import chromadb
     import httpx
     from chromadb.config import Settings as ClientSettings
 
     if urlsplit(url).hostname == _LOOPBACK:
         _bypass_proxy()
+    headers = {}
+    if settings.chroma_token:
+        # Chroma's cloud reads the first, and a proxy in front of a server of your own the second.
+        token = settings.chroma_token.get_secret_value()
+        headers = {"X-Chroma-Token": token, "Authorization": f"Bearer {token}"}
     # The client has no timeout and no setting for one: a silent server would hold a thread forever.
-    httpx.get(f"{url}/api/v2/heartbeat", timeout=_TIMEOUT_SECONDS / 3).raise_for_status()
-    client = chromadb.HttpClient(url, settings=ClientSettings(anonymized_telemetry=False))
+    heartbeat = f"{url}/api/v2/heartbeat"
+    httpx.get(heartbeat, headers=headers, timeout=_TIMEOUT_SECONDS / 3).raise_for_status()
+    client = chromadb.HttpClient(
+        url,
+        headers=headers,
+        settings=ClientSettings(anonymized_telemetry=False),
+        tenant=settings.chroma_tenant,
+        database=settings.chroma_database,
+    )
     cast(Any, client)._server._session.timeout = _TIMEOUT_SECONDS + 1
     return client
 
@@ -128,70 +128,82 @@ def _bypass_proxy() -> None:
 
 
 class VectorIndex:
-    """The collection of one database and one embedder."""
+    """One embedder's vectors of one database, in a collection for each audience.
+
+    A filter would cost time in proportion to the collection. Vectors are named by the digest of
+    their text, so that a stale or restored Chroma cannot mislabel one.
+    """
 
     def __init__(self, server: ChromaServer, index_id: str, embedder: str) -> None:
         self._server = server
         self._prefix = f"vouch-{index_id}-"
         self.name = self._prefix + blake2b(embedder.encode(), digest_size=6).hexdigest()
-        self._store: tuple[ClientAPI, Chroma] | None = None
+        self._stores: dict[str, tuple[ClientAPI, Chroma]] = {}
 
-    async def nearest(self, vector: Vectors, count: int, hidden: list[int]) -> list[PassageKey]:
-        """The passage of each of the nearest vectors outside the hidden sources."""
-        where: Any = {"source": {"$nin": hidden}} if hidden else None
+    async def closest(
+        self, vector: Vectors, audience: int | None, count: int
+    ) -> list[tuple[float, str]]:
+        """The distance and digest of the nearest passages. This raises CollectionLost.
 
-        def request(client: "ClientAPI") -> list[PassageKey]:
-            store = self._langchain_store(client)
-            found = store.similarity_search_by_vector(vector.tolist(), count, filter=where)
-            return [PassageKey.of(document.id) for document in found if document.id]
+        With no audience, it asks the one collection of release 0.1, which serves until the others
+        are filled. Its ids are "source:digest:view".
+        """
+        name = self.name if audience is None else self._name_of(audience)
+
+        def request(client: "ClientAPI") -> list[tuple[float, str]]:
+            search = self._store(client, name).similarity_search_by_vector_with_relevance_scores
+            found = [(distance, each.id or "") for each, distance in search(vector.tolist(), count)]
+            return [(distance, id.split(":")[1] if ":" in id else id) for distance, id in found]
+
+        try:
+            return await self._server.call(request)
+        except CollectionLost:
+            # It may have been made again since, under another id.
+            if self._stores.pop(name, None) is None:
+                raise
+            return await self._server.call(request)
+
+    async def sizes(self) -> dict[int, int]:
+        """How many vectors each audience has, if any."""
+
+        def request(client: "ClientAPI") -> dict[int, int]:
+            ours = (c for c in client.list_collections() if c.name.startswith(f"{self.name}-"))
+            return {int(c.name.rpartition("-")[2]): size for c in ours if (size := c.count())}
 
         return await self._server.call(request)
 
-    async def count(self) -> int:
-        return await self._server.call(lambda client: self._collection(client).count())
+    async def put(self, audience: int, vectors: dict[str, Vectors]) -> None:
+        """Add those that Chroma lacks: writing one again would cost as much as a new one."""
 
-    async def ids(self) -> set[str]:
-        def request(client: "ClientAPI") -> list[str]:
-            return self._collection(client).get(include=[], limit=_PAGE, offset=len(ids))["ids"]
+        def request(digests: list[str], client: "ClientAPI") -> None:
+            collection = self._collection(client, audience)
+            held = collection.get(digests, include=[])["ids"]
+            if ids := sorted({*digests} - {*held}):
+                rows = np.array([vectors[id] for id in ids])
+                # langchain-chroma drops a result that has no document at all.
+                collection.upsert(ids, embeddings=rows, documents=[""] * len(ids))
 
-        ids: list[str] = []
-        while page := await self._server.call(request):
-            ids += page
-            if len(page) < _PAGE:
-                break
-        return set(ids)
+        await self._in_batches(request, list(vectors))
 
-    async def add(self, passages: Sequence[tuple[PassageKey, Vectors]]) -> None:
-        def request(client: "ClientAPI") -> None:
-            ids = [id for key, vectors in passages for id in key.ids(len(vectors))]
-            rows = np.concatenate([vectors for _, vectors in passages])
-            collection = self._collection(client)
-            for start in range(0, len(ids), _BATCH):
-                batch = ids[start : start + _BATCH]
-                collection.upsert(
-                    batch,
-                    embeddings=rows[start : start + _BATCH],
-                    metadatas=[{"source": PassageKey.of(id).source_id} for id in batch],
-                    # langchain-chroma drops a result that has no document at all.
-                    documents=[""] * len(batch),
-                )
-
-        if passages:
-            await self._server.call(request)
-
-    async def delete(self, ids: list[str]) -> None:
+    async def remove(self, audience: int, digests: Sequence[str]) -> None:
         def request(batch: list[str], client: "ClientAPI") -> None:
-            self._collection(client).delete(batch)
+            collection = self._collection(client, audience)
+            if held := collection.get(batch, include=[])["ids"]:
+                collection.delete(held)
 
-        for start in range(0, len(ids), _BATCH):
-            await self._server.call(partial(request, ids[start : start + _BATCH]))
+        await self._in_batches(request, list(digests))
 
-    async def drop(self) -> None:
-        await self._drop(lambda name: name == self.name)
+    async def drop(self, audience: int | None = None) -> None:
+        """Drop one audience's collection, or all of this embedder's."""
+        if audience is None:
+            await self._drop(lambda name: name.startswith(self.name))
+        else:
+            await self._drop(lambda name: name == self._name_of(audience))
 
     async def drop_others(self) -> None:
-        """Drop this database's collections for other embedders."""
-        await self._drop(lambda name: name.startswith(self._prefix) and name != self.name)
+        """Drop this database's collections for other embedders, and that of release 0.1."""
+        ours = f"{self.name}-"
+        await self._drop(lambda name: name.startswith(self._prefix) and not name.startswith(ours))
 
     async def _drop(self, chosen: Callable[[str], bool]) -> None:
         def request(client: "ClientAPI") -> None:
@@ -201,15 +213,27 @@ class VectorIndex:
 
         await self._server.call(request)
 
-    def _collection(self, client: "ClientAPI") -> "Collection":
+    async def _in_batches(
+        self, request: Callable[[list[str], "ClientAPI"], None], ids: list[str]
+    ) -> None:
+        for start in range(0, len(ids), _BATCH):
+            await self._server.call(partial(request, ids[start : start + _BATCH]))
+
+    def _name_of(self, audience: int) -> str:
+        return f"{self.name}-{audience}"
+
+    def _collection(self, client: "ClientAPI", audience: int) -> "Collection":
         return client.get_or_create_collection(
-            self.name, configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
+            self._name_of(audience),
+            configuration={"hnsw": {"space": "cosine"}},
+            embedding_function=None,
         )
 
-    def _langchain_store(self, client: "ClientAPI") -> "Chroma":
+    def _store(self, client: "ClientAPI", name: str) -> "Chroma":
         from langchain_chroma import Chroma
 
-        if self._store is None or self._store[0] is not client:
-            store = Chroma(self.name, client=client, create_collection_if_not_exists=False)
-            self._store = client, store
-        return self._store[1]
+        known = self._stores.get(name)
+        if known is None or known[0] is not client:
+            known = client, Chroma(name, client=client, create_collection_if_not_exists=False)
+            self._stores[name] = known
+        return known[1]

@@ -1,41 +1,17 @@
 """Whether a passage answers a question, judged without a language model."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from infra.knowledge.embedding.encoding import Vectors, is_content
+from infra.knowledge.embedding.grader import Signals as Signals
 from infra.knowledge.search.query import Query
 from infra.text.terms import terms_of
 
 # Where the calibration ends. A long question must not pass by its length alone.
 _LONG_QUESTION = 16
 _LARGE_CORPUS = 500
-
-
-class Signals(NamedTuple):
-    coverage: float
-    """How well the passage matches the question's tokens, the weightiest counting most."""
-    weakest_word: float
-    """A question near the topic gives itself away by one word that the passage lacks."""
-    similarity: float
-    log_tokens: float
-    """The same coverage means more when there was more to cover."""
-    log_passages: float
-    """It means less when there were more passages to choose from."""
-
-
-@dataclass(frozen=True)
-class Grader:
-    """A logistic regression."""
-
-    weights: Signals
-    bar: float
-
-    def accepts(self, evidence: Signals) -> bool:
-        return bool(np.dot(self.weights, evidence) > self.bar)
 
 
 def signals_of(query: Query, similarity: float, matches: Vectors) -> Signals | None:

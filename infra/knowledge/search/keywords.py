@@ -1,19 +1,21 @@
-"""BM25 over one version's passages, and what their vocabulary says about a question."""
+"""BM25, and what the documents' vocabulary says about a question."""
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import OSA
-from rapidfuzz.process import extractOne
 
+from infra.knowledge.indexing.keyword_index import Snapshot, idf
 from infra.text.terms import term_of, terms_of, words_of
 
 Mask = NDArray[np.bool_]
 
+_K1, _B = 1.2, 0.75
 # A shorter word is one slip away from too many others.
 _RESPELLABLE = re.compile(r"\b[A-Za-z][a-z]{4,29}\b")
 _MOST_RESPELLED = 200
@@ -21,48 +23,98 @@ _MOST_RESPELLED = 200
 _UNSEEN_PASSAGES = 100
 
 
-class Keywords:
-    def __init__(self, texts: Sequence[str]) -> None:
-        import bm25s
+class Vocabulary:
+    """The keyword index, as some audiences see it. Every call blocks."""
 
-        self._bm25 = bm25s.BM25(k1=1.2)
-        # bm25s refuses an empty corpus.
-        self._bm25.index([terms_of(text) or [""] for text in texts or [""]], show_progress=False)
-        self._by_initial: dict[str, list[str]] = defaultdict(list)
-        for word, _ in Counter(word for text in texts for word in words_of(text)).most_common():
-            self._by_initial[word[0]].append(word)
+    def __init__(self, snapshot: Snapshot, audiences: Sequence[int]) -> None:
+        self.position = snapshot.position
+        self.passages = sum(snapshot.frequency("audience", str(id)) for id in audiences)
+        self.frequency = cache(lambda term: self._frequency("terms", term))
+        self._snapshot = snapshot
+        self._audiences = audiences
+
+    def best(self, query: str, count: int) -> list[str]:
+        return self._snapshot.best(set(terms_of(query)), self._audiences, count)
+
+    def respell(self, query: str, is_word: Callable[[str], bool]) -> str:
+        return _respell(query, self.frequency, lambda word: self._frequency("words", word), is_word)
+
+    def _frequency(self, field: str, value: str) -> int:
+        return sum(self._snapshot.frequency(field, f"{id}:{value}") for id in self._audiences)
+
+
+class Keywords:
+    """BM25 over some texts. If they are a search's candidates, the index weighs the terms.
+
+    Scoring here, and not in the index, treats alike the passages that it has yet to take in.
+    """
+
+    def __init__(self, texts: Sequence[str], index: Vocabulary | None = None) -> None:
+        self._texts = texts
+        self._index = index
+        self._counts = [Counter(terms_of(text)) for text in texts]
+        lengths = np.array([counts.total() for counts in self._counts], np.float32)
+        self._damping = _K1 * (1 - _B + _B * lengths * len(lengths) / max(lengths.sum(), 1))
 
     def scores(self, query: str, visible: Mask) -> NDArray[np.float32]:
-        known = sorted(term for term in set(terms_of(query)) if term in self._bm25.vocab_dict)
-        if not known:
-            return np.zeros(len(visible), np.float32)
-        scores: NDArray[np.float32] = self._bm25.get_scores(known) * visible
+        scores = np.zeros(len(visible), np.float32)
+        for term in sorted(set(terms_of(query))):
+            if (counts := self._counts_of(term) * visible).any():
+                weight = idf(self.frequency(term, visible), self.size(visible))
+                scores += weight * counts / (counts + self._damping)
         return scores
 
+    def size(self, visible: Mask) -> int:
+        """How many passages are searched."""
+        return max(int(np.count_nonzero(visible)), self._index.passages if self._index else 0)
+
     def frequency(self, term: str, visible: Mask) -> int:
-        """In how many of the visible passages the term stands."""
-        column = self._bm25.vocab_dict.get(term)
-        if column is None:
-            return 0
-        start, end = self._bm25.scores["indptr"][column : column + 2]
-        return int(np.count_nonzero(visible[self._bm25.scores["indices"][start:end]]))
+        """In how many of them the term stands."""
+        here = int(np.count_nonzero(self._counts_of(term) * visible))
+        return max(here, self._index.frequency(term) if self._index else 0)
 
     def respell(self, query: str, visible: Mask, is_word: Callable[[str], bool]) -> str:
-        """Replace what is no word, yet one slip away from a word of the documents."""
+        words = self._words
+        return _respell(query, lambda t: self.frequency(t, visible), words.__getitem__, is_word)
 
-        def is_known(word: str) -> bool:
-            term = term_of(word)
-            return term is None or self.frequency(term, visible) > 0
+    @cached_property
+    def _words(self) -> Counter[str]:
+        return Counter(word for text in self._texts for word in words_of(text))
 
-        def replacement(match: re.Match[str]) -> str:
-            word = match[0].lower()
-            if is_known(word) or is_word(word):
-                return match[0]
-            words = self._by_initial.get(word[0], [])
-            closest = extractOne(word, words, scorer=OSA.distance, score_cutoff=1)
-            return closest[0] if closest and is_known(closest[0]) else match[0]
+    def _counts_of(self, term: str) -> NDArray[np.float32]:
+        return np.array([counts.get(term, 0) for counts in self._counts], np.float32)
 
-        return _RESPELLABLE.sub(replacement, query, _MOST_RESPELLED)
+
+def _respell(
+    query: str,
+    term_frequency: Callable[[str], int],
+    word_frequency: Callable[[str], int],
+    is_word: Callable[[str], bool],
+) -> str:
+    """Replace what is no word, yet one slip away from a word of the documents."""
+
+    def is_known(word: str) -> bool:
+        term = term_of(word)
+        return term is None or term_frequency(term) > 0
+
+    def replacement(match: re.Match[str]) -> str:
+        word = match[0].lower()
+        if is_known(word) or is_word(word):
+            return match[0]
+        frequency, closest = max((word_frequency(slip), slip) for slip in _slips(word))
+        return closest if frequency and is_known(closest) else match[0]
+
+    return _RESPELLABLE.sub(replacement, query, _MOST_RESPELLED)
+
+
+def _slips(word: str) -> set[str]:
+    """With a letter after the first dropped, swapped, replaced or added."""
+    slips = set()
+    for cut in range(1, len(word) + 1):
+        start, rest = word[:cut], word[cut:]
+        slips |= {start + rest[1:], start + rest[1:2] + rest[:1] + rest[2:]}
+        slips |= {start + letter + end for letter in ascii_lowercase for end in (rest, rest[1:])}
+    return slips
 
 
 def rarity(frequency: int, passages: int) -> float:

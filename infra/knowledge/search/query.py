@@ -42,7 +42,7 @@ class Query:
 
     @classmethod
     def of(cls, text: str, encoding: Encoding, keywords: Keywords, visible: Mask) -> Self:
-        passages = int(np.count_nonzero(visible))
+        passages = keywords.size(visible)
         frequency = cache(lambda term: keywords.frequency(term, visible))
 
         def rarity_of(term: str) -> float:

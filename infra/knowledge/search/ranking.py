@@ -1,11 +1,11 @@
 """Order the candidates that the two indexes found, and judge the best one."""
 
+import datetime
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from rapidfuzz.distance import Indel
 
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.embedding.encoding import Vectors, Views
@@ -22,7 +22,9 @@ _SPAN = 100
 _ENOUGH_TOPICS = 0.5
 # For embedders that have no grader. Not calibrated against a live service.
 _ENOUGH_SIMILARITY = 0.4
-_NEAR_DUPLICATE = 0.9
+# A sentence that only numbers the copy, such as "Revision 7."
+_STAMP = re.compile(r"(?:^|(?<=[.!?] ))(?:revision|version|rev\.?) \d[\d.]*$", re.MULTILINE)
+_WORD_OR_SIGN = re.compile(r"\w+|[^\w\s*`#]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -120,18 +122,19 @@ def answers(query: Query, best: Match, embedder: Embedder) -> bool:
 
 
 def distinct(passages: Iterable[Passage], limit: int) -> list[Passage]:
-    """The first passages, without those that repeat an earlier one."""
-    kept: list[Passage] = []
+    """The first passages, without those that say the same as an earlier one, word for word.
+
+    Two versions of a policy may differ in one number, or in a "not". Of true copies, the newest
+    takes the place of the first.
+    """
+    kept: dict[tuple[str, ...], Passage] = {}
     for passage in passages:
-        if len(kept) == limit:
+        words = tuple(_WORD_OR_SIGN.findall(_STAMP.sub("", fold(passage.text))))
+        if first := kept.get(words):
+            if (passage.date or datetime.date.min) > (first.date or datetime.date.min):
+                kept[words] = passage.model_copy(update={"score": first.score})
+        elif len(kept) == limit:
             break
-        if not any(_repeats(passage, earlier) for earlier in kept):
-            kept.append(passage)
-    return kept
-
-
-def _repeats(passage: Passage, earlier: Passage) -> bool:
-    """By words. Rows of one table look alike without repeating each other."""
-    if (passage.source, passage.place) == (earlier.source, earlier.place):
-        return passage.text == earlier.text
-    return Indel.normalized_similarity(passage.text.split(), earlier.text.split()) > _NEAR_DUPLICATE
+        else:
+            kept[words] = passage
+    return list(kept.values())

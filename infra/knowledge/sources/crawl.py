@@ -225,7 +225,7 @@ def _entry(url: URL, download: Download) -> Entry:
     # whatever the file holds.
     if is_text and download.charset not in (None, "utf-8", "iso-8859-1"):
         data = decode(data, download.charset).encode()
-    return Entry(str(url), download.filename, str(url), data)
+    return Entry(str(url), download.filename, str(url), data, address=str(download.url))
 
 
 def _refuse_sign_in(url: URL, target: URL) -> None:

@@ -1,23 +1,54 @@
 """The files of a folder, one at a time."""
 
+import asyncio
 import os
 import stat
+import time
 import unicodedata
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
 from infra import limits
 from infra.knowledge.readers.formats import TOO_LARGE, is_supported, why_unsupported
+from infra.knowledge.sources.changes import Change, ContentUnavailable
 from infra.knowledge.sources.types import Entry, Skipped, SourceUnavailable
 from infra.text.decoding import decode
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules", "lost+found"}
+# A file that changed this recently could change again within one tick of its disk's clock.
+_SETTLED_SECONDS = 2
 
 
 def files(location: Path, base_url: str | None) -> Iterator[Entry | Skipped]:
+    """Each file with its content."""
+    for file in walk(location, base_url):
+        if isinstance(file, Skipped):
+            yield file
+            continue
+        try:
+            yield Entry(file.name, file.filename, file.link, _read(Path(file.address or "")))
+        except ContentUnavailable as error:
+            yield Skipped(file.name, str(error), keep=True)
+
+
+def count(root: Path) -> int:
+    """About how many documents a walk will find."""
+    total = 0
+    for _, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if not _is_litter(name)]
+        total += sum(is_supported(name) and not _is_litter(name) for name in names)
+    return total
+
+
+def walk(
+    location: Path, base_url: str | None, target: Path | None = None
+) -> Iterator[Change | Skipped]:
+    """Each file, unread. `target` is where the location leads, if that is known already."""
     try:
-        root = location.resolve(strict=True)
+        root = (target or location).resolve(strict=True)
         children = _children(root) if root.is_dir() else None
     except (OSError, RuntimeError) as error:
         raise SourceUnavailable(f"{location} cannot be opened ({_cause(error)}).") from error
@@ -32,7 +63,7 @@ def files(location: Path, base_url: str | None) -> Iterator[Entry | Skipped]:
     yield from _walk(root, children, base_url)
 
 
-def _walk(root: Path, children: list[Path], base_url: str | None) -> Iterator[Entry | Skipped]:
+def _walk(root: Path, children: list[Path], base_url: str | None) -> Iterator[Change | Skipped]:
     names: set[str] = set()
     pending = children[::-1]
     while pending:
@@ -80,7 +111,7 @@ def _link_trouble(path: Path, root: Path) -> str | None:
     return "a link to a folder that is indexed under its own name" if target.is_dir() else None
 
 
-def _file(path: Path, name: str, base_url: str | None) -> Entry | Skipped:
+def _file(path: Path, name: str, base_url: str | None) -> Change | Skipped:
     if not is_supported(name):
         return Skipped(name, why_unsupported(name))
     try:
@@ -88,12 +119,30 @@ def _file(path: Path, name: str, base_url: str | None) -> Entry | Skipped:
             return Skipped(name, "not a regular file")
         if status.st_size > limits.DOCUMENT_BYTES:
             return Skipped(name, TOO_LARGE)
-        with open(path, "rb", opener=_open_as_checked) as file:
-            data = file.read(limits.DOCUMENT_BYTES + 1)
     except OSError as error:
         return Skipped(name, f"cannot be opened ({_cause(error)})", keep=True)
-    link = f"{base_url.rstrip('/')}/{quote(name)}" if base_url else None
-    return Entry(name, name.rpartition("/")[2], link, data)
+    # Tools can set the time of modification back, but not that of the inode's change.
+    version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    # Some builds give every file the first second of 1970.
+    has_date = 1 < status.st_mtime < time.time() + 86_400
+    return Change(
+        id=name,
+        name=name,
+        content=partial(asyncio.to_thread, _read, path),
+        filename=name.rpartition("/")[2],
+        version=version if time.time() - status.st_ctime > _SETTLED_SECONDS else None,
+        date=datetime.fromtimestamp(status.st_mtime, UTC).date() if has_date else None,
+        link=f"{base_url.rstrip('/')}/{quote(name)}" if base_url else None,
+        address=str(path),
+    )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with open(path, "rb", opener=_open_as_checked) as file:
+            return file.read(limits.DOCUMENT_BYTES + 1)
+    except OSError as error:
+        raise ContentUnavailable(f"cannot be opened ({_cause(error)})") from error
 
 
 def _open_as_checked(path: str, flags: int) -> int:

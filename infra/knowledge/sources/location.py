@@ -18,10 +18,10 @@ def is_url(location: str) -> bool:
 
 
 def normalise(location: str) -> str:
-    """An absolute path that exists, or a canonical URL."""
+    """An absolute path that exists, or a canonical URL. A link keeps the name that was given."""
     if is_url(location):
         return str(web_address(location))
-    path = absolute_path(location)
+    path = _named_path(location)
     for form in ("NFC", "NFD"):
         if not os.path.exists(path):  # noqa: PTH110 - never raises
             path = Path(unicodedata.normalize(form, str(path)))
@@ -34,9 +34,14 @@ def normalise(location: str) -> str:
 
 
 def absolute_path(location: str) -> Path:
+    """Where the path leads now, through any links."""
+    return Path(os.path.realpath(_named_path(location)))
+
+
+def _named_path(location: str) -> Path:
     if not location.strip() or storable(location) != location:
         raise VouchError("Give a folder, a file, or an address that starts with https://.")
-    return Path(os.path.realpath(os.path.expanduser(location.strip())))  # noqa: PTH111
+    return Path(os.path.abspath(os.path.expanduser(location.strip())))  # noqa: PTH100, PTH111
 
 
 def web_address(location: str) -> URL:

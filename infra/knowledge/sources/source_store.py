@@ -1,5 +1,6 @@
 """Which sources are indexed, and who may see each. A change counts from its commit."""
 
+import asyncio
 import re
 from datetime import datetime
 from pathlib import PurePath
@@ -10,17 +11,20 @@ from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
 from infra.errors import VouchError
-from infra.knowledge.indexing.index_store import raise_version
-from infra.knowledge.indexing.report import SourceReport
-from infra.knowledge.sources import normalise
+from infra.knowledge.report import Progress, SourceReport
+from infra.knowledge.sources.location import absolute_path, normalise
+from infra.knowledge.store import audiences
+from infra.knowledge.store.state import lock_index, raise_version
 from infra.knowledge.types import Audience
 from infra.postgres.database import Queries
-from infra.text import clean
+from infra.text import clean, storable
+
+HOLD_SECONDS = 86_400
 
 _SOURCES: LiteralString = """
-    SELECT id, location, channels, base_url, guarded, synced_at, report,
+    SELECT id, location, channels, base_url, guarded, synced_at, report, cursor,
            (SELECT count(*) FROM knowledge_documents
-            WHERE source_id = s.id AND live AND problem IS NULL) AS documents
+            WHERE source_id = s.id AND problem IS NULL) AS documents
     FROM knowledge_sources s WHERE location IS NOT NULL"""
 
 
@@ -39,6 +43,7 @@ class Source(BaseModel, frozen=True):
     documents: int
     synced_at: datetime | None
     report: SourceReport | None
+    cursor: str | None = None
 
     @property
     def name(self) -> str:
@@ -62,14 +67,24 @@ async def add_source(
     """Add a source or update it. An audience or base URL that is not given stays as it was."""
     if base_url and not re.fullmatch(r"https?://[^\s/]+\S*", base_url):
         raise VouchError("Write the base URL as a whole address, such as https://docs.example.com.")
+    location = normalise(location)
+    target = await _target_of(location)
     values = {
-        "location": normalise(location),
+        "location": location,
+        "target": target,
         "channels": channels_of(audience),
         "base_url": base_url or None,
         "guarded": guarded,
     }
     async with db.transaction() as transaction:
-        await transaction.execute("SELECT FROM knowledge_index FOR UPDATE")
+        await lock_index(transaction)
+        # A link to a folder that is a source already becomes that source's name. Release 0.1 knew
+        # every source by its target, and a second, open source would undo its audience.
+        await transaction.execute(
+            """UPDATE knowledge_sources SET location = %(location)s WHERE location = %(target)s
+               AND NOT EXISTS (SELECT FROM knowledge_sources WHERE location = %(location)s)""",
+            values,
+        )
         id = await transaction.value(
             """INSERT INTO knowledge_sources AS s (location, channels, base_url, guarded)
                VALUES (%(location)s, %(channels)s, %(base_url)s, %(guarded)s)
@@ -79,6 +94,7 @@ async def add_source(
                RETURNING id""",
             values,
         )
+        await add_extent(transaction, id, target)
         if audience is not None and await set_audience(transaction, id, audience):
             await raise_version(transaction)
         sources = await list_sources(transaction)
@@ -90,7 +106,7 @@ async def add_source(
 
 
 def _refuse_leak(outer: Source, inner: Source) -> None:
-    """A document that two sources hold is seen by the audiences of both."""
+    """Refuse a restricted source that is named inside a wider one."""
     folder = re.sub(r"/(index\.html?)?$", "", outer.location)
     if inner.channels is None or not inner.location.startswith(f"{folder}/"):
         return
@@ -101,15 +117,62 @@ def _refuse_leak(outer: Source, inner: Source) -> None:
         )
 
 
+async def sources_opened_by(db: Queries, source: Source) -> list[str]:
+    """The locations of the restricted sources of which this one shows a part to others."""
+    rules = await audiences.Rules.load(db, source.id)
+    return [outer.location or "" for outer in rules.opened_by(source.id)]
+
+
 async def set_audience(db: Queries, source_id: int, audience: Audience) -> bool:
     """Say whether it changed. If so, the caller raises the version."""
-    return bool(
-        await db.execute(
+    async with db.transaction() as transaction:
+        await lock_index(transaction)
+        changed = await transaction.values(
             """UPDATE knowledge_sources SET channels = %(channels)s
-               WHERE id = %(id)s AND channels IS DISTINCT FROM %(channels)s""",
+               WHERE id = %(id)s AND channels IS DISTINCT FROM %(channels)s RETURNING location""",
             {"id": source_id, "channels": channels_of(audience)},
         )
-    )
+        for location in changed:
+            # A saved answer has no location, and so holds no other source's documents.
+            await audiences.decide_again(transaction, None if location else source_id)
+    return bool(changed)
+
+
+async def add_extent(db: Queries, source_id: int, address: str) -> None:
+    """Note a place that the source covers. It is never forgotten, as documents may linger there."""
+    values = {"id": source_id, "address": storable(address)}
+    is_new: LiteralString = "id = %(id)s AND NOT %(address)s = ANY(extents)"
+    if not await db.value(f"SELECT true FROM knowledge_sources WHERE {is_new}", values):
+        return
+    async with db.transaction() as transaction:
+        await lock_index(transaction)
+        if await transaction.value(
+            f"""UPDATE knowledge_sources SET extents = extents || %(address)s::text WHERE {is_new}
+                RETURNING channels IS NOT NULL""",
+            values,
+        ):
+            await audiences.decide_again(transaction)
+
+
+async def follow_links(db: Queries) -> None:
+    """Note where each restricted source leads now, before any other source is read there."""
+    for source in await db.all(
+        audiences.Holder,
+        """SELECT id, location, extents, channels FROM knowledge_sources
+           WHERE channels IS NOT NULL AND location IS NOT NULL""",
+    ):
+        if (target := await _target_of(source.location or "")) not in source.extents:
+            await add_extent(db, source.id, target)
+
+
+async def _target_of(location: str) -> str:
+    if not location.startswith("/"):
+        return location
+    return storable(str(await asyncio.to_thread(absolute_path, location)))
+
+
+async def get_source(db: Queries, id: int) -> Source | None:
+    return await db.one(Source, _SOURCES + " AND id = %s", [id])
 
 
 async def list_sources(db: Queries) -> list[Source]:
@@ -118,6 +181,8 @@ async def list_sources(db: Queries) -> list[Source]:
 
 async def find_source(db: Queries, name: str) -> Source:
     """By location, else by short name, else by another spelling of the location."""
+    if exact := await db.one(Source, _SOURCES + " AND location = %s", [storable(name)]):
+        return exact
     name = clean(name).strip()
     sources = await list_sources(db)
     short = name.rstrip("/").casefold()
@@ -155,11 +220,53 @@ async def remove_source(db: Queries, name: str) -> Source:
         await raise_version(transaction)
         source = await find_source(transaction, name)
         await transaction.execute("DELETE FROM knowledge_sources WHERE id = %s", [source.id])
+        if source.channels is not None:
+            await audiences.decide_again(transaction)
         return source
 
 
 async def record_sync(db: Queries, source_id: int, report: SourceReport) -> None:
+    async with db.transaction() as transaction:
+        await transaction.execute("UPDATE knowledge_index SET indexed_at = now()")
+        await transaction.execute(
+            """UPDATE knowledge_sources SET report = %s, synced_at = now(), progress = NULL
+               WHERE id = %s""",
+            [Jsonb(report.model_dump(mode="json")), source_id],
+        )
+
+
+async def share_progress(db: Queries, source_id: int, progress: Progress) -> None:
     await db.execute(
-        "UPDATE knowledge_sources SET report = %s, synced_at = now() WHERE id = %s",
-        [Jsonb(report.model_dump(mode="json")), source_id],
+        "UPDATE knowledge_sources SET progress = %s WHERE id = %s",
+        [Jsonb(progress.model_dump()), source_id],
     )
+
+
+async def save_cursor(db: Queries, source_id: int, cursor: str) -> None:
+    await db.execute("UPDATE knowledge_sources SET cursor = %s WHERE id = %s", [cursor, source_id])
+
+
+async def hold_removal(db: Queries, source_id: int, suspect: bool) -> bool:
+    """Note whether a listing has lost most of its source, and say if the removal must wait."""
+    return bool(
+        await db.value(
+            """UPDATE knowledge_sources
+               SET held_since = CASE WHEN %s AND coalesce(held_since, now())
+                                                 > now() - make_interval(secs => %s)
+                                     THEN coalesce(held_since, now()) END
+               WHERE id = %s RETURNING held_since""",
+            [suspect, HOLD_SECONDS, source_id],
+        )
+    )
+
+
+async def confirm_removal(db: Queries, name: str) -> Source:
+    """Let the next sync remove what is being held back."""
+    source = await find_source(db, name)
+    if not await db.execute(
+        """UPDATE knowledge_sources SET held_since = now() - make_interval(secs => %s)
+           WHERE id = %s AND held_since IS NOT NULL""",
+        [HOLD_SECONDS, source.id],
+    ):
+        raise VouchError(f"No removal from {source.name} is waiting to be confirmed.")
+    return source

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from infra.errors import VouchError
-from infra.knowledge import knowledge as knowledge_module
+from infra.knowledge.embedding.embedders import EmbedderUnavailable
 from infra.knowledge.indexing import vector_index
 from infra.knowledge.indexing.vector_index import ChromaUnavailable
 from infra.knowledge.types import Scope
@@ -45,6 +45,8 @@ async def test_a_lost_collection_is_refilled_from_postgres(library):
     for knowledge in running, await library.open():
         library.chroma().delete_collection((await library.collections())[0].name)
         assert await found_by_meaning(knowledge) == list(FILES)
+        assert await library.collections() == [], "A search only reads."
+        await knowledge.prepare()
     library.chroma().delete_collection((await library.collections())[0].name)
     await running.reindex()
 
@@ -52,15 +54,16 @@ async def test_a_lost_collection_is_refilled_from_postgres(library):
     assert set(library.embedded()) == {BY_MEANING}
 
 
-@pytest.mark.parametrize(("lost", "recount_seconds"), [(2, 60), (1, 0)])
-async def test_lost_vectors_are_noticed_while_running(library, monkeypatch, lost, recount_seconds):
-    monkeypatch.setattr(knowledge_module, "_RECOUNT_SECONDS", recount_seconds)
+@pytest.mark.parametrize("lost", [2, 1])
+async def test_lost_vectors_are_noticed_while_running(library, lost):
     knowledge = await library.indexed(FILES)
     await knowledge.prepare()
     (collection,) = await library.collections()
     collection.delete(collection.get()["ids"][:lost])
 
     assert await found_by_meaning(knowledge) == list(FILES)
+    await knowledge.start()
+    assert collection.count() == 2
 
 
 async def test_a_running_process_outlives_the_embedded_chroma_and_its_folder(library, monkeypatch):
@@ -91,6 +94,7 @@ async def test_a_new_embedder_rebuilds_from_postgres_alone(library):
 
     assert {call.body["model"] for call in library.model.calls} == {"newer"}
     assert len(library.embedded()) == 3
+    await new.prepare()
     await new.check()
     assert (await new.status()).embedder == "newer at 127.0.0.1"
     assert len(await library.collections()) == 1
@@ -118,10 +122,22 @@ async def test_the_old_local_embedder_answers_while_the_new_one_is_at_work(libra
 
 async def test_another_model_behind_the_same_name_is_never_mixed_in(library, monkeypatch):
     knowledge = await library.indexed(FILES)
+    library.write({"pay.md": "Engineers start at 90000."})
+    library.embedded()
+    with monkeypatch.context() as patch:
+        patch.setattr(model_server, "DIMENSIONS", 32)
+        for attempt in lambda: found_by_meaning(knowledge), knowledge.reindex:
+            with pytest.raises(EmbedderUnavailable, match=r"32 numbers.*--embed-again"):
+                await attempt()
+    assert await found_by_meaning(knowledge) == list(FILES)
+    assert len(library.embedded()) == 3, "No stored vector was lost."
+
+    (library.root / "docs/pay.md").unlink()
     monkeypatch.setattr(model_server, "DIMENSIONS", 32)
+    await (await knowledge.index()).vectors.forget(library.db)
+    await knowledge.reindex()
 
     assert await found_by_meaning(knowledge) == list(FILES)
-
     (collection,) = await library.collections()
     assert collection.get(include=["embeddings"])["embeddings"].shape == (2, 32)
 

@@ -8,8 +8,8 @@ import pytest
 from infra import limits
 from infra.knowledge import readers
 from infra.knowledge.embedding.embedders import EmbedderUnavailable
-from infra.knowledge.indexing.report import Report
 from infra.knowledge.readers.document import Document, Section
+from infra.knowledge.report import Report
 from infra.knowledge.sources.source_store import (
     UnknownSource,
     add_source,

@@ -1,5 +1,6 @@
 """What a reindex tells people, while it runs and when it ends."""
 
+import time
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
@@ -11,6 +12,12 @@ class Progress(BaseModel, frozen=True):
     source: str | None = None
     done: int = 0
     total: int | None = None
+    rate: float | None = None
+    """Documents a second, or passages where there is no source."""
+
+    @property
+    def seconds_left(self) -> float | None:
+        return (self.total - self.done) / self.rate if self.total and self.rate else None
 
 
 OnProgress = Callable[[Progress], Awaitable[None]]
@@ -18,6 +25,20 @@ OnProgress = Callable[[Progress], Awaitable[None]]
 
 async def unwatched(progress: Progress) -> None:
     """For work that nobody follows."""
+
+
+def timed(progress: OnProgress) -> OnProgress:
+    """Add the rate to each report, once there has been a second to measure it by."""
+    began: dict[str | None, float] = {}
+
+    async def report(now: Progress) -> None:
+        if now.stage != "waiting" and now.rate is None:
+            seconds = time.monotonic() - began.setdefault(now.source, time.monotonic())
+            if seconds >= 1 and now.done:
+                now = now.model_copy(update={"rate": now.done / seconds})
+        await progress(now)
+
+    return report
 
 
 class SkippedFile(BaseModel, frozen=True):

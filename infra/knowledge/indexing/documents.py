@@ -1,0 +1,132 @@
+"""Documents and their passages in Postgres. A search sees a document's old text or its new."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import LiteralString
+
+from infra.errors import VouchError
+from infra.knowledge.indexing.passages import NewPassage
+from infra.knowledge.store.audiences import Channels, Rules
+from infra.knowledge.store.state import lock_index, raise_version
+from infra.postgres.database import Queries
+
+_RECORDS: LiteralString = """
+    SELECT key, name, digest, title, version, link, date, address, channels, problem, warning
+    FROM knowledge_documents WHERE source_id = %s"""
+
+
+class SourceRemoved(VouchError):
+    """The source was removed while it was being synced."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that is stored of a document besides its passages."""
+
+    key: str
+    name: str
+    digest: str = ""
+    title: str = ""
+    version: str | None = None
+    link: str | None = None
+    date: datetime.date | None = None
+    address: str | None = None
+    channels: Channels = None
+    problem: str | None = None
+    warning: str | None = None
+
+
+@dataclass(frozen=True)
+class Revision:
+    record: Record
+    passages: Sequence[NewPassage] | None = None
+    """None leaves them as they are."""
+
+
+async def records_of(db: Queries, source_id: int) -> dict[str, Record]:
+    return {record.key: record for record in await db.all(Record, _RECORDS, [source_id])}
+
+
+async def record_of(db: Queries, source_id: int, key: str) -> Record | None:
+    return await db.one(Record, _RECORDS + " AND key = %s", [source_id, key])
+
+
+async def write(
+    db: Queries, source_id: int, revisions: Sequence[Revision], removed: Sequence[str] = ()
+) -> None:
+    """Store the revisions, and delete the documents with the `removed` keys, in one transaction."""
+    async with db.transaction() as transaction:
+        await lock_index(transaction)
+        rules = await Rules.load(transaction, source_id)
+        if source_id not in rules.sources:
+            raise SourceRemoved("The source was removed meanwhile.")
+        for revision in revisions:
+            record = revision.record
+            audience = await rules.audience_of(source_id, record.address, record.channels)
+            id = await _put_record(transaction, source_id, record, audience)
+            if revision.passages is not None:
+                await _put_passages(transaction, id, audience, revision.passages)
+        if removed:
+            await transaction.execute(
+                "DELETE FROM knowledge_documents WHERE source_id = %s AND key = ANY(%s)",
+                [source_id, list(removed)],
+            )
+        if removed or any(revision.passages is not None for revision in revisions):
+            await raise_version(transaction)
+
+
+async def _put_record(db: Queries, source_id: int, record: Record, audience: int) -> int:
+    id: int = await db.value(
+        """INSERT INTO knowledge_documents
+               (source_id, audience_id, key, name, digest, title, version,
+                link, date, address, channels, problem, warning)
+           VALUES (%(source)s, %(audience)s, %(key)s, %(name)s, %(digest)s, %(title)s, %(version)s,
+                   %(link)s, %(date)s, %(address)s, %(channels)s, %(problem)s, %(warning)s)
+           ON CONFLICT (source_id, key) DO UPDATE
+           SET (audience_id, name, digest, title, version, link, date, address, channels, problem,
+                warning)
+             = (%(audience)s, %(name)s, %(digest)s, %(title)s, %(version)s, %(link)s, %(date)s,
+                %(address)s, %(channels)s, %(problem)s, %(warning)s)
+           RETURNING id""",
+        vars(record) | {"source": source_id, "audience": audience},
+    )
+    return id
+
+
+async def _put_passages(db: Queries, id: int, audience: int, new: Sequence[NewPassage]) -> None:
+    """A passage whose text stays keeps its row, so an edit costs only what it changes."""
+    old = defaultdict(list)
+    for row in await db.all(
+        dict,
+        "SELECT id, digest, position, link FROM knowledge_passages WHERE document_id = %s",
+        [id],
+    ):
+        old[row["digest"]].append(row)
+    added, moved = [], []
+    for position, passage in enumerate(new):
+        if not old[passage.digest]:
+            added.append((position, passage.digest, passage.place, passage.link, passage.text))
+            continue
+        row = old[passage.digest].pop(0)
+        if (row["position"], row["link"]) != (position, passage.link):
+            moved.append((row["id"], position, passage.link))
+    # New text enters the log before the old leaves it, so a follower never holds neither.
+    if added:
+        await db.execute(
+            """INSERT INTO knowledge_passages
+                   (document_id, audience_id, position, digest, place, link, text)
+               SELECT %s, %s, *
+               FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::text[])""",
+            [id, audience, *map(list, zip(*added, strict=True))],
+        )
+    if moved:
+        await db.execute(
+            """UPDATE knowledge_passages p SET position = new.position, link = new.link
+               FROM unnest(%b::bigint[], %b::bigint[], %b::text[]) AS new (id, position, link)
+               WHERE p.id = new.id""",
+            [*map(list, zip(*moved, strict=True))],
+        )
+    if gone := [row["id"] for rows in old.values() for row in rows]:
+        await db.execute("DELETE FROM knowledge_passages WHERE id = ANY(%s::bigint[])", [gone])

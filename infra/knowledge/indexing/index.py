@@ -1,0 +1,157 @@
+"""All that writes: syncs into Postgres, and the two followers of its log."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import structlog
+
+from infra.config.settings import Settings
+from infra.knowledge import readers
+from infra.knowledge.embedding.embedders import Embedder
+from infra.knowledge.indexing.following import KeywordFollower, VectorFollower
+from infra.knowledge.indexing.keyword_index import KeywordIndex
+from infra.knowledge.indexing.pacing import Pacer
+from infra.knowledge.indexing.sync import Indexer, Sync
+from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
+from infra.knowledge.report import OnProgress, Progress, Report, timed, unwatched
+from infra.knowledge.sources import Guard, source_store
+from infra.knowledge.sources.changes import Listing
+from infra.knowledge.sources.listing import connector_of
+from infra.knowledge.sources.source_store import Source
+from infra.knowledge.store import log as change_log
+from infra.knowledge.store import state
+from infra.postgres.database import Database, Queries
+
+log = structlog.get_logger()
+
+_FOLLOW_SECONDS = 1
+_AFTER_FAILURE_SECONDS = 10
+# How long a partial loss in a derived index can go unnoticed.
+_REPAIR_SECONDS = 60
+# A small index is whole again within this, and a start waits no longer for a large one.
+_SETTLE_SECONDS = 3
+_SHARE_PROGRESS_SECONDS = 1
+_ANALYZE_PASSAGES = 1_000
+
+
+class Index:
+    def __init__(
+        self,
+        id: str,
+        settings: Settings,
+        db: Database,
+        chroma: ChromaServer,
+        embedder: Embedder,
+        pacer: Pacer,
+    ) -> None:
+        self.id = id
+        self.keywords = KeywordFollower(KeywordIndex(settings.data_dir, id), pacer)
+        self.vectors = VectorFollower(VectorIndex(chroma, id, embedder.name), embedder, pacer)
+        self._settings = settings
+        self._db = db
+        self._embedder = embedder
+        self._pacer = pacer
+        self._losses = 0
+        self._first_rounds = asyncio.Event(), asyncio.Event()
+
+    async def sync(
+        self, sources: Sequence[Source], progress: OnProgress, *, repair: bool = False
+    ) -> Report:
+        started, progress = time.monotonic(), timed(progress)
+        await source_store.follow_links(self._db)
+        async with readers.Reader() as reader:
+            # Restricted ones first: where they turn out to lie narrows the others' documents.
+            syncs = {
+                source.id: await self._sync(source, reader, progress)
+                for source in sorted(sources, key=lambda source: source.channels is None)
+            }
+        embedded = sum(sync.embedded for sync in syncs.values())
+        if embedded >= _ANALYZE_PASSAGES:
+            await self._db.execute(
+                "ANALYZE knowledge_documents, knowledge_passages, knowledge_vectors, knowledge_log"
+            )
+        embedded += await self.catch_up(progress, repair=repair)
+        version = (await state.index_state(self._db)).version
+        log.info("reindexed", version=version, embedded=embedded)
+        return Report(
+            version=version,
+            sources=[syncs[source.id].report for source in sources],
+            embedded=embedded,
+            seconds=time.monotonic() - started,
+        )
+
+    async def catch_up(self, progress: OnProgress = unwatched, *, repair: bool = False) -> int:
+        """Bring both derived indexes up to the log, and count the passages embedded for it."""
+        await self.keywords.catch_up(self._db, wait=True)
+        embedded = await self.vectors.catch_up(self._db, wait=True, progress=progress)
+        if repair:
+            await self.keywords.repair(self._db)
+            await self.vectors.repair(self._db, progress)
+        return embedded
+
+    async def keep_up(self) -> None:
+        """Follow the log until cancelled. Neither index waits for the other."""
+        await asyncio.gather(*map(self._keep_up, (self.keywords, self.vectors), self._first_rounds))
+
+    async def settle(self) -> None:
+        """Give `keep_up` a moment for its first round."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLE_SECONDS):
+                for first_round in self._first_rounds:
+                    await first_round.wait()
+
+    def suspect_loss(self) -> None:
+        """Have the derived indexes checked at the next round."""
+        self._losses += 1
+
+    async def behind(self) -> tuple[int, int]:
+        """How many changes the keyword index, and Chroma, have yet to take in."""
+        return (
+            await change_log.count_after(self._db, await self.keywords.position()),
+            await change_log.count_after(self._db, await self.vectors.position(self._db)),
+        )
+
+    async def _keep_up(
+        self, follower: KeywordFollower | VectorFollower, first_round: asyncio.Event
+    ) -> None:
+        repair_at, losses = 0.0, 0
+        while True:
+            pause = _FOLLOW_SECONDS
+            try:
+                await follower.catch_up(self._db, wait=False)
+                if time.monotonic() >= repair_at or losses != self._losses:
+                    repair_at, losses = time.monotonic() + _REPAIR_SECONDS, self._losses
+                    await follower.repair(self._db)
+            except Exception as error:
+                log.error("index_not_following", exc_info=error)
+                pause = _AFTER_FAILURE_SECONDS
+            first_round.set()
+            await asyncio.sleep(pause)
+
+    async def _sync(self, source: Source, reader: readers.Reader, progress: OnProgress) -> Sync:
+        shared_at = 0.0
+
+        async def show(now: Progress) -> None:
+            nonlocal shared_at
+            if time.monotonic() - shared_at >= _SHARE_PROGRESS_SECONDS:
+                shared_at = time.monotonic()
+                await source_store.share_progress(session, source.id, now)
+            await progress(now)
+
+        async def after_batch(db: Queries) -> None:
+            await self.keywords.catch_up(db, wait=False)
+            await self.vectors.catch_up(db, wait=False)
+
+        async with state.turn(self._db, state.sync_lock(source.id), progress) as session:
+            # The sync that this one has waited for may have moved the cursor.
+            source = await source_store.get_source(session, source.id) or source
+            guard = Guard(self._settings.source_allow) if source.guarded else None
+            listing = Listing(
+                source.location, self._settings, source.base_url, guard, source.cursor
+            )
+            indexer = Indexer(reader, self._embedder, self._pacer, timed(show), after_batch)
+            sync = Sync(session, source, indexer)
+            await sync.run(connector_of(source.location)(listing))
+        return sync

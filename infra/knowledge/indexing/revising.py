@@ -1,0 +1,72 @@
+"""From a change that a source reports to what is to be stored, fetching no more than needed."""
+
+import asyncio
+import time
+from dataclasses import replace
+from hashlib import sha256
+
+from infra import limits
+from infra.knowledge import readers
+from infra.knowledge.indexing import passages
+from infra.knowledge.indexing.documents import Record, Revision
+from infra.knowledge.readers.document import Document, ReaderKilled, Unreadable
+from infra.knowledge.sources.changes import Change, ContentUnavailable
+from infra.text import storable
+
+
+def restated(change: Change, old: Record | None) -> Record:
+    """The stored record, with what the source now says about the document."""
+    channels = change.audience.channels
+    return replace(
+        old or Record(storable(change.id), ""),
+        name=storable(change.name),
+        link=change.link and storable(change.link),
+        address=change.address and storable(change.address),
+        channels=None if channels is None else list(channels),
+    )
+
+
+async def revise(change: Change, old: Record | None, reader: readers.Reader) -> Revision:
+    """Raises ContentUnavailable where the trouble may pass, so that the old text stays."""
+    record = restated(change, old)
+    version = change.version and _digest(change, ascii(change.version).encode())
+    if version and version == record.version:
+        return Revision(record)
+    content = await change.content()
+    data = content if isinstance(content, bytes) else ascii(content).encode()
+    digest = await asyncio.to_thread(_digest, change, data)
+    if digest == record.digest:
+        # Copying a file, or checking it out again, does not make it any newer.
+        return Revision(replace(record, version=version, date=record.date or change.date))
+    record = replace(record, version=version, digest=digest)
+    try:
+        document = await _read(reader, change.filename, content)
+        new = await asyncio.to_thread(passages.passages_of, document, change.link)
+    except Unreadable as reason:
+        return Revision(replace(record, problem=storable(str(reason)), warning=None), [])
+    date, title = document.date or change.date, storable(document.title)
+    return Revision(
+        replace(record, title=title, date=date, problem=None, warning=document.warning), new
+    )
+
+
+async def _read(reader: readers.Reader, filename: str, content: bytes | Document) -> Document:
+    if isinstance(content, Document):
+        return content
+    started = time.monotonic()
+    try:
+        return await reader.read(filename, content)
+    except Unreadable as reason:
+        # A file that ran out of time may do better on a quieter machine.
+        timed_out = time.monotonic() - started >= limits.DOCUMENT_READ_SECONDS
+        if timed_out or isinstance(reason, ReaderKilled):
+            raise ContentUnavailable(str(reason)) from reason
+        raise
+
+
+def _digest(change: Change, data: bytes) -> str:
+    """Of everything that decides what is stored for a document."""
+    recipe = readers.VERSION, passages.VERSION, change.filename, change.link
+    digest = sha256(ascii(recipe).encode())
+    digest.update(data)
+    return digest.hexdigest()

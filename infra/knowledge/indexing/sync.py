@@ -1,0 +1,231 @@
+"""One sync of one source: the same for a folder, a site and every connector.
+
+Documents are stored in small batches as they come. Each batch is embedded before it is stored, so
+a sync that is cut off loses at most the reading of one batch, and the next goes on from there.
+"""
+
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Literal
+
+import structlog
+
+from infra.knowledge import readers
+from infra.knowledge.embedding.embedders import Embedder
+from infra.knowledge.indexing import documents, stored_vectors
+from infra.knowledge.indexing.documents import Record, Revision, SourceRemoved
+from infra.knowledge.indexing.pacing import Pacer
+from infra.knowledge.indexing.revising import restated, revise
+from infra.knowledge.indexing.stored_vectors import Content
+from infra.knowledge.report import OnProgress, Progress, SkippedFile, SourceReport
+from infra.knowledge.sources import Skipped, SourceUnavailable, source_store
+from infra.knowledge.sources.changes import (
+    Change,
+    Complete,
+    ContentUnavailable,
+    Cursor,
+    Event,
+    Extent,
+    Removed,
+)
+from infra.knowledge.sources.source_store import Source
+from infra.postgres.database import Session
+from infra.text import storable
+
+log = structlog.get_logger()
+
+_BATCH_PASSAGES = 500
+_BATCH_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Indexer:
+    """What all syncs of a run share."""
+
+    reader: readers.Reader
+    embedder: Embedder
+    pacer: Pacer
+    progress: OnProgress
+    after_batch: Callable[[Session], Awaitable[object]]
+
+
+class Sync:
+    def __init__(self, session: Session, source: Source, indexer: Indexer) -> None:
+        """The session must hold the source's lock."""
+        self.report = SourceReport(location=source.location)
+        self.embedded = 0
+        self._session = session
+        self._source = source
+        self._indexer = indexer
+        self._known: dict[str, Record] | None = None
+        self._seen: set[str] = set()
+        self._skipped: list[Skipped] = []
+        self._expected = None if source.cursor else source.documents
+        self._may_advance = True
+        # What the next batch stores and deletes, each with the record that it replaces.
+        self._batch: list[tuple[Revision, Record | None]] = []
+        self._gone: list[Record] = []
+        self._batch_passages = 0
+        self._batch_began = time.monotonic()
+        # Pages that have all turned into one text, as into a notice of maintenance.
+        self._texts: set[int] = set()
+        self._lookalikes: list[tuple[Revision, Record | None]] = []
+
+    async def run(self, events: AsyncGenerator[Event]) -> None:
+        if self._source.cursor is None:
+            self._known = await documents.records_of(self._session, self._source.id)
+        await self._show("reading")
+        try:
+            try:
+                async with aclosing(events):
+                    async for event in events:
+                        await self._take(event)
+                await self._finish()
+            except SourceUnavailable as error:
+                log.warning("source_unavailable", source_id=self._source.id)
+                self.report.failure = storable(str(error))
+                await self._store()
+        except SourceRemoved:
+            return
+        await source_store.record_sync(self._session, self._source.id, self.report)
+
+    async def _take(self, event: Event) -> None:
+        match event:
+            case Change():
+                await self._change(event)
+            case Skipped():
+                self._skipped.append(event)
+                self._skip(event.name, event.reason)
+            case Removed():
+                self._seen.add(key := storable(event.id))
+                if old := await self._record(key):
+                    self._gone.append(old)
+                if event.reason:
+                    self._skip(event.name or event.id, event.reason)
+            case Extent():
+                self._expected = event.documents or self._expected
+                await source_store.add_extent(self._session, self._source.id, event.address)
+            case Cursor():
+                await self._finish()
+                if self._may_advance:
+                    await source_store.save_cursor(self._session, self._source.id, event.value)
+            case Complete():
+                await self._remove_unseen(event)
+        await self._show("reading")
+        is_due = time.monotonic() - self._batch_began > _BATCH_SECONDS
+        if is_due or self._batch_passages + len(self._batch) >= _BATCH_PASSAGES:
+            await self._store()
+            await self._indexer.after_batch(self._session)
+
+    async def _record(self, key: str) -> Record | None:
+        if self._known is None:
+            return await documents.record_of(self._session, self._source.id, key)
+        return self._known.get(key)
+
+    async def _change(self, change: Change) -> None:
+        key = storable(change.id)
+        if key in self._seen:
+            self._skip(change.name, "another document of this source has the same name")
+            return
+        self._seen.add(key)
+        await self._indexer.pacer.give_way()
+        old = await self._record(key)
+        try:
+            revision = await revise(change, old, self._indexer.reader)
+        except ContentUnavailable as error:
+            # Past a cursor, the source would never offer the document again.
+            self._may_advance = False
+            self._skip(change.name, str(error))
+            if old and (record := restated(change, old)) != old:
+                self._batch.append((Revision(record), old))
+            return
+        record = revision.record
+        if reason := record.problem or (record.warning and f"in part: {record.warning}"):
+            self._skip(record.name, reason)
+        if revision.passages is None and not record.problem:
+            self.report.unchanged += 1
+        if old and self._is_lookalike(revision):
+            self._lookalikes.append((revision, old))
+        elif record != old:
+            self._batch.append((revision, old))
+            self._batch_passages += len(revision.passages or ())
+
+    def _is_lookalike(self, revision: Revision) -> bool:
+        if revision.passages is None:
+            return False
+        count = len(self._texts)
+        self._texts.add(hash(tuple(passage.text for passage in revision.passages)))
+        return len(self._texts) == count
+
+    async def _remove_unseen(self, listing: Complete) -> None:
+        known = self._known or await documents.records_of(self._session, self._source.id)
+        gone = {storable(skip.name) for skip in self._skipped if not skip.keep}
+        kept = [skip for skip in self._skipped if skip.keep]
+        unseen = [
+            record
+            for key, record in known.items()
+            if key not in self._seen
+            if key in gone or not any(skip.covers(key) for skip in kept)
+        ]
+        lost = sum(not record.problem for record in unseen) + len(self._lookalikes)
+        suspect = not listing.certain and 2 * lost > self._source.documents
+        if await source_store.hold_removal(self._session, self._source.id, suspect):
+            # What is left may be the notice itself, so it replaces nothing either.
+            self._batch = [(new, old) for new, old in self._batch if not (old and new.passages)]
+            raise SourceUnavailable(
+                f"{lost:,} of its {self._source.documents:,} documents seem to be gone, as when a "
+                "site shows a maintenance or sign-in page. They are removed if that lasts a day, "
+                f"or at once with `/vouch sources confirm {self._source.name}` or "
+                f"`vouch index --confirm {self._source.name}`."
+            )
+        self._gone += unseen
+
+    async def _finish(self) -> None:
+        self._batch += self._lookalikes
+        self._lookalikes = []
+        await self._store()
+
+    async def _store(self) -> None:
+        batch, gone = self._batch, self._gone
+        contents = {
+            passage.digest: Content(revision.record.title, passage.place, passage.text)
+            for revision, _ in batch
+            for passage in revision.passages or ()
+        }
+
+        async def before_embedding(done: int, total: int) -> None:
+            await self._show("embedding", unfinished=len(batch) * (total - done) // total)
+            await self._indexer.pacer.give_way()
+
+        if batch or gone:
+            self.embedded += await stored_vectors.embed_new(
+                self._session, self._indexer.embedder, contents, before_embedding
+            )
+            await self._show("storing")
+            await self._indexer.pacer.give_way()
+            revisions, keys = [new for new, _ in batch], [record.key for record in gone]
+            await documents.write(self._session, self._source.id, revisions, keys)
+        for new, old in batch:
+            was_indexed = bool(old and not old.problem)
+            if new.passages is not None and not new.record.problem:
+                (self.report.changed if was_indexed else self.report.added).append(new.record.name)
+            elif new.record.problem and was_indexed:
+                self.report.removed.append(new.record.name)
+        self.report.removed += [record.name for record in gone if not record.problem]
+        self._batch, self._gone, self._batch_passages = [], [], 0
+        self._batch_began = time.monotonic()
+
+    async def _show(
+        self, stage: Literal["reading", "embedding", "storing"], unfinished: int = 0
+    ) -> None:
+        listed = len(self._seen)
+        total = self._expected if self._expected and self._expected >= listed else None
+        done = max(listed - unfinished, 0)
+        await self._indexer.progress(
+            Progress(stage=stage, source=self._source.name, done=done, total=total)
+        )
+
+    def _skip(self, name: str, reason: str) -> None:
+        self.report.skipped.append(SkippedFile(name=storable(name), reason=storable(reason)))

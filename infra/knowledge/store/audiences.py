@@ -1,0 +1,121 @@
+"""Who may see each document: its own source's audience, narrowed by every source that holds it."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+from urllib.parse import unquote
+
+from infra.postgres.database import Queries
+
+Channels = list[str] | None
+"""None means all members."""
+
+_EVERYONE = 0
+
+
+def place_of(address: str) -> str:
+    """One spelling for a path or URL, which begins with that of whatever holds it.
+
+    Spellings that a server or a disk may take for one are one here, which only ever narrows.
+    """
+    address, is_web = re.subn("^https?://", "", address)
+    if is_web:
+        address = re.sub(r"/index\.html?$", "", unquote(address)).replace("?", "/?")
+    return unicodedata.normalize("NFC", address).casefold().rstrip("/") + "/"
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A source, as far as audiences go."""
+
+    id: int
+    location: str | None
+    extents: list[str]
+    channels: Channels
+
+    @cached_property
+    def places(self) -> tuple[str, ...]:
+        return tuple(map(place_of, filter(None, [self.location, *self.extents])))
+
+    def holds(self, address: str) -> bool:
+        return place_of(address).startswith(self.places)
+
+    def encloses(self, inner: "Holder") -> bool:
+        """By the name that was given for the inner one, so that no link or redirect opens it."""
+        place = place_of(inner.location or "")
+        return place.startswith(self.places) and place not in self.places
+
+
+class Rules:
+    """The sources as they are in one transaction, which must hold the index's lock."""
+
+    def __init__(self, db: Queries, holders: list[Holder]) -> None:
+        self._db = db
+        self.sources = {holder.id: holder for holder in holders}
+        self._restricted = [h for h in holders if h.channels is not None and h.location]
+        self._ids: dict[tuple[str, ...], int] = {}
+
+    @classmethod
+    async def load(cls, db: Queries, source_id: int | None = None) -> Self:
+        """Enough to decide for the documents of one source, or of all."""
+        holders = await db.all(
+            Holder,
+            """SELECT id, location, extents, channels FROM knowledge_sources
+               WHERE id = coalesce(%s, id) OR (channels IS NOT NULL AND location IS NOT NULL)""",
+            [source_id],
+        )
+        return cls(db, holders)
+
+    def opened_by(self, source_id: int) -> list[Holder]:
+        """The restricted sources of which this one shows a part to others."""
+        inner = self.sources[source_id]
+        return [
+            outer
+            for outer in self._restricted
+            if outer.encloses(inner)
+            and (inner.channels is None or not {*inner.channels} <= {*(outer.channels or ())})
+        ]
+
+    async def audience_of(self, source_id: int, address: str | None, own: Channels) -> int:
+        """The audience's id. A source that was named inside another decides for its own part."""
+        source = self.sources[source_id]
+        lists = [own, source.channels] + [
+            other.channels
+            for other in self._restricted
+            if address and other.holds(address) and not other.encloses(source)
+        ]
+        if not (restrictions := [set(channels) for channels in lists if channels is not None]):
+            return _EVERYONE
+        channels = tuple(sorted(set.intersection(*restrictions)))
+        if channels not in self._ids:
+            self._ids[channels] = await self._db.value(
+                "SELECT id FROM knowledge_audiences WHERE channels = %s", [list(channels)]
+            ) or await self._db.value(
+                "INSERT INTO knowledge_audiences (channels) VALUES (%s) RETURNING id",
+                [list(channels)],
+            )
+        return self._ids[channels]
+
+
+async def decide_again(transaction: Queries, source_id: int | None = None) -> None:
+    """Give the documents of one source, or of all, the audience that the sources now give them."""
+    rules = await Rules.load(transaction, source_id)
+    documents = await transaction.all(
+        dict,
+        """SELECT id, source_id, address, channels, audience_id FROM knowledge_documents
+           WHERE source_id = coalesce(%s, source_id)""",
+        [source_id],
+    )
+    moves = defaultdict(list)
+    for row in documents:
+        audience = await rules.audience_of(row["source_id"], row["address"], row["channels"])
+        if audience != row["audience_id"]:
+            moves[audience].append(row["id"])
+    for audience, ids in moves.items():
+        await transaction.execute(
+            "UPDATE knowledge_documents SET audience_id = %s WHERE id = ANY(%s::bigint[])",
+            [audience, ids],
+        )
