@@ -5,8 +5,12 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+<<<<<<< ours
 from graphs.chat.offers import for_the_router
 from graphs.material.pointing import digest
+=======
+from graphs.material.pointing import digest, meant
+>>>>>>> theirs
 from graphs.research.followup import standalone
 from graphs.steps.ask import Ask
 from graphs.word_rules.keywords import keywords
@@ -82,7 +86,8 @@ class WordRouter:
     async def route(self, ask: Ask) -> Route:
         if wants_code(ask.prose) or not ask.prose:
             return Route(to="code", question=ask.turn.text, ask_back="")
-        return Route(to="research", question=standalone(ask.prose, ask.memory), ask_back="")
+        question = standalone(meant(ask.prose, ask.context.material), ask.memory)
+        return Route(to="research", question=question, ask_back="")
 
     def is_worth_pursuing(self, ask: Ask) -> bool:
         if is_doubt(ask.prose):

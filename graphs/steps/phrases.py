@@ -27,7 +27,14 @@ class Phrase(Enum):
     QUOTED_PAGE = ("Quoted from the web, {name} {mark}:", "웹({name})에서 인용 {mark}:")
     QUOTED_PERSON = ("Quoted from {name} {mark}:", "{name} 님의 답변 인용 {mark}:")
     QUOTED_MESSAGE = ("Quoted from {name}'s message {mark}:", "{name} 님의 메시지에서 인용 {mark}:")
+<<<<<<< ours
     QUOTED_TOOL = ("From the tool {name} {mark}:", "{name} 도구의 결과 {mark}:")
+=======
+    CANNOT_SUMMARISE = (
+        "No model is set up here, so I cannot summarise. I can quote a part.",
+        "모델이 설정되어 있지 않아 요약할 수 없습니다. 대신 일부를 인용합니다.",
+    )
+>>>>>>> theirs
     QUOTED_ATTACHMENT = (
         "Quoted from the attachment {name} {mark}:",
         "첨부 파일 {name}에서 인용 {mark}:",
