@@ -69,7 +69,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
 
 async def _advance_before_indexing(services: Services, session: Session, thread_id: str) -> None:
     with services.knowledge.pacer.question():
-        await advance(services, session, thread_id)
+        await advance(services, session, thread_id=thread_id)
 
 
 async def _prepare_index(services: Services) -> None:
