@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import structlog
-from rapidfuzz import fuzz, utils
+from rapidfuzz import fuzz, process, utils
 from rapidfuzz.distance import OSA
 
 from infra.errors import VouchError
@@ -30,6 +30,9 @@ _CONTRARY_CEILING = 0.6
 _NEGATION = re.compile(r"(?i)\b(?:un(?!i|der)|non|not?\b|without\b|[무비미][가-힣])")
 _CANDIDATES = 5
 _RETRY_SECONDS = 300
+_WHOLE_GLOSSARY = 300
+_SHORTLIST = 50
+_VECTORS_KEPT = 10_000
 
 
 def is_settled(candidates: Sequence[Candidate]) -> bool:
@@ -41,15 +44,18 @@ class Similarity:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
         self._vectors: dict[str, Vectors] = {}
-        self._embedding = asyncio.Lock()
+        self._looking_up = asyncio.Lock()
         self._retry_at = 0.0
 
     async def closest(self, word: str, lexicon: Lexicon) -> list[Candidate]:
         """Best first, one for each entry."""
-        slips = lexicon.slips(word)
-        if slips and not await asyncio.to_thread(self.may_be_slip, word):
-            slips = []
-        return await self.closest_of(word, lexicon.forms, slips)
+        # Lookups take turns, so that together they use one core. Questions do not wait here.
+        async with self._looking_up:
+            slips = await asyncio.to_thread(lexicon.slips, word)
+            if slips and not await asyncio.to_thread(self.may_be_slip, word):
+                slips = []
+            forms = await asyncio.to_thread(_shortlist, word, lexicon.forms)
+            return await self.closest_of(word, forms, slips)
 
     async def closest_of(
         self, word: str, forms: Sequence[Form], slips: Sequence[Form] = ()
@@ -68,16 +74,21 @@ class Similarity:
         """The cosine to each form that the embedder can read."""
         if self._can_read(word):
             with self._spelling_alone_on_failure():
-                async with self._embedding:
-                    new = [form.text for form in forms if form.text not in self._vectors]
-                    if new := list(filter(self._can_read, new)):
-                        encodings = await self._embedder.encode_bulk(new)
-                        self._vectors |= {t: e.vector for t, e in zip(new, encodings, strict=True)}
-                if texts := [form.text for form in forms if form.text in self._vectors]:
-                    [encoding] = await self._embedder.encode([word])
-                    cosines = np.array([self._vectors[text] for text in texts]) @ encoding.vector
-                    return dict(zip(texts, cosines.tolist(), strict=True))
+                texts = [form.text for form in forms if self._can_read(form.text)]
+                if texts:
+                    *vectors, wanted = await self._vectors_of([*texts, word])
+                    return dict(zip(texts, (np.array(vectors) @ wanted).tolist(), strict=True))
         return {}
+
+    async def _vectors_of(self, texts: Sequence[str]) -> list[Vectors]:
+        known = {text: self._vectors[text] for text in texts if text in self._vectors}
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            encodings = await self._embedder.encode(new)
+            known |= {text: each.vector for text, each in zip(new, encodings, strict=True)}
+            if len(self._vectors) > _VECTORS_KEPT:
+                self._vectors.clear()
+            self._vectors |= known
+        return [known[text] for text in texts]
 
     def _can_read(self, text: str) -> bool:
         return time.monotonic() >= self._retry_at and language_of(text) in self._embedder.languages
@@ -89,6 +100,22 @@ class Similarity:
         except VouchError:
             log.warning("glossary_embedder_unavailable", embedder=self._embedder.name)
             self._retry_at = time.monotonic() + _RETRY_SECONDS
+
+
+def _shortlist(word: str, forms: Sequence[Form]) -> Sequence[Form]:
+    """The forms that are worth embedding: of a large glossary, those spelt most like the word.
+
+    Meaning alone scores less than CONFIDENT, so a form that settles a word is spelt like it.
+    """
+    if len(forms) <= _WHOLE_GLOSSARY:
+        return forms
+    texts = [form.text for form in forms]
+    chosen: set[int] = set()
+    for scorer in (fuzz.token_sort_ratio, fuzz.token_set_ratio):
+        # Unlike `extract`, this lets other threads run.
+        [scores] = process.cdist([word], texts, scorer=scorer, processor=utils.default_process)
+        chosen.update(np.argsort(-scores, kind="stable")[:_SHORTLIST].tolist())
+    return [forms[index] for index in sorted(chosen)]
 
 
 def _ranked(
