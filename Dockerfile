@@ -17,9 +17,9 @@ FROM install AS models
 ARG VOUCH_EMBEDDINGS
 ARG VOUCH_RERANKER
 WORKDIR /
-RUN python -c "from infra.environment import load_settings; \
-from infra.knowledge.embedders import download_models; \
-from infra.settings import Settings; \
+RUN python -c "from infra.config.environment import load_settings; \
+from infra.knowledge.embedding.embedders import download_models; \
+from infra.config.settings import Settings; \
 download_models(Settings()); download_models(load_settings())"
 
 
@@ -34,7 +34,9 @@ COPY --from=models --chown=10001:10001 /var/cache/vouch /var/cache/vouch
 
 USER 10001
 WORKDIR /var/lib/vouch
-ENV VOUCH_DATA_DIR=/var/lib/vouch/data \
+# Of /var/cache, only Vouch's folder is writable, and a model may be downloaded later.
+ENV HF_HOME=/var/cache/vouch/huggingface \
+    VOUCH_DATA_DIR=/var/lib/vouch/data \
     VOUCH_HOST=0.0.0.0 \
     VOUCH_PORT=3000
 EXPOSE 3000

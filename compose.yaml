@@ -17,11 +17,18 @@ services:
       VOUCH_SOURCES: ${VOUCH_SOURCES:-/documents}
       VOUCH_HOST: 0.0.0.0
       VOUCH_PORT: "3000"
+      # A company's proxy cannot reach these. Programs differ in which spelling they read.
+      NO_PROXY: &direct chroma,host.docker.internal,${NO_PROXY:-${no_proxy:-localhost}}
+      no_proxy: *direct
+    # In the container, localhost is not the host. A local model is at this name.
+    extra_hosts:
+      - host.docker.internal:host-gateway
     volumes:
       - ./documents:/documents:ro
-    # Docker picks a port for each copy, so --scale vouch=3 works.
+    # Docker picks a port for each copy, so --scale vouch=3 works. Slack over HTTP needs a fixed
+    # one: set PUBLISH=127.0.0.1:3000:3000 in .env.
     ports:
-      - 127.0.0.1::3000
+      - ${PUBLISH:-127.0.0.1::3000}
     networks: [default, stores]
     # Approved programs write here.
     tmpfs:
@@ -42,7 +49,7 @@ services:
     command:
       - postgres
       # Enough for ten copies of the bot.
-      - --max_connections=300
+      - --max_connections=400
       # A failed statement or row may hold what someone asked.
       - --log_min_error_statement=panic
       - --log_error_verbosity=terse
