@@ -9,7 +9,8 @@ import structlog
 
 from bot.jobs.worker import working
 from bot.listeners.app import create_app
-from bot.ops.server import ReadinessCheck, create_server, listening, receive_from_slack
+from bot.ops.readiness import Readiness
+from bot.ops.server import create_server, listening, receive_from_slack
 from bot.policy import Policy
 from bot.services import Services
 from bot.slack.client import open_slack
@@ -20,9 +21,9 @@ from bot.wiring import open_core, open_tools
 from graphs.glossary.graph import build_cascade
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
-from infra.errors import VouchError
 from infra.knowledge.sources.configured import add_configured_sources
 from infra.servers import storage
+from infra.telemetry.redaction import Redactor
 
 log = structlog.get_logger()
 
@@ -65,30 +66,20 @@ async def running(
         await services.policy.check_quorums()
         index_ready = await enter(working(services))
 
-        async def check_index() -> None:
-            if not index_ready.is_set():
-                raise VouchError("The index is being prepared.")
-            await core.knowledge.check()
-
-        async def check_slack() -> None:
-            if check_socket is None:
-                raise VouchError("The socket to Slack is being opened.")
-            await check_socket()
-
-        check_socket: ReadinessCheck | None = None
+        readiness = Readiness(services, index_ready)
         token = settings.slack_app_token
-        checks: dict[str, ReadinessCheck] = {
-            "database": lambda: core.db.value("SELECT 1"),
-            "index": check_index,
-            **({"slack": check_slack} if token else {}),
-        }
         bolt = create_app(services)
-        server = create_server(core.db, checks)
+        server = create_server(
+            core.db,
+            readiness.checks,
+            listed_only_when_failing=readiness.listed_only_when_failing,
+            redact=Redactor(settings),
+        )
         if not token and settings.slack_signing_secret:
             receive_from_slack(server, bolt, settings.slack_signing_secret.get_secret_value())
         # Before the socket, which the SDK tries for ever if a firewall blocks it.
         port = await enter(listening(server, settings.host, settings.port))
         if token:
-            check_socket = await enter(socket_mode(bolt, slack, token.get_secret_value()))
+            readiness.check_socket = await enter(socket_mode(bolt, slack, token.get_secret_value()))
         log.info("serving", port=port, tools=[tool.spec.name for tool in services.tools])
         yield Running(services, port, index_ready)

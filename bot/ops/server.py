@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
 
 import structlog
@@ -33,33 +33,40 @@ class _Probe:
     def __init__(self, name: str, check: ReadinessCheck) -> None:
         self._name = name
         self._check = check
-        self._running: asyncio.Task[bool] | None = None
-        self._passed = True
+        self._running: asyncio.Task[str | None] | None = None
+        self._fault: str | None = None
 
-    async def passes(self) -> bool:
+    async def fault(self) -> str | None:
+        """Why the check fails, or None if it passes."""
         if self._running is None or self._running.done():
             self._running = asyncio.create_task(self._try())
         # Not wait_for: cancelling a query waits for the server too.
         done, _ = await asyncio.wait([self._running], timeout=CHECK_SECONDS)
-        return any(task.result() for task in done)
+        return done.pop().result() if done else f"No answer within {CHECK_SECONDS} seconds."
 
-    async def _try(self) -> bool:
+    async def _try(self) -> str | None:
         try:
             await self._check()
         except Exception as error:
-            if self._passed:
+            if not self._fault:
                 log.warning("not_ready", part=self._name, exc_info=error)
-            self._passed = False
+            self._fault = str(error) if isinstance(error, VouchError) else type(error).__name__
         else:
-            self._passed = True
-        return self._passed
+            self._fault = None
+        return self._fault
 
     async def close(self, server: web.Application) -> None:
         if self._running:
             self._running.cancel()
 
 
-def create_server(db: Database, checks: Mapping[str, ReadinessCheck]) -> web.Application:
+def create_server(
+    db: Database,
+    checks: Mapping[str, ReadinessCheck],
+    *,
+    listed_only_when_failing: Collection[str] = (),
+    redact: Callable[[str], str] = str,
+) -> web.Application:
     probes = {name: _Probe(name, check) for name, check in checks.items()}
     gauges = _Probe("gauges", lambda: _read_gauges(db))
     disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -68,13 +75,17 @@ def create_server(db: Database, checks: Mapping[str, ReadinessCheck]) -> web.App
         return web.json_response({"status": "ok"})
 
     async def readiness(request: web.Request) -> web.Response:
-        passed = await asyncio.gather(*(probe.passes() for probe in probes.values()))
-        parts = dict(zip(probes, passed, strict=True))
-        return web.json_response(parts, status=200 if all(passed) else 503)
+        faults = await asyncio.gather(*(probe.fault() for probe in probes.values()))
+        causes = {name: redact(fault) for name, fault in zip(probes, faults, strict=True) if fault}
+        parts = {name: True for name in probes if name not in listed_only_when_failing}
+        if not causes:
+            return web.json_response(parts)
+        body = {**parts, **dict.fromkeys(causes, False), "causes": causes}
+        return web.json_response(body, status=503)
 
     async def scrape(request: web.Request) -> web.Response:
         # The counters matter most while Postgres is down, but an old gauge would mislead.
-        if not await gauges.passes():
+        if await gauges.fault():
             metrics.FAILURES.labels("postgres").inc()
             for gauge in metrics.FROM_POSTGRES:
                 gauge.set(math.nan)

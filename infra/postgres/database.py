@@ -42,13 +42,19 @@ def lock_key(name: LiteralString = "%s") -> LiteralString:
 
 
 class DatabaseUnavailable(VouchError):
-    """Postgres cannot be reached, or the connection broke. Trying again later may work."""
+    """Postgres cannot be reached, or cannot write. Trying again later may work."""
 
 
 @contextmanager
 def translated_errors() -> Iterator[None]:
     try:
         yield
+    except psycopg.errors.DiskFull as error:
+        raise DatabaseUnavailable("Postgres's disk is full. Free some space on it.") from error
+    except psycopg.errors.ReadOnlySqlTransaction as error:
+        raise DatabaseUnavailable(
+            "Postgres is read-only: it is a replica, or its host has locked it for lack of space."
+        ) from error
     except psycopg.OperationalError as error:
         reason = str(error).partition("\n")[0]
         raise DatabaseUnavailable(
