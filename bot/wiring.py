@@ -54,6 +54,6 @@ async def open_core(settings: Settings) -> AsyncIterator[Core]:
         models = open_models(settings)
         glossary = Glossary(settings, db)
         widening = WideningSearcher(knowledge, glossary)
-        searcher = Library(widening, Documents(db))
+        searcher = Library(widening, Documents(db), settings.context_tokens)
         assistant = build_assistant(searcher, models, settings)
         yield Core(db, knowledge, glossary, searcher, models, assistant)

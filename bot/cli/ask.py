@@ -16,6 +16,7 @@ from bot.turns.exposure import warnings_for
 from bot.turns.material.notice import sentences_on
 from bot.turns.material.reading import Uses, keep, material_of, open_reader
 from bot.turns.meter import Meter
+from bot.turns.records import ThreadRecords
 from bot.views.blocks import visible
 from bot.wiring import Core, open_core, open_tools
 from graphs.code.pasted import asks_to_run
@@ -33,6 +34,7 @@ from infra.conversations import admin_lists, attachments, audit, files, threads,
 from infra.conversations.attachments import StoredAttachment
 from infra.conversations.threads import TERMINAL, Thread
 from infra.errors import VouchError
+from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope
 from infra.postgres.database import Session
 from infra.text import storable
@@ -61,7 +63,13 @@ async def ask(
         executor = LedgerExecutor(session, thread_id, tools)
         topics = await admin_lists.combined(session, settings, "sensitive_topics")
         zone = datetime.now().astimezone().tzinfo or UTC
-        context = RunContext(executor=executor, sensitive_topics=topics, timezone=zone)
+        context = RunContext(
+            executor=executor,
+            sensitive_topics=topics,
+            timezone=zone,
+            access=Access(session, Scope(channel=channel)),
+            records=ThreadRecords(session, thread_id),
+        )
         terminal = _Terminal(settings, core, session, thread_id, executor, context)
         uses = Uses(programs=CODE in executor.tools, models=core.models)
         attached = await _attach(session, thread_id, paths, uses)

@@ -7,6 +7,7 @@ from bot.slack.ids import is_workflow
 from bot.turns.material.gathering import files_of, gather, question_of
 from bot.turns.material.notice import sentences_on
 from bot.turns.material.reading import Uses
+from bot.turns.records import ThreadRecords
 from bot.views import blocks
 from graphs.code.pasted import asks_to_run
 from graphs.material.types import Material
@@ -16,6 +17,7 @@ from infra.approvals.results import CODE
 from infra.conversations import admin_lists, outbox, preferences
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope
 from infra.postgres.database import Session
 
@@ -70,6 +72,8 @@ async def context_for(
         material=await gather(services, session, turn, situation.scope, uses, asker.zone),
         asker_title=asker.title,
         timezone=asker.zone,
+        access=Access(session, situation.scope),
+        records=ThreadRecords(session, turn.thread_id),
     )
 
 

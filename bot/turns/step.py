@@ -15,7 +15,7 @@ from bot.turns.material.recent import recent_memory
 from bot.turns.meter import Meter
 from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
-from bot.views import blocks, trouble
+from bot.views import blocks, trouble, withheld
 from bot.views import reply as reply_view
 from graphs.conversation import Conversation, CutOff, Finished, Paused, Position, Run
 from graphs.turn import Progress, Reply, Stage
@@ -96,13 +96,17 @@ class Step:
         await inbox.start_attempt(session, turn.id)
         if position is None and turn.kind != "expert":
             await self._admit()
+        if position or turn.kind == "rewind":
+            # A new message says whether its channel is shared. Nothing does for an old one.
+            self._services.directory.refresh(self._thread.channel)
+            self._services.directory.person.cache_invalidate(turn.author)
         situation = await situation_of(self._services, turn)
         if position is None or isinstance(position, CutOff) or approval:
             position = await self._run(position, approval, situation)
         match position:
             case Paused():
                 await self._raise_card(position, situation)
-            case Finished(reply=Reply(kind="handoff")):
+            case Finished(reply=Reply(kind="handoff") | Reply(offers_expert=True)):
                 await self._hand_off(position, situation)
             case Finished():
                 await self._reply(position)
@@ -211,6 +215,8 @@ class Step:
                 experts=experts,
                 copies=copies,
                 private=situation.private,
+                documents=reply.documents,
+                offered=reply.offers_expert,
             )
             await self._end(reply.kind, partial, finished)
 
@@ -237,12 +243,18 @@ class Step:
     ) -> None:
         turn = self._turn
         name = f"reply:{turn.id}"
+        documents = finished.reply.documents if finished else []
+        guard = outbox.Guard(
+            asker=turn.author, documents=documents, instead=withheld.reply(turn.id)
+        )
         async with self._session.transaction() as tx:
             await outbox.close_draft(tx, turn.thread_id, becomes=name if pages else None)
-            await outbox.put(tx, turn.thread_id, name, pages)
+            await outbox.put(tx, turn.thread_id, name, pages, guard=guard)
             # Slack takes no empty file.
             for file in (file for file in finished.reply.files if file.size) if finished else ():
-                await outbox.put_file(tx, turn.thread_id, f"file:{turn.id}:{file.id}", file.id)
+                await outbox.put_file(
+                    tx, turn.thread_id, f"file:{turn.id}:{file.id}", file.id, guard
+                )
             question = finished.reply.question if finished else ""
             checkpoint = finished.checkpoint_id if finished else None
             await inbox.finish(tx, turn.id, outcome, question, checkpoint)

@@ -18,9 +18,9 @@ from graphs.citations import disarmed
 from graphs.code.author import ModelAuthor
 from graphs.code.graph import build_code
 from graphs.code.pasted import FENCE, asks_to_run, program_to_run
+from graphs.material.quoting import ConversationQuoter
 from graphs.memory import Memory
 from graphs.research.graph import build_research, first_try
-from graphs.research.quoter import Quoter
 from graphs.research.researcher import ModelResearcher, Researcher
 from graphs.steps.ask import Ask
 from graphs.steps.library import RETRIEVAL_LENGTH, Library
@@ -190,8 +190,8 @@ async def finish(state: ThreadState) -> ThreadState:
 
 
 def build_assistant(searcher: Searcher, models: Models | None, settings: Settings) -> Graph:
-    library = Library.of(searcher)
-    researcher = ModelResearcher(library, models) if models else Quoter(searcher)
+    library = Library.of(searcher, settings.context_tokens)
+    researcher = ModelResearcher(library, models) if models else ConversationQuoter(searcher)
     verifier = Verifier(ModelPageReader(models) if models else WordPageReader(), settings)
     dispatcher = Dispatcher(ModelRouter(models) if models else WordRouter(), researcher, library)
 

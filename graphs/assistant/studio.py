@@ -53,5 +53,5 @@ async def open_graph() -> AsyncIterator[Graph]:
     settings = await asyncio.to_thread(load_settings)
     async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
         searcher = WideningSearcher(knowledge, Glossary(settings, db))
-        library = Library(searcher, Documents(db))
+        library = Library(searcher, Documents(db), settings.context_tokens)
         yield for_studio(build_assistant(library, open_models(settings), settings))

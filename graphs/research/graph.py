@@ -121,7 +121,7 @@ class Steps:
         if not verified.pages:
             return go("propose_search", query=verified.better_query)
         # The pages were asked for, so they have the first claim on the budget.
-        fitting = within(limits.CONTEXT_TOKENS, [*verified.pages, *state.kept])
+        fitting = within(self.verifier.settings.context_tokens, [*verified.pages, *state.kept])
         evidence = dict.fromkeys([*state.kept, *verified.pages])
         return go("write", evidence=[item for item in evidence if item in fitting])
 
@@ -152,7 +152,7 @@ class Steps:
         brought = [item for item in state.evidence if item.kind in ("web", "person")]
         evidence = dict.fromkeys([*brought, *await self.researcher.find(ask)])
         return {
-            "evidence": within(limits.CONTEXT_TOKENS, evidence),
+            "evidence": within(self.verifier.settings.context_tokens, evidence),
             "question": shorten(ask.turn.text, RETRIEVAL_LENGTH),
             "attempt": None,
             "objection": None,
