@@ -5,12 +5,8 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
-<<<<<<< ours
 from graphs.chat.offers import for_the_router
-from graphs.material.pointing import digest
-=======
 from graphs.material.pointing import digest, meant
->>>>>>> theirs
 from graphs.research.followup import standalone
 from graphs.steps.ask import Ask
 from graphs.word_rules.keywords import keywords
