@@ -23,18 +23,19 @@ class Phrase(Enum):
     EMPTY = ("What would you like to know?", "무엇이 궁금하신가요?")
     FAILED = ("I could not finish this. {problem}", "요청을 끝내지 못했습니다. {problem}")
 
+    OLDER_VERSION = (
+        "An older document says it differently.",
+        "이전 문서에는 다르게 적혀 있습니다.",
+    )
     QUOTED_DOCUMENT = ("Quoted from the team's documents {mark}:", "팀 문서에서 인용 {mark}:")
     QUOTED_PAGE = ("Quoted from the web, {name} {mark}:", "웹({name})에서 인용 {mark}:")
     QUOTED_PERSON = ("Quoted from {name} {mark}:", "{name} 님의 답변 인용 {mark}:")
     QUOTED_MESSAGE = ("Quoted from {name}'s message {mark}:", "{name} 님의 메시지에서 인용 {mark}:")
-<<<<<<< ours
     QUOTED_TOOL = ("From the tool {name} {mark}:", "{name} 도구의 결과 {mark}:")
-=======
     CANNOT_SUMMARISE = (
         "No model is set up here, so I cannot summarise. I can quote a part.",
         "모델이 설정되어 있지 않아 요약할 수 없습니다. 대신 일부를 인용합니다.",
     )
->>>>>>> theirs
     QUOTED_ATTACHMENT = (
         "Quoted from the attachment {name} {mark}:",
         "첨부 파일 {name}에서 인용 {mark}:",
