@@ -74,15 +74,14 @@ class Schema:
         if isinstance(types := part.get("type"), list):
             kept = [each for each in types if each != "null"]
             return part | {"type": kept[0]} if len(kept) == 1 else part
-        options = [self.resolved(each) for each in part.get("anyOf", part.get("oneOf", []))]
+        options = [self.resolved(each) for each in _options(part)]
         others = [each for each in options if each.get("type") != "null"]
         return others[0] | part if len(others) == 1 else part
 
     def with_defaults(self, value: Any, part: Json | bool) -> Any:
         """The value with the defaults that a server would apply unseen, at any depth."""
         part = self.resolved(part)
-        options = part.get("anyOf", part.get("oneOf", []))
-        fitting = [option for option in options if self._accepts(option, value)]
+        fitting = [option for option in _options(part) if self._accepts(option, value)]
         for branch in [*part.get("allOf", []), *fitting[:1]]:
             value = self.with_defaults(value, branch)
         if isinstance(value, list) and isinstance(items := part.get("items"), dict):
@@ -108,7 +107,7 @@ class Schema:
         return validator_for(self.root, Draft202012Validator)(self.root, registry=Registry())
 
     def _accepts(self, part: Json | bool, value: Any) -> bool:
-        return self._validator.evolve(schema=part).is_valid(value)
+        return bool(self._validator.evolve(schema=part).is_valid(value))
 
     def _look_up(self, reference: str) -> Any:
         resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(self.root))
@@ -119,6 +118,10 @@ class Schema:
         for keyword in ("allOf", "anyOf", "oneOf"):
             for branch in part.get(keyword, []):
                 yield from self._branches(branch)
+
+
+def _options(part: Json) -> list[Json | bool]:
+    return [*part.get("anyOf", []), *part.get("oneOf", [])]
 
 
 def references_in(value: Any) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
-from bot.ops.doctor import model, slack
+from bot.ops.doctor import model, slack, tools
 from bot.ops.doctor.diagnostic import Diagnostic, NotChecked
 from infra.config.settings import Settings
 from infra.errors import VouchError
@@ -98,4 +98,5 @@ DIAGNOSTICS = (
     ),
     Diagnostic("Search", _search, ("TAVILY_API_KEY",)),
     Diagnostic("Sandbox", _sandbox, ("VOUCH_SANDBOX", "VOUCH_SANDBOX_PYTHON")),
+    Diagnostic("Tools", tools.servers, ("VOUCH_MCP_CONFIG",)),
 )
