@@ -55,5 +55,5 @@ async def open_core(settings: Settings) -> AsyncIterator[Core]:
         glossary = Glossary(settings, db)
         widening = WideningSearcher(knowledge, glossary)
         searcher = Library(widening, Documents(db), settings.context_tokens)
-        assistant = build_assistant(searcher, models, settings)
+        assistant = build_assistant(searcher, models, settings, knowledge.embedder)
         yield Core(db, knowledge, glossary, searcher, models, assistant)

@@ -94,6 +94,12 @@ RENAMED = {
         "DOCUMENTATION_PASSAGES": "graphs.steps.library:MOST_HITS",
     },
     "graphs.glossary.state": {"Outcome": "Standardised"},
+    "graphs.research.quoter": {
+        "CLOSE_SCORE": "graphs.research.choosing:CLOSE_SCORE",
+        "FAIR_SCORE": "graphs.research.choosing:FAIR_SCORE",
+        "FOLLOW_UP_PASSAGES": "graphs.research.followup:PASSAGES",
+        "HINT_LENGTH": "graphs.memory:TOPIC_LENGTH",
+    },
     "graphs.memory": {"Exchange.as_testimony": "Exchange.as_evidence"},
     "infra.conversations.audit": {"Entry": "AuditEntry"},
     "infra.conversations.inbox": {"forgive_attempts": "reset_attempts"},

@@ -4,24 +4,31 @@ import asyncio
 import json
 import statistics
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from uuid import uuid4
 
 import click
 from pydantic import BaseModel
 
 from bot.cli.terminal import say
 from bot.wiring import Core, open_core
-from graphs.research.judging import Score, judge
-from graphs.turn import RunContext, Turn
+from graphs.research.followup import Interpreter
+from graphs.research.judging import Score, converse, is_in_prompt, judge, queries_for
 from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.knowledge.search.closeness import Closeness
 from infra.knowledge.search.evaluation import Evaluation, Question, load_questions
 from infra.knowledge.search.evaluation import evaluate as evaluate_search
-from infra.knowledge.types import Scope
+from infra.knowledge.types import Findings, Scope
 from infra.llm.models import ModelFailure, Models
 
 _AT_ONCE = 4
+
+
+class Prompts(BaseModel):
+    in_prompt: float | None
+    """The share of answerable questions whose evidence a model's first prompt would hold."""
+    not_in_prompt: list[str]
 
 
 class Answers(BaseModel):
@@ -42,15 +49,36 @@ async def evaluate(
     async with open_core(settings) as core:
         if not (await core.knowledge.status()).passages:
             raise VouchError("Nothing is indexed yet. Run `vouch index FOLDER`.")
-        found = await evaluate_search(core.searcher, questions, scope)
+        found = await evaluate_search(
+            core.searcher, questions, scope, partial(_follow_up, core, scope)
+        )
+        in_prompt = {
+            asked: await is_in_prompt(core.searcher, asked, scope)
+            for asked in questions
+            if asked.answerable
+        }
         answers = None
         if core.models and not retrieval_only:
             answers = await _score_answers(core, core.models, questions, scope)
+    prompts = Prompts(
+        in_prompt=_share(in_prompt.values()),
+        not_in_prompt=[asked.question for asked, is_in in in_prompt.items() if not is_in],
+    )
     if as_json:
-        result = {**found.model_dump(), "answers": answers and answers.model_dump()}
-        click.echo(json.dumps(result, ensure_ascii=False))
+        scores = {**found.model_dump(), **prompts.model_dump()}
+        scores["answers"] = answers and answers.model_dump()
+        click.echo(json.dumps(scores, ensure_ascii=False))
     else:
-        _print(found, answers)
+        _print(found, prompts, answers)
+
+
+async def _follow_up(core: Core, scope: Scope, asked: Question) -> Findings:
+    """Search as the bot would after the earlier messages, without calling a model."""
+    if core.models:
+        return await core.searcher.search_all(queries_for(asked), scope)
+    _, memory = await converse(core.assistant, asked.earlier, scope)
+    interpreter = Interpreter(core.searcher, Closeness(core.knowledge.embedder))
+    return (await interpreter.read(asked.question, memory.last_asked, scope)).findings
 
 
 async def _score_answers(
@@ -59,16 +87,15 @@ async def _score_answers(
     slots = asyncio.Semaphore(_AT_ONCE)
 
     async def score(asked: Question) -> Score | None:
-        turn = Turn(id=uuid4().hex, text=asked.question, author="vouch eval", scope=scope)
+        messages = [*asked.earlier, asked.question]
         async with slots:
-            # With no executor, no search can be proposed.
-            reply = (await core.assistant.ainvoke({"turn": turn}, context=RunContext()))["reply"]
+            (*_, reply), _ = await converse(core.assistant, messages, scope)
             if reply.kind == "failure":
                 return None
             evidence = asked.evidence or asked.source
             try:
                 return await judge(
-                    models, asked.question, reply, evidence=evidence, source=asked.source
+                    models, "\n".join(messages), reply, evidence=evidence, source=asked.source
                 )
             except ModelFailure:
                 return None
@@ -94,10 +121,11 @@ def _share(outcomes: Iterable[bool]) -> float | None:
     return statistics.fmean(listed) if (listed := [*outcomes]) else None
 
 
-def _print(found: Evaluation, answers: Answers | None) -> None:
+def _print(found: Evaluation, prompts: Prompts, answers: Answers | None) -> None:
     figures = {
         "Recall@4": found.recall,
         "MRR": found.mrr,
+        "Evidence in the prompt": prompts.in_prompt,
         "Answerable or not, balanced accuracy": found.balanced_accuracy,
     }
     if answers:
@@ -119,6 +147,9 @@ def _print(found: Evaluation, answers: Answers | None) -> None:
             f"  expected {miss.expected or 'nothing'}; found {', '.join(miss.found) or 'nothing'}",
             dim=True,
         )
+    if prompts.not_in_prompt:
+        say("\nEvidence that the prompt lacks", bold=True)
+        say("\n".join(prompts.not_in_prompt))
     if answers and answers.misses:
         say("\nAnswers that fell short", bold=True)
         say("\n".join(answers.misses))

@@ -32,6 +32,8 @@ from graphs.word_rules import rules
 from graphs.work import Builder, Graph, Next, go, log_or_reraise
 from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.knowledge.embedding.embedders import Embedder
+from infra.knowledge.search.closeness import Closeness
 from infra.knowledge.types import Searcher
 from infra.llm.models import Models
 from infra.text import shorten
@@ -189,11 +191,17 @@ async def finish(state: ThreadState) -> ThreadState:
     return {"reply": reply, "memory": memory}
 
 
-def build_assistant(searcher: Searcher, models: Models | None, settings: Settings) -> Graph:
+def build_assistant(
+    searcher: Searcher, models: Models | None, settings: Settings, embedder: Embedder | None = None
+) -> Graph:
+    """Without an `embedder`, quote mode picks its sentences by their words alone."""
     library = Library.of(searcher, settings.context_tokens)
-    researcher = ModelResearcher(library, models) if models else ConversationQuoter(searcher)
+    quoter = ConversationQuoter(searcher, Closeness(embedder))
+    researcher = ModelResearcher(library, models) if models else quoter
     verifier = Verifier(ModelPageReader(models) if models else WordPageReader(), settings)
-    dispatcher = Dispatcher(ModelRouter(models) if models else WordRouter(), researcher, library)
+    dispatcher = Dispatcher(
+        ModelRouter(models) if models else WordRouter(quoter), researcher, library
+    )
 
     graph: Builder = StateGraph(ThreadState, RunContext, input_schema=Input)
     graph.add_node("route", dispatcher.route, destinations=("chat", "research", "code", "finish"))

@@ -6,13 +6,15 @@ from typing import Literal, Protocol
 from pydantic import BaseModel, Field
 
 from graphs.chat.offers import for_the_router
+from graphs.code.pasted import is_offered_to_run
 from graphs.material.pointing import digest, meant
 from graphs.research.followup import standalone
+from graphs.research.quoter import Quoter
 from graphs.steps.ask import Ask
-from graphs.word_rules.keywords import keywords
-from graphs.word_rules.rules import is_doubt, wants_code
+from graphs.word_rules.rules import asks_about_itself, is_doubt, wants_code
 from infra.llm.models import BadReply, Models
 from infra.text import looks_like_a_question
+from infra.text.terms import keywords
 
 ROUTE = """\
 You route a team member's message to one part of an assistant.
@@ -78,12 +80,27 @@ class ModelRouter:
         return True
 
 
+@dataclass(frozen=True)
 class WordRouter:
+    quoter: Quoter | None = None
+    """Its documents tell whether a message goes on from the last."""
+
     async def route(self, ask: Ask) -> Route:
         if wants_code(ask.prose) or not ask.prose:
             return Route(to="code", question=ask.turn.text, ask_back="")
-        question = standalone(meant(ask.prose, ask.context.material), ask.memory)
-        return Route(to="research", question=question, ask_back="")
+        if is_offered_to_run(ask.turn.text):
+            return Route(to="run", question=ask.prose, ask_back="")
+        if subject := asks_about_itself(ask.prose):
+            return Route(to=subject, question=ask.prose, ask_back="")
+        return Route(to="research", question=await self._question(ask), ask_back="")
+
+    async def _question(self, ask: Ask) -> str:
+        question = meant(ask.prose, ask.context.material)
+        if question != ask.prose or not ask.memory.last_asked:
+            return question
+        if self.quoter:
+            return (await self.quoter.read(ask)).question
+        return standalone(question, ask.memory)
 
     def is_worth_pursuing(self, ask: Ask) -> bool:
         if is_doubt(ask.prose):

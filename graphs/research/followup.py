@@ -1,35 +1,140 @@
-"""Follow-up questions without a model: when a message leans on the last, and what it then asks."""
+"""What a message asks, without a model: it is read alone and in context, and the better wins."""
 
-import re
+import asyncio
+from dataclasses import dataclass, field
 
+from graphs.citations import Evidence
 from graphs.memory import TOPIC_LENGTH, Exchange, Memory
-from infra.text.terms import keywords
+from graphs.research.choosing import near_best
+from graphs.research.excerpts import weighed
+from infra.knowledge.search.closeness import Closeness
+from infra.knowledge.types import Findings, Passage, Scope, Searcher
+from infra.text import looks_like_a_question, shorten
+from infra.text.terms import keywords, words_of
 
-_OPENER = re.compile(
-    r"\W*(?:(?:ok|okay|thanks)\W+)?"
-    r"(?:(?:and|but|also|so|then|same|what about|how about|what if|for|in|(?:are there )?any)\b"
-    r"|그럼|그러면|그리고|그건|그거|그것|그게|거기)",
-    re.IGNORECASE,
-)
-_POINTS_BACK = re.compile(
-    r"\b(?:it|its|that|this|they|them|their|those|these)\b|(?<!is )(?<!are )\bthere\b"
-    r"|[은는]요?\W{0,3}$",
-    re.IGNORECASE,
-)
-# A capitalised word, or several, that does not start a sentence.
-_NAME = re.compile(r"(?<=[\w,] )(?!I\b)[A-Z][A-Za-z0-9+#]*(?: [A-Z][A-Za-z0-9+#]*)*")
-_MOST_KEYWORDS = 3
+# `python -m benchmarks.retrieval conversations mtrag` shows what a change to these does.
+PASSAGES = 8
+_CLOSENESS_WEIGHT = 1.6
+_THREAD_SHARE = 0.9
+_THREAD_BONUS = 0.2
+_SLIGHTNESS_BONUS = 0.5
+_CONTEXT_COST = 0.3
+_CLOSE_ENOUGH = 0.2
+_VERY_CLOSE = 0.45
+
+_POINTERS = frozenset(["it", "its", "that", "this", "they", "them", "their", "those", "these"])
+_SPEAKERS = frozenset(["i", "me", "my", "we", "you", "your", "no", "not", "wrong"])
+_SAME_AGAIN = ("and ", "same ", "what about ", "how about ")
 
 
-def leans_back(text: str) -> bool:
-    """Whether a message is too slight to be understood alone."""
-    if len(text) > TOPIC_LENGTH:
-        return False
-    words, names = keywords(text), keywords(" ".join(_NAME.findall(text)))
-    if names and words > names:
-        return False
-    cued = bool(_OPENER.match(text) or _POINTS_BACK.search(text))
-    return not words or (cued and len(words) <= _MOST_KEYWORDS)
+@dataclass(frozen=True)
+class Reading:
+    question: str
+    """The message as it stands alone."""
+    findings: Findings
+    message: str
+    """What the quoted sentences must answer."""
+    topic: str = ""
+    """What the thread had already asked."""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    passage: Passage
+    closeness: float
+    """Of its best sentence to the message itself."""
+    merit: float
+    in_context: bool
+
+    @property
+    def is_very_close(self) -> bool:
+        return self.closeness >= _VERY_CLOSE
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    searcher: Searcher
+    closeness: Closeness = field(default_factory=Closeness)
+
+    async def read(self, text: str, earlier: Exchange | None, scope: Scope) -> Reading:
+        if not earlier or len(text) > TOPIC_LENGTH:
+            return Reading(text, await self._search(text, scope), text)
+        if change := change_of_subject(text, topic_of(earlier)):
+            return await self._of_new_subject(earlier, *change, scope)
+        return await self._better_reading(text, earlier, scope)
+
+    async def _better_reading(self, text: str, earlier: Exchange, scope: Scope) -> Reading:
+        topic = earlier.question
+        queries = (text, f"{topic} {text}", topic)
+        alone, joined, before = await asyncio.gather(*(self._search(q, scope) for q in queries))
+        own = {each.source for each in near_best(before.passages, _THREAD_SHARE)}
+        found = [*joined.passages, *(each for each in alone.passages if each.source in own)]
+        candidates = [await self._weigh(each, text, topic, own) for each in found]
+        candidates += [await self._weigh(each, text, topic) for each in alone.passages[:1]]
+        if not candidates:
+            return Reading(_guess(text, earlier), alone, text)
+        best, *_ = ranked = sorted(candidates, key=lambda each: -each.merit)
+        if best.in_context:
+            vouched = (
+                joined.answerable
+                or (alone.answerable and best.passage.id == alone.passages[0].id)
+                or (before.answerable and best.passage.source in own and best.is_very_close)
+            )
+            # The earlier question finds its own passage again, so the message must be answered too.
+            answerable = vouched and (best.closeness >= _CLOSE_ENOUGH or not keywords(text))
+            findings = Findings(passages=_passages(ranked), answerable=answerable)
+            reading = Reading(in_context(text, topic_of(earlier)), findings, text, topic)
+        else:
+            reading = Reading(text, alone, text)
+        if reading.findings.answerable and (best.is_very_close or not _is_remark(text)):
+            return reading
+        unanswered = Findings(passages=reading.findings.passages, answerable=False)
+        return Reading(_guess(text, earlier), unanswered, text)
+
+    async def _weigh(
+        self, passage: Passage, text: str, topic: str, own: set[str] | None = None
+    ) -> _Candidate:
+        """In context if given the thread's `own` documents, else alone."""
+        pieces = await weighed(Evidence.from_passage(passage), text, self.closeness, topic)
+        closeness = max((piece.closeness for piece in pieces), default=0)
+        merit = passage.score + _CLOSENESS_WEIGHT * closeness
+        if own is not None:
+            # The fewer words a message has of its own, the more it leans on the thread.
+            bonus = _SLIGHTNESS_BONUS + _THREAD_BONUS * (passage.source in own)
+            merit += bonus / (len(keywords(text)) or 1) - _CONTEXT_COST
+        return _Candidate(passage, closeness, merit, in_context=own is not None)
+
+    async def _of_new_subject(self, earlier: Exchange, old: str, new: str, scope: Scope) -> Reading:
+        """Ask the earlier question of the documents that name the new subject."""
+        question = topic_of(earlier).replace(old, new)
+        # The last quote brings other words for the topic: a column limit may be a line length.
+        quote = " ".join(line[2:] for line in earlier.reply.splitlines() if line.startswith("> "))
+        query = shorten(f"{question} {quote.replace(old, new)}", TOPIC_LENGTH)
+        found = await self._search(query, scope)
+        named = [p for p in found.passages if keywords(new) <= keywords(f"{p.title} {p.text}")]
+        findings = Findings(passages=named, answerable=found.answerable and bool(named))
+        return Reading(question, findings, question)
+
+    async def _search(self, query: str, scope: Scope) -> Findings:
+        return await self.searcher.search(query, scope, PASSAGES)
+
+
+def _passages(ranked: list[_Candidate]) -> list[Passage]:
+    """Each once, with its best merit for a score."""
+    passages: dict[str, Passage] = {}
+    for each in ranked:
+        passages.setdefault(each.passage.id, each.passage.model_copy(update={"score": each.merit}))
+    return [*passages.values()]
+
+
+def _is_remark(text: str) -> bool:
+    """It asks nothing, and speaks of the conversation or of those in it."""
+    return not looks_like_a_question(text) and bool(_SPEAKERS.union(_POINTERS) & {*words_of(text)})
+
+
+def _guess(text: str, earlier: Exchange) -> str:
+    """The likelier reading, where the documents answer neither and so cannot tell."""
+    return in_context(text, topic_of(earlier)) if leans_back(text) else text
 
 
 def topic_of(earlier: Exchange) -> str:
@@ -37,22 +142,30 @@ def topic_of(earlier: Exchange) -> str:
     return earlier.question.removesuffix(f" {earlier.message}")
 
 
+def leans_back(text: str) -> bool:
+    """Whether a message is too slight to be understood alone."""
+    most = 3 if _POINTERS.intersection(words_of(text)) else 1
+    return len(keywords(text)) <= most and not _names(text)
+
+
 def change_of_subject(text: str, topic: str) -> tuple[str, str] | None:
-    """The topic's one name, and the term that is all that the message adds."""
-    old, words = _NAME.findall(topic), keywords(text)
-    terms = [*_NAME.findall(text), *re.findall(r"[\w+#]+", text)]
-    new = next((term for term in terms if keywords(term) == words), None)
-    return (old[0], new) if words and new and len(old) == 1 else None
+    """The two names, where "And for Python?" follows a question about Java."""
+    old, new = _names(topic), _names(text)
+    only_a_name = text.casefold().startswith(_SAME_AGAIN) and keywords(text) == keywords(new)
+    return (old, new) if only_a_name and old and new and old in topic else None
 
 
 def in_context(text: str, topic: str) -> str:
-    """After a question about Java, "And for Python?" is that question about Python."""
     change = change_of_subject(text, topic)
-    if change and change[1][0].isupper():
-        return topic.replace(*change)
-    return f"{topic} {text}"
+    return topic.replace(*change) if change else f"{topic} {text}"
 
 
 def standalone(text: str, memory: Memory) -> str:
-    earlier = memory.last_asked
-    return in_context(text, topic_of(earlier)) if earlier and leans_back(text) else text
+    """The likelier reading, judged without the documents."""
+    return _guess(text, memory.last_asked) if memory.last_asked else text
+
+
+def _names(text: str) -> str:
+    """The capitalised words after the first."""
+    words = (word.strip("?!.,") for word in text.split()[1:])
+    return " ".join(word for word in words if word[:1].isupper() and keywords(word))

@@ -1,14 +1,21 @@
-"""Scores a written answer against a question's known evidence, for `vouch eval`."""
+"""Puts a question with known evidence to the assistant and scores the result, for `vouch eval`."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+from uuid import uuid4
 
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
 from graphs.citations import cited_in
-from graphs.turn import Reply
+from graphs.memory import Memory
+from graphs.steps.library import Library, first_queries
+from graphs.turn import Reply, RunContext, Turn
+from graphs.work import Graph
+from infra.knowledge.search.evaluation import Question
+from infra.knowledge.types import Scope
 from infra.llm.models import Models
 
 JUDGE = """\
@@ -44,6 +51,30 @@ class Score:
         if self.should_refuse:
             return self.refused
         return self.correctness == "correct" and bool(self.well_cited)
+
+
+async def converse(
+    assistant: Graph, messages: Sequence[str], scope: Scope
+) -> tuple[list[Reply], Memory]:
+    """Send the messages as one thread. With no executor, no search can be proposed."""
+    replies, memory = [], Memory()
+    for text in messages:
+        turn = Turn(id=uuid4().hex, text=text, author="vouch eval", scope=scope)
+        state = await assistant.ainvoke({"turn": turn, "memory": memory}, context=RunContext())
+        replies.append(state["reply"])
+        memory = state["memory"]
+    return replies, memory
+
+
+def queries_for(asked: Question) -> list[str]:
+    """Those of a model's first look."""
+    return first_queries(asked.question, *asked.earlier[-1:])
+
+
+async def is_in_prompt(library: Library, asked: Question, scope: Scope) -> bool:
+    """Whether a model's first prompt would hold the question's evidence."""
+    evidence = await library.gather(queries_for(asked), scope)
+    return any(asked.is_answered_in(each.name, f"{each.place}\n{each.text}") for each in evidence)
 
 
 async def judge(

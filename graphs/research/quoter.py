@@ -1,41 +1,54 @@
 """The research steps without a model: the local grader decides, and the answer is a quotation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphs.citations import Evidence
-from graphs.memory import TOPIC_LENGTH, Exchange
-from graphs.research.followup import change_of_subject, in_context, leans_back, topic_of
-from graphs.research.researcher import RETRIEVAL_LENGTH
+from graphs.research.choosing import versions_of, worth_quoting
+from graphs.research.excerpts import excerpt, weighed
+from graphs.research.followup import Interpreter, Reading
 from graphs.research.state import Attempt, Check, Research
 from graphs.steps.ask import Ask
+from graphs.steps.library import RETRIEVAL_LENGTH
 from graphs.steps.markdown import paragraphs
-from infra.knowledge.types import Passage, Searcher
+from graphs.steps.phrases import Phrase
+from infra.knowledge.search.closeness import Closeness
+from infra.knowledge.types import Searcher
 from infra.text import shorten
 from infra.text.terms import keywords, share_found
 
 QUOTES = 2
-# A runner-up is quoted too when its score is at least this share of the best.
-CLOSE_SCORE = 0.9
-# The grader vouches for the best passage only, so one far below it is never quoted in its place.
-FAIR_SCORE = 0.6
-# A follow-up's passages are sifted, so it starts with more of them.
-FOLLOW_UP_PASSAGES = 12
-HINT_LENGTH = 300
+# For each length setting: how many quotes, and about how many characters of each.
+_SIZES = {"short": (1, 250), "normal": (QUOTES, 700), "long": (3, 3_000)}
+_OLDER = "older than another version"
 
 
 @dataclass(frozen=True)
 class Quoter:
     searcher: Searcher
+    closeness: Closeness = field(default_factory=Closeness)
+
+    async def read(self, ask: Ask) -> Reading:
+        text = shorten(ask.prose or ask.turn.text, RETRIEVAL_LENGTH)
+        interpreter = Interpreter(self.searcher, self.closeness)
+        return await interpreter.read(text, ask.memory.last_asked, ask.turn.scope)
 
     async def find(self, ask: Ask) -> list[Evidence]:
         if said := _expert_answers(ask):
             return said
-        best = _near_best(await self._passages(ask), CLOSE_SCORE)[:QUOTES]
-        # The parts of one section read best in their own order.
-        if len({(passage.source, passage.place) for passage in best}) == 1:
-            best.sort(key=lambda passage: passage.position)
-        return [Evidence.from_passage(passage) for passage in best]
+        reading = await self.read(ask)
+        if not reading.findings.answerable:
+            return []
+        count, _ = _SIZES[ask.context.length]
+        best = worth_quoting(reading.findings.passages, reading.question)[:count]
+        current, *others = versions_of(best[0], reading.findings.passages, reading.question)
+        quotes = []
+        for passage in [current, others[0]] if others else best:
+            item = Evidence.from_passage(passage)
+            if others and passage.date and current.date and passage.date < current.date:
+                item = item.model_copy(update={"standing": _OLDER})
+            quotes.append(await self._cut(item, ask, reading.message, reading.topic))
+        return quotes
 
     async def find_again(
         self,
@@ -50,11 +63,18 @@ class Quoter:
     async def write(self, ask: Ask, state: Research) -> Attempt:
         # What a card brought is the answer: the documents had fallen short.
         numbered = list(enumerate(state.evidence, 1))
-        quoted = ([each for each in numbered if each[1].kind != "document"] or numbered)[:QUOTES]
+        quoted = [each for each in numbered if each[1].kind != "document"][:QUOTES] or numbered
+        parts = []
+        for number, item in quoted:
+            if item.kind in ("web", "attachment"):
+                item = await self._cut(item, ask, shorten(ask.prose, RETRIEVAL_LENGTH))
+            if item.standing == _OLDER:
+                parts.append(ask.say(Phrase.OLDER_VERSION))
+            parts.append(ask.quote(item, number))
         return Attempt(
             relevant=[number for number, _ in quoted],
             coverage="enough" if quoted else "none",
-            answer=paragraphs(*(ask.quote(item, number) for number, item in quoted)),
+            answer=paragraphs(*parts),
             missing="",
             other_words="",
             web_query="",
@@ -73,49 +93,10 @@ class Quoter:
     def query(self, ask: Ask, attempt: Attempt) -> str:
         return ask.question
 
-    async def _passages(self, ask: Ask) -> list[Passage]:
-        text = shorten(ask.turn.text, RETRIEVAL_LENGTH)
-        earlier = ask.memory.last_asked
-        if earlier and leans_back(text):
-            found = await self._of_new_subject(ask, earlier) or await self._in_context(ask, earlier)
-            # One word alone would find some passage, and not the one that was meant.
-            return found or (await self._search(ask, text) if len(keywords(text)) > 1 else [])
-        found = await self._search(ask, text)
-        if not found and earlier and earlier.kind == "answer" and len(text) <= TOPIC_LENGTH:
-            return await self._in_context(ask, earlier)
-        return found
-
-    async def _of_new_subject(self, ask: Ask, earlier: Exchange) -> list[Passage]:
-        """The same question of another document, where the message names one."""
-        topic = topic_of(earlier)
-        if not (change := change_of_subject(ask.turn.text, topic)):
-            return []
-        # The last quote brings other words for the topic: a column limit may be a line length.
-        quote = " ".join(line[2:] for line in earlier.reply.splitlines() if line.startswith("> "))
-        query = f"{topic} {quote[:HINT_LENGTH]}".replace(*change)
-        words = keywords(ask.turn.text)
-        found = await self._search(ask, query, FOLLOW_UP_PASSAGES)
-        return [each for each in found if share_found(words, f"{each.source} {each.title}") == 1]
-
-    async def _in_context(self, ask: Ask, earlier: Exchange) -> list[Passage]:
-        """The earlier question would find its own passage again, so the new words must be there."""
-        text = ask.turn.text
-        found = await self._search(ask, in_context(text, topic_of(earlier)), FOLLOW_UP_PASSAGES)
-        words = keywords(text)
-        in_heading = [each for each in found if share_found(words, each.place) > 1 / 2]
-        return in_heading or [
-            each
-            for each in found
-            if share_found(words, f"{each.title} {each.place} {each.text}") > 1 / 2
-        ]
-
-    async def _search(self, ask: Ask, query: str, limit: int = QUOTES) -> list[Passage]:
-        findings = await self.searcher.search(query, ask.turn.scope, limit)
-        return _near_best(findings.passages, FAIR_SCORE) if findings.answerable else []
-
-
-def _near_best(passages: list[Passage], share: float) -> list[Passage]:
-    return passages[:1] + [each for each in passages[1:] if each.score >= passages[0].score * share]
+    async def _cut(self, item: Evidence, ask: Ask, question: str, topic: str = "") -> Evidence:
+        _, length = _SIZES[ask.context.length]
+        pieces = await weighed(item, question, self.closeness, topic)
+        return item.model_copy(update={"text": excerpt(pieces, length)})
 
 
 def _expert_answers(ask: Ask) -> list[Evidence]:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from graphs.steps.phrases import Phrase
-from infra.text.terms import keywords
+from infra.text import korean, language_of
+from infra.text.terms import keywords, words_of
 
 
 def _only(*phrases: str) -> re.Pattern[str]:
@@ -16,9 +18,9 @@ def _only(*phrases: str) -> re.Pattern[str]:
 
 _HELLO = (
     r"hi|hello|hey|howdy|yo|good (?:morning|afternoon|evening)|how are you(?: doing)?(?: today)?"
-    r"|what['’]?s up|who are you|what can you (?:do|help(?: me)? with)|help"
+    r"|what['’]?s up"
     r"|안녕(?:하세요|하십니까)?|하이"
-    r"|반(?:가워요?|갑습니다)|좋은 아침(?:이에요|입니다)?|도움말|뭐 ?할 수 있(?:어요?|나요)"
+    r"|반(?:가워요?|갑습니다)|좋은 아침(?:이에요|입니다)?"
 )
 _THANKS = (
     r"(?:many )?thanks(?: a lot| so much)?|thank you(?: very much| so much)?|thx|ty|cheers"
@@ -61,6 +63,34 @@ _WANTS_CODE = re.compile(
 )
 
 
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_THE_BOT = _words("you your u vouch bot")
+_ASKS = _words("what which who how list show")
+_ABOUT_ABILITIES = (
+    _THE_BOT
+    | _ASKS
+    | _words(
+        """a able about all and answer are ask can capabilities capable could do does else exactly
+        features for hello help here hey hi i is kind kinds me of ok please questions s so sort tell
+        the things to us use with work"""
+    )
+)
+_DOCUMENTS = _words("doc docs document documentation documents files pages sources topics know")
+_ABOUT_DOCUMENTS = (
+    _ABOUT_ABILITIES
+    | _DOCUMENTS
+    | _words("access available from got has have in index indexed read search see there using")
+)
+# Korean joins its endings to these, so a word only has to start with one.
+_KO_ASKS = ("뭐", "뭘", "무엇", "무슨", "어떤", "누구", "목록", "도움말", "사용법")
+_KO_ABILITIES = ("할", "하는", "도와", "기능", "너", "넌", "당신", "도움말", "사용법")
+_KO_DOCUMENTS = ("문서", "자료")
+_KO_FILLERS = ("수", "있", "줄", "일", "거", "걸", "가지", "갖", "알", "보여", "주", "줘", "좀")
+
+
 def small_talk(text: str) -> Phrase | None:
     """The fixed answer to a message that is small talk and nothing more."""
     if len(text) > _LONGEST_SMALL_TALK:
@@ -68,6 +98,25 @@ def small_talk(text: str) -> Phrase | None:
     if _EMOJI.fullmatch(text.strip()):
         return Phrase.ACKNOWLEDGED
     return next((phrase for phrase, only in _SMALL_TALK.items() if only.fullmatch(text)), None)
+
+
+def asks_about_itself(prose: str) -> Literal["about", "documents"] | None:
+    """Whether a message asks what the assistant can do or has read, and names nothing else."""
+    if language_of(prose) == "ko":
+        words = set(korean.WORD.findall(prose))
+        allowed = (*_KO_ASKS, *_KO_ABILITIES, *_KO_DOCUMENTS, *_KO_FILLERS)
+        if words_of(prose) or not all(word.startswith(allowed) for word in words):
+            return None
+        asks, documents, abilities = (
+            any(word.startswith(starts) for word in words)
+            for starts in (_KO_ASKS, _KO_DOCUMENTS, _KO_ABILITIES)
+        )
+    else:
+        words = set(words_of(prose))
+        asks = bool(words & _ASKS) or words == {"help"}
+        documents = bool(words & _DOCUMENTS) and words <= _ABOUT_DOCUMENTS
+        abilities = bool(words & _THE_BOT or words == {"help"}) and words <= _ABOUT_ABILITIES
+    return None if not asks else "documents" if documents else "about" if abilities else None
 
 
 def is_doubt(text: str) -> bool:

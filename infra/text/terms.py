@@ -15,6 +15,7 @@ _SYLLABLES = "가-힣぀-ヿ一-鿿"
 _SYLLABIC_WORD = re.compile(f"[{_SYLLABLES}]+")
 _SYLLABIC_RUN = re.compile(rf"\d?(?:[{_SYLLABLES}]+\d{{0,4}})+")
 _ALPHABETIC_WORD = re.compile(rf"[^\W_{_SYLLABLES}]+")
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?。])\s+|\n(?=\n| *(?:[-*+|]|\d+[.)]) )")
 # The index counts these, since documents may be about them. In a question they only ask.
 _ASKING = frozenset(
     _ALPHABETIC_WORD.findall(
@@ -31,6 +32,11 @@ def fold(text: str) -> str:
 def words_of(text: str) -> list[str]:
     """Words in an alphabet, and numbers."""
     return _ALPHABETIC_WORD.findall(fold(text))
+
+
+def sentences_of(text: str) -> list[str]:
+    """Sentences, list items and table rows."""
+    return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
 
 
 def terms_of(text: str) -> list[str]:

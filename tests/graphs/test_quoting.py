@@ -1,10 +1,14 @@
+from datetime import date
 from string import Formatter
 
 import pytest
 
+from graphs.research.choosing import versions_of, worth_quoting
+from graphs.steps.markdown import block_quote
 from graphs.steps.phrases import Phrase
+from infra.knowledge.types import Findings, Passage
 from infra.text import language_of
-from tests.support.assistant import JAVA, REGATTA, page, pages
+from tests.support.assistant import DOCUMENTS, JAVA, REGATTA, page, pages
 
 
 async def test_the_answer_is_a_labelled_cited_quote(quoting):
@@ -88,3 +92,97 @@ def test_both_languages_take_the_same_values(phrase):
     )
     assert english == korean
     assert language_of(phrase.value[1]) == "ko"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I need you to run this for the March report",
+        "mind giving this a go?",
+        "what does this print?",
+        "could you please quickly execute the following",
+        "try it",
+        "이거 결과 좀 알려줘",
+    ],
+)
+async def test_any_plain_request_to_run_python_raises_a_code_card(quoting, words):
+    action = (await quoting.say(f"{words}\n```\nprint(1)\n```")).action
+    assert (action.tool, action.text) == ("code", "print(1)")
+
+
+@pytest.mark.parametrize(
+    "words", ["Don't run this", "Is the column limit for Python code kept?", "실행하지 말고 봐 줘"]
+)
+async def test_talk_about_a_program_raises_no_code_card(quoting, words):
+    await quoting.say(f"{words}\n```\nprint(1)\n```")
+    assert [card for card in quoting.cards if card.action.tool == "code"] == []
+
+
+async def test_a_slight_message_stays_with_the_threads_document_and_a_full_one_leaves(quoting):
+    quoting.index.documents = {
+        "Travel card": "To apply for a travel card, write to finance.",
+        "Sabbatical": "A sabbatical lasts ten weeks. Apply to your manager. It is unpaid.",
+        "Overtime": "Overtime is paid.",
+    }
+
+    async def title(text):
+        return (await quoting.say(text)).sources[0].title
+
+    assert await title("How many weeks is a sabbatical?") == "Sabbatical"
+    assert await title("How do I apply?") == "Sabbatical"
+    assert await title("Is it paid?") == "Sabbatical"
+    remark = await quoting.say("no that doesn't answer my question")
+    assert (remark.kind, remark.sources) == ("chat", [])
+    assert await title("How do I apply for a travel card?") == "Travel card"
+
+
+async def test_the_answering_sentences_lead_and_the_length_setting_cuts(quoting):
+    steps = "To replace a badge:\n\n" + "\n".join(f"{n}. Do step {n}." for n in range(1, 9))
+    filler = [f"Rule {n} is about {'something else entirely, ' * 8}as before." for n in range(5)]
+    quoting.index.documents = {"Office": "\n\n".join([*filler, steps, "Doors shut at six."])}
+
+    replies = {}
+    for length in ("short", "normal", "long"):
+        quoting.configure(length=length)
+        replies[length] = (await quoting.say("How do I replace a badge?")).text
+
+    for text in replies.values():
+        assert text.partition("\n\n")[2].startswith(block_quote(steps))
+    assert [text.count("Rule") for text in replies.values()] == [0, 2, 5]
+    assert "> …" in replies["long"]
+
+
+def passage(title, text, score, **more):
+    fields = {"id": title, "source": f"{title}.md", "place": "", "link": None} | more
+    return Passage(title=title, text=text, score=score, **fields)
+
+
+async def test_the_newer_version_leads_and_the_older_is_named(quoting):
+    rule = "You may accept a gift worth up to ${} from a supplier."
+    old = passage("Gift policy 2023", rule.format(50), 1, date=date(2023, 1, 1))
+    new = passage("Gift policy", rule.format(25), 0.8, date=date(2025, 1, 1))
+
+    async def search(query, scope, limit):
+        return Findings(passages=[old, new], answerable=True)
+
+    quoting.index.search = search
+    current, older = (await quoting.say("Can I accept a $40 gift?")).text.split("An older document")
+
+    assert "$25" in current
+    assert "$50" in older
+    assert versions_of(old, [old, new], "What did the 2023 gift policy allow?") == [old]
+
+
+def test_documents_on_other_subjects_are_no_versions():
+    java = passage("Java style", DOCUMENTS["Java style"], 1, date=date(2023, 1, 1))
+    python = passage("Python style", DOCUMENTS["Python style"], 1, date=date(2025, 1, 1))
+    assert versions_of(java, [java, python], "What is the column limit?") == [java]
+
+
+def test_a_question_that_fits_several_headings_gets_the_first_of_them():
+    found = [
+        passage("Leave", "…", score, place=f"Types › {kind} leave", position=position)
+        for kind, score, position in [("Unpaid", 1, 3), ("Annual", 0.9, 1), ("Sick", 0.88, 2)]
+    ]
+    assert worth_quoting(found, "How much leave do I get?")[0].place == "Types › Annual leave"
+    assert worth_quoting(found, "Can I take unpaid leave?")[0].place == "Types › Unpaid leave"

@@ -107,3 +107,24 @@ def test_what_does_not_compile_is_an_error_and_no_crash(program):
 
 def test_inline_code_in_a_sentence_is_not_the_program():
     assert program_to_run("Once more, now that `n` is fixed", "last()") == "last()"
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("What can you do?", "about"),
+        ("hi, what can you help me with", "about"),
+        ("help", "about"),
+        ("뭐 할 수 있어요?", "about"),
+        ("What documents do you have?", "documents"),
+        ("which files are indexed", "documents"),
+        ("어떤 문서를 가지고 있나요?", "documents"),
+        ("What documents do I need?", None),
+        ("What do you mean?", None),
+        ("What can you tell me about leave?", None),
+        ("Can you help?", None),
+        ("휴가에 어떤 문서가 필요해요?", None),
+    ],
+)
+def test_questions_about_the_assistant_itself(text, subject):
+    assert rules.asks_about_itself(text) == subject

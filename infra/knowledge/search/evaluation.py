@@ -5,7 +5,7 @@ import re
 import statistics
 import time
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from infra import limits
 from infra.errors import VouchError
 from infra.knowledge.indexing.passages import prose_of
-from infra.knowledge.types import Passage, Scope, Searcher
+from infra.knowledge.types import Findings, Passage, Scope, Searcher
 from infra.text import clean
 from infra.text.decoding import decode
 
@@ -31,16 +31,21 @@ class Question(BaseModel, frozen=True):
     """The document that answers it."""
     evidence: str | None = None
     """A phrase of the passage that answers it."""
+    earlier: tuple[str, ...] = ()
+    """What was asked before it in the same thread."""
 
     @property
     def answerable(self) -> bool:
         return bool(self.source or self.evidence)
 
     def is_answered_by(self, passage: Passage) -> bool:
-        if self.source and not _same_document(passage.source, self.source):
+        return self.is_answered_in(passage.source, passage.text)
+
+    def is_answered_in(self, source: str, text: str) -> bool:
+        if self.source and not _same_document(source, self.source):
             return False
         phrase = _words(self.evidence or "")
-        return phrase in _words(passage.text) or phrase in _words(prose_of(passage.text))
+        return phrase in _words(text) or phrase in _words(prose_of(text))
 
 
 class Miss(BaseModel, frozen=True):
@@ -115,7 +120,7 @@ def _question(record: Any) -> Question:
         raise ValueError("this is not a JSON object")
     fields = {key.strip().casefold(): value for key, value in record.items()}
     texts = {}
-    for name in Question.model_fields:
+    for name in ("question", "source", "evidence"):
         value = fields.get(name)
         if not isinstance(value, str | None):
             raise ValueError(f'"{name}" must be text in quotes, or null')
@@ -124,7 +129,10 @@ def _question(record: Any) -> Question:
         raise ValueError('"question" is missing or empty')
     if not fields.keys() & {"source", "evidence"}:
         raise ValueError('"source" and "evidence" are missing; null says that there is no answer')
-    return Question.model_validate(texts)
+    earlier = fields.get("earlier") or []
+    if not (isinstance(earlier, list) and all(isinstance(each, str) for each in earlier)):
+        raise ValueError('"earlier" must be a list of messages, as ["What is FMLA?"]')
+    return Question.model_validate({**texts, "earlier": [*map(clean, earlier)]})
 
 
 def _refusal(path: Path, line: int, problem: str) -> VouchError:
@@ -132,8 +140,12 @@ def _refusal(path: Path, line: int, problem: str) -> VouchError:
 
 
 async def evaluate(
-    searcher: Searcher, questions: Sequence[Question], scope: Scope | None = None
+    searcher: Searcher,
+    questions: Sequence[Question],
+    scope: Scope | None = None,
+    follow_up: Callable[[Question], Awaitable[Findings]] | None = None,
 ) -> Evaluation:
+    """`follow_up` searches for a question that has earlier ones. Without it, each stands alone."""
     scope = scope or Scope()
     # The first search loads the index, which is no part of a search's time.
     await searcher.search(questions[0].question, scope)
@@ -142,8 +154,12 @@ async def evaluate(
     times, misses = [], []
     for question in questions:
         started = time.perf_counter()
-        findings = await searcher.search(question.question, scope, _RANKED)
-        times.append(1000 * (time.perf_counter() - started))
+        if follow_up and question.earlier:
+            findings = await follow_up(question)
+        else:
+            findings = await searcher.search(question.question, scope, _RANKED)
+        turns = 1 + len(question.earlier) if follow_up else 1
+        times.append(1000 * (time.perf_counter() - started) / turns)
         right[question.answerable].append(findings.answerable == question.answerable)
         problem = None
         if findings.answerable != question.answerable:
