@@ -14,6 +14,13 @@ GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 # Raise it when `convert` changes what it writes.
 _LAYOUT = "models-1"
+# Stored vectors and the graders belong to these very weights.
+_REVISIONS = {
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
+}
 
 
 class ModelUnavailable(VouchError):
@@ -75,13 +82,15 @@ def _fetch(name: str, filename: str) -> Path:
         if not (given / filename).is_file():
             raise ModelUnavailable(f"The model folder {name} has no {filename}. Add it there.")
         return given / filename
+    revision = _REVISIONS.get(name)
     try:
-        cached = try_to_load_from_cache(name, filename)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, filename))
+        if isinstance(cached := try_to_load_from_cache(name, filename, revision=revision), str):
+            return Path(cached)
+        return Path(hf_hub_download(name, filename, revision=revision))
     except Exception as error:  # The hub's client raises its HTTP library's errors as they are.
         raise ModelUnavailable(
             f"{filename} of the model {name} cannot be downloaded ({type(error).__name__}). "
-            "Check the model's name and that this machine reaches huggingface.co, or set "
-            "HF_ENDPOINT to a mirror. Without a network, run Vouch once on another machine "
+            "Check the model's name and that this machine reaches huggingface.co and *.hf.co, or "
+            "set HF_ENDPOINT to a mirror. Without a network, run Vouch once on another machine "
             f"and copy its {user_cache_path('vouch')} here."
         ) from error
