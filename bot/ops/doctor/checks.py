@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, closing
 
 from bot.ops.doctor import model, slack, tools
 from bot.ops.doctor.diagnostic import Diagnostic, NotChecked
+from bot.ops.readiness import require_free_space
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.embedding.embedders import create_embedder
@@ -12,6 +13,8 @@ from infra.knowledge.indexing import stored_vectors
 from infra.knowledge.indexing.vector_index import ChromaServer
 from infra.knowledge.languages import language_advice
 from infra.knowledge.store import state
+from infra.limits import MEGABYTE
+from infra.postgres import health
 from infra.postgres.database import Database, open_database
 from infra.postgres.migrate import check_server, pending_migrations
 from infra.sandbox.tool import diagnose, open_code_tool
@@ -20,17 +23,23 @@ from infra.servers import storage
 
 @asynccontextmanager
 async def _database(settings: Settings) -> AsyncIterator[Database]:
-    async with open_database(await storage.database_url(settings), size=1) as db:
+    async with open_database(await storage.database_url(settings), size=2) as db:
         yield db
 
 
 async def _postgres(settings: Settings) -> str:
     async with _database(settings) as db:
+        await health.require_own_sessions(db)
         major = await check_server(db)
+        await health.require_room(db)
         pending = await pending_migrations(db)
     where = "at DATABASE_URL" if settings.database_url else f"embedded in {settings.data_dir}"
     schema = f"The next start applies {', '.join(pending)}." if pending else "Fully migrated."
     return f"Version {major}, {where}. {schema}"
+
+
+async def _disk(settings: Settings) -> str:
+    return f"{require_free_space(settings.data_dir) // MEGABYTE:,} MB free for {settings.data_dir}."
 
 
 async def _chroma(settings: Settings) -> str:
@@ -89,6 +98,7 @@ DIAGNOSTICS = (
     Diagnostic(
         "Events", slack.transport, ("SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "SLACK_API_URL")
     ),
+    Diagnostic("Disk", _disk, ("VOUCH_DATA_DIR",)),
     Diagnostic("Postgres", _postgres, ("DATABASE_URL", "VOUCH_DATA_DIR")),
     Diagnostic("Chroma", _chroma, ("CHROMA_URL", "VOUCH_DATA_DIR")),
     Diagnostic("Embedder", _embedder, ("VOUCH_EMBEDDINGS", *_OPENAI)),
