@@ -1,5 +1,6 @@
 """Make Slack match the outbox: each post once, in order, whatever fails on the way."""
 
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -36,6 +37,9 @@ IN_FLIGHT_SECONDS = 2
 REFUSALS_BEFORE_GIVING_UP = 3
 # Counts only while Slack answers other calls: an outage is waited out.
 TIMEOUTS_BEFORE_GIVING_UP = 8
+# An edit sends no notification. After this long the asker may have stopped watching the draft, so
+# the answer comes as a new message.
+WATCHED_SECONDS = 30
 UPDATES = "updates"
 _UNCHANGEABLE = {"cant_update_message", "edit_window_closed"}
 _CLOCK_DRIFT_SECONDS = 300
@@ -157,6 +161,9 @@ class Sender:
         if post.attempted_at:
             channel, ts = await self._find(post, post.attempted_at)
             await outbox.locate(self._session, post.id, channel, ts)
+        if post.was_draft and post.message and ts and time.time() - float(ts) > WATCHED_SECONDS:
+            await dead_ends.remove_draft(self._session, post)
+            raise Postponed(0)
         if channel and ts:
             try:
                 await self._change(post, channel, ts)

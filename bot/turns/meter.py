@@ -36,3 +36,6 @@ class Meter(BaseCallbackHandler):
                 tokens = used.get(f"{direction}_tokens", 0)
                 self.cost.tokens += tokens
                 TOKENS.labels(direction).inc(tokens)
+
+    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
+        """The model counts its own failures, since a timeout arrives here as a cancellation."""

@@ -4,6 +4,7 @@ All of it is optional. It yields to rate limits, and no failure here fails the t
 """
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
@@ -27,6 +28,7 @@ log = structlog.get_logger()
 # An answer that comes quicker than this is simply posted.
 TICK_SECONDS = 0.7
 DRAFT_LENGTH = 3_000
+_RETIRED = {"method_deprecated", "deprecated_endpoint", "unknown_method"}
 _STATUS: dict[Stage, str] = {
     "reading": "is searching the documents…",
     "writing": "is writing…",
@@ -101,11 +103,17 @@ class _Display:
         # Posting clears the status, but replacing a draft would not.
         if not self._post and self._status != self._shown_status and await self._may("status"):
             self._shown_status = self._status
-            # Deprecated, but its successor shows no text. Should it go, only this line is lost.
-            with suppress(SlackRefused):
-                await self._slack.assistant_threads_setStatus(
-                    channel_id=self._thread.channel, thread_ts=self._thread.ts, status=self._status
-                )
+            await self._set_status()
+
+    async def _set_status(self) -> None:
+        """The method is deprecated, but its successor shows no text and is only for agent apps."""
+        try:
+            await self._slack.assistant_threads_setStatus(
+                channel_id=self._thread.channel, thread_ts=self._thread.ts, status=self._status
+            )
+        except SlackRefused as refusal:
+            if refusal.code in _RETIRED:
+                self._services.pacer.close("status", math.inf)
 
     async def _may(self, kind: str) -> bool:
         """A run that has lost its lock must not draw over the answer of the run that took over."""

@@ -193,7 +193,7 @@ async def locate(db: Queries, id: int, channel: str | None, slack_id: str | None
 
 async def mark_sent(db: Queries, id: int, channel: str | None, slack_id: str | None) -> None:
     await db.execute(
-        """UPDATE outbox SET state = 'sent', attempted_at = NULL, failures = 0,
+        """UPDATE outbox SET state = 'sent', attempted_at = NULL, failures = 0, was_draft = false,
                channel = %s, slack_id = %s
            WHERE id = %s""",
         [channel, slack_id, id],

@@ -28,7 +28,8 @@ def _short_waits(monkeypatch):
 
 async def test_a_card_closes_while_every_worker_waits_for_the_model(team, slack, model):
     await team.start(workers=1)
-    question, card = await team.card()
+    # An update's limit counts each emoji as its shortcode.
+    question, card = await team.card(REGATTA + "🙂" * 300)
     await team.start(workers=1, openai_base_url=model.url)
     model.hold()
     await team.mention(JAVA)
@@ -103,7 +104,7 @@ async def test_a_card_that_nobody_can_act_on_is_closed(team, slack):
     assert slack.searches == []
 
 
-async def test_no_unchecked_draft_stays(team, slack, model):
+async def test_no_unchecked_draft_stays(team, slack, model, monkeypatch):
     await team.start(openai_base_url=model.url)
     model.chunk_pause = 0.03
     is_answer = lambda args: "Change question" in str(args)  # noqa: E731
@@ -128,6 +129,18 @@ async def test_no_unchecked_draft_stays(team, slack, model):
     await slack.member.click(notice, "Retry")
     await team.post_with(question, "limit of 100")
 
+    # A late answer is a new message, since an edit would notify nobody.
+    monkeypatch.setattr(delivery, "WATCHED_SECONDS", 0)
+    slack.faults.add("assistant.threads.setStatus", Error("method_deprecated"), times=math.inf)
+    statuses = len(slack.calls_to("assistant.threads.setStatus"))
+    question = await team.mention(JAVA)
+    draft = await team.post_with(question, reply.DRAFT_LABEL)
+    await team.settle()
+    [answer] = slack.replies(question)
+    assert draft.deleted
+    assert "limit of 100" in answer.content
+    assert len(slack.calls_to("assistant.threads.setStatus")) == statuses + 1
+
 
 async def test_nothing_stays_in_the_channel_when_the_question_is_deleted(team, slack):
     await team.start()
@@ -146,7 +159,7 @@ async def test_nothing_stays_in_the_channel_when_the_question_is_deleted(team, s
 async def test_questions_wait_while_the_token_is_revoked(team, slack):
     await team.start()
     slack.faults.add("*", Error("token_revoked"), times=math.inf)
-    question = await team.mention(JAVA + " 🙂" * 900)
+    question = await team.mention(JAVA)
     await slack.until(lambda: len(slack.calls_to("users.info")) > step.ATTEMPTS + 1)
     slack.faults.clear()
     await team.settle()
