@@ -15,9 +15,10 @@ from graphs.research.state import Attempt, Check
 from graphs.turn import Reply, Turn
 from graphs.work import Card
 from infra.approvals.types import Request
+from infra.conversations.files import File
 
 _BETWEEN_TURNS = (Turn, Reply, Memory)
-_WITHIN_A_TURN = (Request, Card, Evidence, Attempt, Check, Solution)
+_WITHIN_A_TURN = (Request, Card, Evidence, Attempt, Check, Solution, File)
 
 
 class _Serializer(JsonPlusSerializer):
