@@ -18,6 +18,8 @@ def listed_approvers(settings: Settings, action: str, channel: str | None) -> Se
 
 
 def quorum_of(settings: Settings, action: str) -> int:
+    if action in settings.tools_without_card:
+        return 1
     quorums = dict(settings.quorum)
     return next((quorums[name] for name in _names_of(action) if name in quorums), 1)
 
@@ -56,7 +58,7 @@ def panels(settings: Settings) -> list[tuple[str, Sequence[str]]]:
     return [
         (action, approvers)
         for action in ruled_actions(settings)
-        if quorum_of(settings, action) > 1 and action not in settings.tools_without_card
+        if quorum_of(settings, action) > 1
         for channel in channels
         # An empty list switches the action off.
         if (approvers := listed_approvers(settings, action, channel))

@@ -1,23 +1,23 @@
 """vouch ask: the same assistant, ledger and executor, with this terminal as the approver."""
 
-import signal
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
-import click
-
+from bot.approvers import quorum_of
+from bot.cli.card import ask_decision, print_request, read
 from bot.cli.terminal import operator, say
+from bot.toolbox import with_mcp_tools
 from bot.turns.exposure import warnings_for
 from bot.turns.material.notice import sentences_on
 from bot.turns.material.reading import Uses, keep, material_of, open_reader
 from bot.turns.meter import Meter
 from bot.turns.records import ThreadRecords
-from bot.views.blocks import visible
 from bot.wiring import Core, open_core, open_tools
 from graphs.code.pasted import asks_to_run
 from graphs.conversation import Conversation, Finished, Paused, Run
@@ -26,9 +26,8 @@ from graphs.turn import Draft, Progress, Reply, RunContext, Turn
 from infra import limits
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
-from infra.approvals.ledger import Approval
 from infra.approvals.results import CODE
-from infra.approvals.types import Decision
+from infra.approvals.tool import Tool
 from infra.config.settings import Settings
 from infra.conversations import admin_lists, attachments, audit, files, threads, usage
 from infra.conversations.attachments import StoredAttachment
@@ -50,9 +49,8 @@ async def ask(
     thread_id = thread_id or Thread(TERMINAL, uuid4().hex[:12]).id
     if Thread.from_id(thread_id).channel != TERMINAL:
         raise VouchError("Only a conversation of `vouch ask` can be continued here.")
-    # With four eyes required, a terminal has only two.
-    tools = await open_tools(settings) if settings.self_approval else []
     async with (
+        _tools_for_one_person(settings, channel) as tools,
         open_core(settings) as core,
         core.db.session() as session,
         session.try_lock(thread_id) as locked,
@@ -74,7 +72,7 @@ async def ask(
         uses = Uses(programs=CODE in executor.tools, models=core.models)
         attached = await _attach(session, thread_id, paths, uses)
         reply = None
-        while (text := question or _read("\nYou: ")) is not None:
+        while (text := question or read("\nYou: ")) is not None:
             turn = Turn(
                 id=uuid4().hex,
                 text=storable(text),
@@ -91,6 +89,22 @@ async def ask(
     say(f"\nTo continue: vouch ask --thread {thread_id}", err=True, dim=True)
     if question and reply and reply.kind == "failure":
         sys.exit(1)
+
+
+@asynccontextmanager
+async def _tools_for_one_person(
+    settings: Settings, channel: str | None
+) -> AsyncIterator[list[Tool]]:
+    """A terminal has only two eyes, so it gets nothing that takes four, or a quorum."""
+    if not settings.self_approval:
+        yield []
+        return
+    async with with_mcp_tools(settings, await open_tools(settings)) as tools:
+        yield [
+            tool
+            for tool in tools
+            if tool.spec.is_offered_in(channel) and quorum_of(settings, tool.spec.name) == 1
+        ]
 
 
 @dataclass(frozen=True)
@@ -129,9 +143,12 @@ class _Terminal:
             spec=spec,
             ttl=self.settings.approval_ttl,
             warnings=await warnings_for(spec, paused.request.action.text, self.core.glossary),
+            quorum=quorum_of(self.settings, spec.name),
         )
-        _print_request(approval)
-        decision, note = _ask_decision(approval)
+        print_request(approval)
+        if approval.decision:
+            return approval.id
+        decision, note = ask_decision(approval)
         who = operator()
         if not await ledger.decide(
             self.session, approval.id, decision, by=who, name=who, note=note
@@ -188,49 +205,3 @@ async def _attach(
 def _show_progress(event: Progress | Draft) -> None:
     if isinstance(event, Progress):
         say(f"{event.stage}…", err=True, dim=True)
-
-
-def _print_request(approval: Approval) -> None:
-    request = approval.request
-    if request.failed_with:
-        say(f"\nThe last try failed:\n{request.failed_with}")
-    say(f"\n{approval.spec.title}?", bold=True)
-    say(f"\n{visible(request.action.text)}\n")
-    for file in request.action.files:
-        say(f"Reads the file {visible(file.name)}")
-    for warning in approval.warnings:
-        say(f"This seems to hold {warning}.", bold=True)
-    say(f"Why: {request.reason}\n{approval.spec.terms}", dim=True)
-
-
-def _ask_decision(approval: Approval) -> tuple[Decision, str]:
-    """Nothing but a typed yes approves: the end of input withdraws the request."""
-    while (choice := _read("[a]pprove, [e]dit, [r]eject or re[s]pond? ")) is not None:
-        match choice.lower():
-            case "a" | "approve" | "y" | "yes":
-                return "approve", ""
-            case "e" | "edit":
-                spec, asked = approval.spec, approval.action.text
-                edited = click.edit(asked) if spec.multiline else _read(f"New {spec.argument}: ")
-                if problem := spec.problem_with(text := storable(edited or "")):
-                    say(problem, err=True)
-                else:
-                    return "edit", text
-            case "r" | "reject" | "n" | "no":
-                return "reject", _read("Reason (optional): ") or ""
-            case "s" | "respond":
-                if result := _read("The result: "):
-                    return "respond", result
-    return "withdrawn", ""
-
-
-def _read(prompt: str) -> str | None:
-    """None at the end of input, and on Ctrl-C."""
-    # asyncio's own handler would not wake a blocked read.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return storable(input(prompt)).strip()
-    except (EOFError, KeyboardInterrupt):
-        return None
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -268,4 +268,4 @@ async def _act(approval: Approval, run: Run) -> None:
     executor = run.context.executor
     assert isinstance(executor, LedgerExecutor)
     stage: Stage = "searching" if approval.spec.name in (SEARCH, LINK) else "running"
-    await executor.run_or_queue(approval.id, lambda done: run.on_event(Progress(stage)))
+    await executor.run_or_queue(approval.id, lambda done: run.on_event(Progress(stage, done)))

@@ -100,9 +100,9 @@ class Calls:
     async def _best_of(self, parts: list[Evidence], state: Chat, ask: Ask) -> Answer:
         """A page whole if it fits, else the parts that match the question, in reading order."""
         scores = await asyncio.to_thread(match_scores, links.unlinked(ask.question), parts)
-        best_first = sorted(zip(scores, parts, strict=True), key=lambda pair: -pair[0])
-        fitting = set(within(self._room(state, 0.8), (part for _, part in best_first)))
-        found = [part for part in parts if part in fitting]
+        best_first = sorted(range(len(parts)), key=lambda index: -scores[index])
+        count = len(within(self._room(state, 0.8), (parts[index] for index in best_first)))
+        found = [parts[index] for index in sorted(best_first[:count])]
         if len(found) == len(parts):
             return Answer(found=found)
         return Answer({"note": "These are only parts of the page."}, found, cut=parts[0].title)

@@ -45,7 +45,7 @@ def offered(ask: Ask, wanted: Collection[str] = ()) -> list[ToolSpec]:
 
 
 def best_matches(specs: Sequence[ToolSpec], text: str) -> list[ToolSpec]:
-    """By the words in common. A rare word counts most, and more in a name than a description."""
+    """Those that it names, then by shared words: rare ones first, and most in a tool's name."""
     asked = set(_terms(text))
     held = [_weighted_terms(spec.name, spec.description) for spec in specs]
     spread = Counter(term for terms in held for term in asked & terms.keys())
@@ -53,7 +53,8 @@ def best_matches(specs: Sequence[ToolSpec], text: str) -> list[ToolSpec]:
         sum(terms[term] * math.log(1 + len(specs) / spread[term]) for term in asked & terms.keys())
         for terms in held
     ]
-    ranked = sorted(zip(scores, specs, strict=True), key=lambda pair: -pair[0])
+    named = set(re.split(r"[\s,]+", text))
+    ranked = sorted(zip(scores, specs, strict=True), key=lambda p: (p[1].name not in named, -p[0]))
     return [spec for score, spec in ranked[:MOST_OFFERED] if score]
 
 

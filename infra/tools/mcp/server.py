@@ -26,8 +26,8 @@ from infra.tools.mcp.spec import spec_of, version_of
 log = structlog.get_logger()
 
 RELIST_SECONDS = 30
-# A server that has just died gets about eight seconds to come back.
-_LISTING_TRIES = 5
+# A second apart, so that a server that has just died has time to come back.
+_LISTING_TRIES = 25
 # Only these say that the call never reached the tool.
 _REFUSALS = {types.INVALID_REQUEST, types.METHOD_NOT_FOUND, types.INVALID_PARAMS}
 
@@ -93,7 +93,10 @@ class Server:
         """Send a call once, if the server still defines the tool as the card did."""
         try:
             client, listed = await retry(
-                self._list_now, tries=_LISTING_TRIES, when=lambda error: not is_timeout(error)
+                self._list_now,
+                tries=_LISTING_TRIES,
+                when=lambda error: not is_timeout(error),
+                longest_pause=1,
             )
         except Exception as error:
             raise ToolFailure(f"The server {self.name} is down. Nothing ran.") from error
