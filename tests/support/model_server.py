@@ -56,7 +56,8 @@ class Call:
         """The JSON that a step gave the model, or else the first user message as `message`."""
         text = next(_text(each) for each in self.body["messages"] if each["role"] == "user")
         with suppress(ValueError):
-            if isinstance(material := json.loads(text), dict):
+            # Pictures' names may follow it.
+            if isinstance(material := json.JSONDecoder().raw_decode(text)[0], dict):
                 return material
         return {"message": text}
 

@@ -180,3 +180,12 @@ async def test_the_demo_moves_off_a_taken_port_unless_that_port_was_chosen(slack
         assert (await open_local_slack(stack, by_default, [])).url != slack.url
         with pytest.raises(VouchError, match="VOUCH_PORT"):
             await open_local_slack(stack, Settings(port=taken), [])
+
+
+async def test_ask_reads_a_file_and_keeps_it_for_the_conversation(vouch, tmp_path):
+    (tmp_path / "lease.md").write_text("## Notice\n\nThe notice period is three months.\n")
+    thread = ("--thread", "terminal:lease")
+    answer = await vouch("ask", *thread, "--file", "lease.md", "What is the notice period?")
+    assert "three months" in answer
+    assert "[1] lease.md · Notice" in answer
+    assert "three months" in await vouch("ask", *thread, "How long is the notice period?")
