@@ -20,7 +20,9 @@ from infra.postgres.database import Queries, Session
 
 log = structlog.get_logger()
 
-_BATCH = 100
+# Terms are made in Python, where a question would have to share the interpreter with a large batch.
+_KEYWORD_BATCH = 100
+_VECTOR_BATCH = 300
 _KEYWORDS_PER_COMMIT = 20_000
 _WAIT_SECONDS = 0.05
 
@@ -61,7 +63,7 @@ class KeywordFollower:
         pending = 0
         while writer.position < head:
             await self._pacer.give_way()
-            entries = await change_log.entries_after(db, writer.position, _BATCH)
+            entries = await change_log.entries_after(db, writer.position, _KEYWORD_BATCH)
             applying = asyncio.ensure_future(asyncio.to_thread(writer.apply, entries))
             try:
                 await asyncio.shield(applying)
@@ -101,16 +103,18 @@ class VectorFollower:
     async def repair(self, db: Queries, progress: OnProgress = unwatched) -> None:
         """Read the log again if Chroma holds other numbers of vectors than it says."""
         async with db.session() as session, session.try_lock(self.lock) as locked:
-            wanted = await change_log.sizes_at(session, await self.position(session))
-            if not locked or wanted is None or (held := await self.index.sizes()) == wanted:
-                return
-            log.warning("vectors_refilling", embedder=self._embedder.name)
-            await stored_vectors.save_position(session, self._embedder.name, 0, filled=False)
-            for audience, size in held.items():
-                # The log cannot name vectors that it never knew, as after a restore of Postgres.
-                if size > wanted.get(audience, 0):
-                    await self.index.drop(audience)
-            await self._follow(session, progress)
+            # A first reading adds what is missing. Only a second drops a collection, for vectors
+            # that the log never knew, as after a restore of Postgres.
+            for may_drop in (False, True) if locked else ():
+                wanted = await change_log.sizes_at(session, await self.position(session))
+                if wanted is None or (held := await self.index.sizes()) == wanted:
+                    return
+                log.warning("vectors_refilling", embedder=self._embedder.name)
+                await stored_vectors.save_position(session, self._embedder.name, 0, filled=False)
+                for audience, size in held.items():
+                    if may_drop and size > wanted.get(audience, 0):
+                        await self.index.drop(audience)
+                await self._follow(session, progress)
 
     async def forget(self, db: Queries) -> None:
         """Delete this embedder's vectors everywhere, so that following makes them again."""
@@ -133,7 +137,7 @@ class VectorFollower:
             if done and not embedded:
                 await progress(Progress(stage="storing", done=min(done, total), total=total))
             await self._pacer.give_way()
-            entries = await change_log.entries_after(session, position, _BATCH)
+            entries = await change_log.entries_after(session, position, _VECTOR_BATCH)
             present = {e.digest: Content(e.title, e.place, e.text) for e in entries if e.present}
             embedded += await stored_vectors.embed_new(
                 session, self._embedder, present, before_embedding

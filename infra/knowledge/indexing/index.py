@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import structlog
 
@@ -22,7 +23,7 @@ from infra.knowledge.sources.listing import connector_of
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.store import log as change_log
 from infra.knowledge.store import state
-from infra.postgres.database import Database, Queries
+from infra.postgres.database import Database
 
 log = structlog.get_logger()
 
@@ -61,10 +62,10 @@ class Index:
     ) -> Report:
         started, progress = time.monotonic(), timed(progress)
         await source_store.follow_links(self._db)
-        async with readers.Reader() as reader:
+        async with readers.Reader() as reader, self._following(progress) as follow:
             # Restricted ones first: where they turn out to lie narrows the others' documents.
             syncs = {
-                source.id: await self._sync(source, reader, progress)
+                source.id: await self._sync(source, reader, follow, progress)
                 for source in sorted(sources, key=lambda source: source.channels is None)
             }
         embedded = sum(sync.embedded for sync in syncs.values())
@@ -130,7 +131,44 @@ class Index:
             first_round.set()
             await asyncio.sleep(pause)
 
-    async def _sync(self, source: Source, reader: readers.Reader, progress: OnProgress) -> Sync:
+    @asynccontextmanager
+    async def _following(self, progress: OnProgress) -> AsyncIterator[Callable[[], None]]:
+        """Gives a function that sets the idle followers going, while a sync reads on."""
+        tasks: dict[object, asyncio.Task[int | None]] = {}
+        has_read = False
+
+        async def show(now: Progress) -> None:
+            if has_read:
+                await progress(now)
+
+        def follow() -> None:
+            for start in starts:
+                if task := tasks.get(start):
+                    if not task.done():
+                        continue
+                    task.result()
+                tasks[start] = asyncio.create_task(start())
+
+        starts = (
+            partial(self.keywords.catch_up, self._db, wait=False),
+            partial(self.vectors.catch_up, self._db, wait=False, progress=show),
+        )
+        try:
+            yield follow
+            has_read = True
+            await asyncio.gather(*tasks.values())
+        finally:
+            for task in tasks.values():
+                task.cancel()
+            await asyncio.gather(*tasks.values(), return_exceptions=True)
+
+    async def _sync(
+        self,
+        source: Source,
+        reader: readers.Reader,
+        follow: Callable[[], None],
+        progress: OnProgress,
+    ) -> Sync:
         shared_at = 0.0
 
         async def show(now: Progress) -> None:
@@ -140,10 +178,6 @@ class Index:
                 await source_store.share_progress(session, source.id, now)
             await progress(now)
 
-        async def after_batch(db: Queries) -> None:
-            await self.keywords.catch_up(db, wait=False)
-            await self.vectors.catch_up(db, wait=False)
-
         async with state.turn(self._db, state.sync_lock(source.id), progress) as session:
             # The sync that this one has waited for may have moved the cursor.
             source = await source_store.get_source(session, source.id) or source
@@ -151,7 +185,7 @@ class Index:
             listing = Listing(
                 source.location, self._settings, source.base_url, guard, source.cursor
             )
-            indexer = Indexer(reader, self._embedder, self._pacer, timed(show), after_batch)
+            indexer = Indexer(reader, self._embedder, self._pacer, timed(show), follow)
             sync = Sync(session, source, indexer)
             await sync.run(connector_of(source.location)(listing))
         return sync

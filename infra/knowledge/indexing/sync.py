@@ -5,7 +5,7 @@ a sync that is cut off loses at most the reading of one batch, and the next goes
 """
 
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
@@ -48,7 +48,7 @@ class Indexer:
     embedder: Embedder
     pacer: Pacer
     progress: OnProgress
-    after_batch: Callable[[Session], Awaitable[object]]
+    after_batch: Callable[[], None]
 
 
 class Sync:
@@ -117,7 +117,7 @@ class Sync:
         is_due = time.monotonic() - self._batch_began > _BATCH_SECONDS
         if is_due or self._batch_passages + len(self._batch) >= _BATCH_PASSAGES:
             await self._store()
-            await self._indexer.after_batch(self._session)
+            self._indexer.after_batch()
 
     async def _record(self, key: str) -> Record | None:
         if self._known is None:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 # Chroma refuses more than 5,461 at once, and a long write delays the searches behind it.
-_BATCH = 100
+_BATCH = 500
 _TIMEOUT_SECONDS = 30
 _LOOPBACK = "127.0.0.1"
 

@@ -7,9 +7,11 @@ from infra.knowledge.sources.source_store import (
     find_source,
     list_sources,
     remove_source,
+    sources_opened_by,
 )
-from infra.knowledge.types import EVERYONE, Audience
+from infra.knowledge.types import EVERYONE, Audience, Scope
 from tests.support.knowledge import LEAVE, SALARIES, sources_of
+from tests.support.website import links, open_website, redirect
 
 HR = Audience(channels=("CHR",))
 
@@ -87,3 +89,67 @@ async def test_a_restriction_that_an_outer_source_would_undo_is_refused(db, tmp_
     with pytest.raises(VouchError, match="lies inside"):
         await add_source(db, outer, audience=EVERYONE)
     assert [source.channels for source in await list_sources(db)] == [["CHR"], ["CHR"]]
+
+
+async def test_a_restricted_link_stays_restricted_wherever_it_points(library):
+    current = library.root / "current"
+    current.symlink_to(library.write({"pay.md": SALARIES}, "v1"))
+    # Release 0.1 stored the link's target.
+    await add_source(library.db, str(library.root / "v1"), audience=HR)
+    await add_source(library.db, str(current))
+    current.unlink()
+    current.symlink_to(library.write({"pay.md": SALARIES}, "public/v2"))
+
+    await add_source(library.db, str(current))
+    await library.add({"leave.md": LEAVE}, "public")
+    knowledge = await library.open()
+    await knowledge.reindex("public")
+
+    assert await sources_of(knowledge, "salary") == ["leave.md"]
+    await knowledge.reindex()
+    assert await sources_of(knowledge, "salary") == ["leave.md"]
+    assert "pay.md" in (await sources_of(knowledge, "salary", channel="CHR"))[0]
+    assert [source.name for source in await list_sources(library.db)] == ["current", "public"]
+
+
+@pytest.mark.parametrize("restricted", ["/docs/hr/", "/people/"])
+async def test_no_redirect_opens_a_restricted_part_of_a_site(library, restricted):
+    async def sees_pay(**scope):
+        found = await knowledge.search("salary band", Scope(**scope), 10)
+        return any("90000" in passage.text for passage in found.passages)
+
+    knowledge = await library.open()
+    async with open_website() as site:
+        site.pages |= {
+            "/wiki/": redirect("/docs/"),
+            "/people/": redirect("/docs/hr/"),
+            "/pay.html": redirect("/docs/hr/pay.html"),
+            "/docs/": links("/docs/hr/"),
+            "/docs/hr/": links("pay.html"),
+            "/docs/hr/pay.html": "<p>The salary band starts at 90000.",
+        }
+        for path in "/wiki/", "/pay.html":
+            await add_source(library.db, site.url + path)
+        await knowledge.reindex()
+        assert await sees_pay()
+
+        await add_source(library.db, site.url + restricted, audience=HR)
+        if restricted == "/docs/hr/":
+            assert not await sees_pay(), "It holds at once."
+        await knowledge.reindex()
+
+    assert (await sees_pay(), await sees_pay(channel="CHR")) == (False, True)
+    assert await sources_of(knowledge, "link") == [f"{site.url}/docs/"]
+
+
+async def test_one_file_of_a_restricted_folder_is_opened_by_its_name_with_a_warning(library):
+    hr = await library.add({"pay.md": SALARIES, "leave.md": LEAVE}, "hr", audience=HR)
+    (library.root / "shortcut.md").symlink_to(library.root / "hr/pay.md")
+    await add_source(library.db, str(library.root / "shortcut.md"))
+    file = await add_source(library.db, f"{hr.location}/leave.md")
+    knowledge = await library.open()
+    await knowledge.reindex()
+
+    assert await sources_of(knowledge, "salary band") == ["leave.md"]
+    assert await sources_opened_by(library.db, file) == [hr.location]
+    assert await sources_opened_by(library.db, hr) == []
