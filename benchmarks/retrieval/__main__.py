@@ -1,4 +1,4 @@
-"""Vouch's search beside the tutorial recipe: python -m benchmarks.retrieval [PART ...]"""
+"""Vouch's search beside BM25 and the tutorial recipe: python -m benchmarks.retrieval [PART ...]"""
 
 import argparse
 import asyncio
@@ -6,27 +6,32 @@ import logging
 import shutil
 import statistics
 import time
-import uuid
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
+from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import structlog
 from psycopg.conninfo import make_conninfo
 
-from benchmarks.retrieval.recipe import Recipe
+from benchmarks.retrieval import follow_ups
+from benchmarks.retrieval.bm25 import Bm25
+from benchmarks.retrieval.recipe import Recipe, chunks_of
 from benchmarks.retrieval.sets import KORQUAD, OWN_QUESTIONS, XQUAD, Suite, casual, squad
+from graphs.research.judging import is_in_prompt
+from graphs.steps.library import Library
 from infra.config.settings import Settings
 from infra.knowledge.knowledge import Knowledge, open_knowledge
 from infra.knowledge.search.evaluation import Evaluation, evaluate, load_questions
+from infra.knowledge.search.reading import Documents
 from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.types import Findings, Scope, Searcher
 from infra.postgres.database import open_database
 from infra.postgres.migrate import migrate
 from infra.servers import storage
 
-PARTS = ("casual", "xquad", "korquad", "across", "speed")
+PARTS = ("casual", "xquad", "korquad", "across", "conversations", "mtrag", "speed")
 
 
 class Bench:
@@ -49,7 +54,9 @@ class Bench:
             "Tuning": OWN_QUESTIONS / "questions_tuning.jsonl",
             "Held out": OWN_QUESTIONS / "questions_held_out.jsonl",
         }.items():
-            await self._compare(name, casual(self._data, file), "local")
+            suites = casual(self._data, file)
+            await self._compare(name, suites, "local")
+            await self._report_prompts(name, suites)
 
     async def xquad(self) -> None:
         suite = squad(self._data / XQUAD, self._scratch / "xquad", self._options.sample)
@@ -63,7 +70,49 @@ class Bench:
         """Korean questions about the English handbook."""
         questions = load_questions(OWN_QUESTIONS / "questions_korean.jsonl")
         suite = Suite(casual(self._data)[0].folder, questions)
-        await self._report("Across", "Vouch", [suite], self._vouch)
+        await self._compare("Across", [suite], None)
+
+    async def conversations(self) -> None:
+        """Model-labelled follow-ups, remarks and changes of topic."""
+        handbook = casual(self._data)[0].folder
+        sets = {name: follow_ups.own_cases(name) for name in ("tuning", "held_out")}
+        await self._converse(handbook, sets)
+        korean = {"korean": follow_ups.own_cases("korean")}
+        await self._converse(OWN_QUESTIONS / "korean_handbook", korean)
+
+    async def mtrag(self) -> None:
+        folder = self._scratch / "mtrag"
+        passages = follow_ups.write_mtrag(self._data, folder)
+        following, new_topics = follow_ups.mtrag_cases(self._data, passages)
+        sets = {"Follow-ups": following, "New topics": new_topics}
+        await self._converse(folder, sets, Bm25([*passages.values()]))
+
+    async def _converse(
+        self, folder: Path, sets: dict[str, list[follow_ups.Case]], bm25: Bm25 | None = None
+    ) -> None:
+        def report(name: str, system: str, outcomes: list[follow_ups.Outcome]) -> None:
+            print(f"{name:10} {system:14} {follow_ups.summary(sets[name], outcomes)}", flush=True)
+            for case, outcome in zip(sets[name], outcomes, strict=True):
+                is_right = outcome.quoted if case.is_right else not outcome.answered
+                if self._options.misses and system == "Vouch" and not is_right:
+                    print(f"    {'wrong' if outcome.answered else 'refused'}: {case.messages}")
+
+        knowledge = await self._vouch(folder)
+        searchers = {"BM25": bm25 or Bm25(chunks_of(folder, "local")), "search": knowledge}
+        for name, cases in sets.items():
+            for system, searcher in searchers.items():
+                for how, count in {"alone": 1, "joined": 2}.items():
+                    if isinstance(searcher, Bm25):
+                        asked = [(" ".join(c.messages[-count:]), bool(c.is_right)) for c in cases]
+                        await searcher.fit_bar(asked)
+                    outcomes = [await follow_ups.searched(searcher, c, count) for c in cases]
+                    report(name, f"{system}, {how}", outcomes)
+            report(name, "Vouch", await follow_ups.asked(knowledge, self._settings, cases))
+        if self._options.release:
+            every = [case for cases in sets.values() for case in cases]
+            replies = iter(await follow_ups.asked_of_release(self._options.release, folder, every))
+            for name, cases in sets.items():
+                report(name, "release", [next(replies) for _ in cases])
 
     async def speed(self) -> None:
         suite = casual(self._data, self._data / "questions/dev.jsonl")[0]
@@ -92,9 +141,11 @@ class Bench:
         return [shutil.copytree(folder, self._scratch / f"copy{n}") for n in range(10)]
 
     async def _open(self, *folders: Path) -> Knowledge:
-        server, name = await storage.database_url(self._settings), f"bench_{uuid.uuid4().hex}"
+        server = await storage.database_url(self._settings)
+        name = f"bench_{blake2b(repr(folders).encode(), digest_size=8).hexdigest()}"
         async with open_database(server) as db:
-            await db.execute(f"CREATE DATABASE {name}")
+            if not await db.execute("SELECT FROM pg_database WHERE datname = %s", [name]):
+                await db.execute(f"CREATE DATABASE {name}")
         db = await self._stack.enter_async_context(
             open_database(make_conninfo(server, dbname=name))
         )
@@ -103,21 +154,42 @@ class Bench:
             await add_source(db, str(folder))
         return await self._stack.enter_async_context(open_knowledge(self._settings, db))
 
-    async def _vouch(self, folder: Path) -> Searcher:
+    async def _vouch(self, folder: Path) -> Knowledge:
         if folder not in self._indexed:
             self._indexed[folder] = await self._open(folder)
             await self._indexed[folder].reindex()
         return self._indexed[folder]
 
-    async def _compare(self, name: str, suites: list[Suite], recipe_embeddings: str) -> None:
+    async def _compare(self, name: str, suites: list[Suite], recipe_embeddings: str | None) -> None:
         async def recipe(folder: Path) -> Searcher:
             if folder not in self._recipes:
                 self._recipes[folder] = Recipe(folder, recipe_embeddings)
             return self._recipes[folder]
 
-        if self._options.recipe:
+        async def bm25(folder: Path) -> Searcher:
+            searcher = Bm25(chunks_of(folder, recipe_embeddings or "local"))
+            asked = [q for suite in suites if suite.folder == folder for q in suite.questions]
+            await searcher.fit_bar([(q.question, q.answerable) for q in asked])
+            return searcher
+
+        await self._report(name, "BM25", suites, bm25)
+        if self._options.recipe and recipe_embeddings:
             await self._report(name, "recipe", suites, recipe)
         await self._report(name, "Vouch", suites, self._vouch)
+
+    async def _report_prompts(self, name: str, suites: list[Suite]) -> None:
+        lacking, count = [], 0
+        for suite in suites:
+            knowledge = await self._vouch(suite.folder)
+            library = Library(knowledge, Documents(knowledge.db))
+            asked = [each for each in suite.questions if each.answerable]
+            lacking += [each for each in asked if not await is_in_prompt(library, each, Scope())]
+            count += len(asked)
+        print(
+            f"{name:10} Vouch   evidence in the prompt {1 - len(lacking) / count:.3f}", flush=True
+        )
+        for question in lacking if self._options.misses else []:
+            print(f"    not in the prompt: {question.question}")
 
     async def _report(
         self,
@@ -126,10 +198,11 @@ class Bench:
         suites: list[Suite],
         searcher: Callable[[Path], Awaitable[Searcher]],
     ) -> None:
-        folders = {q.question: await searcher(s.folder) for s in suites for q in s.questions}
+        searchers = {suite.folder: await searcher(suite.folder) for suite in suites}
+        folders = {q.question: searchers[s.folder] for s in suites for q in s.questions}
         result = await evaluate(_ByQuestion(folders), [q for s in suites for q in s.questions])
         print(f"{name:10} {system:7} {_line(result)}", flush=True)
-        for miss in result.misses if self._options.misses else []:
+        for miss in result.misses if self._options.misses and system == "Vouch" else []:
             print(f"    {miss.problem}: {miss.question}")
 
 
@@ -153,7 +226,7 @@ def _line(result: Evaluation) -> str:
 
 async def main(options: argparse.Namespace) -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
-    with TemporaryDirectory() as scratch:
+    with nullcontext(options.keep) if options.keep else TemporaryDirectory() as scratch:
         async with AsyncExitStack() as stack:
             stack.callback(storage.stop_embedded, Path(scratch, "data"))
             bench = Bench(options, Path(scratch), stack)
@@ -169,6 +242,8 @@ if __name__ == "__main__":
     parser.add_argument("--embeddings", default="local")
     parser.add_argument("--reranker")
     parser.add_argument("--no-recipe", dest="recipe", action="store_false")
+    parser.add_argument("--release", type=Path, help="a checkout to ask the conversations of too")
+    parser.add_argument("--keep", help="a folder that keeps the indexes for the next run")
     parser.add_argument("--misses", action="store_true")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):

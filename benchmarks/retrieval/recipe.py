@@ -4,6 +4,7 @@ import uuid
 from pathlib import Path
 
 import lxml.html
+import numpy as np
 from chromadb.config import Settings
 from langchain_chroma import Chroma
 from langchain_core.embeddings import Embeddings
@@ -30,39 +31,44 @@ class _MeanOfTokens(Embeddings):
         return self._model.run(self._model.tokenize(text)).mean(axis=0).tolist()
 
 
+def chunks_of(folder: Path, embeddings: str) -> list[Passage]:
+    model = Transformer(LOCAL_MODELS[embeddings].name, 512)
+    splitter = RecursiveCharacterTextSplitter(
+        chunk_size=_CHUNK_TOKENS,
+        chunk_overlap=0,
+        length_function=lambda text: len(model.tokenize(text)) - 2,
+    )
+    return [
+        Passage(
+            id="",
+            source=str(file.relative_to(folder)),
+            title="",
+            place="",
+            link=None,
+            text=text,
+            score=0,
+        )
+        for file in sorted(folder.rglob("*.*"))
+        for text in splitter.split_text(_text_of(file))
+    ]
+
+
 class Recipe:
     def __init__(self, folder: Path, embeddings: str) -> None:
         model = Transformer(LOCAL_MODELS[embeddings].name, 512)
-        splitter = RecursiveCharacterTextSplitter(
-            chunk_size=_CHUNK_TOKENS,
-            chunk_overlap=0,
-            length_function=lambda text: len(model.tokenize(text)) - 2,
-        )
-        files = sorted(folder.rglob("*.*"))
-        chunks = splitter.create_documents(
-            [_text_of(file) for file in files],
-            [{"source": str(file.relative_to(folder))} for file in files],
-        )
+        self._chunks = chunks_of(folder, embeddings)
         self._store = Chroma(
             uuid.uuid4().hex,
             _MeanOfTokens(model),
             client_settings=Settings(anonymized_telemetry=False),
             collection_configuration={"hnsw": {"space": "cosine"}},
         )
-        for start in range(0, len(chunks), _BATCH):
-            self._store.add_documents(chunks[start : start + _BATCH])
+        for batch in np.array_split(range(len(self._chunks)), len(self._chunks) // _BATCH + 1):
+            self._store.add_texts([self._chunks[i].text for i in batch], ids=[*map(str, batch)])
 
     async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
         passages = [
-            Passage(
-                id=chunk.id or "",
-                source=chunk.metadata["source"],
-                title="",
-                place="",
-                link=None,
-                text=chunk.page_content,
-                score=1 - distance,
-            )
+            self._chunks[int(chunk.id)].model_copy(update={"score": 1 - distance})
             for chunk, distance in self._store.similarity_search_with_score(query, limit)
         ]
         return Findings(passages=passages, answerable=passages[0].score > _ENOUGH_COSINE)

@@ -34,7 +34,7 @@ def casual(data: Path, *files: Path) -> list[Suite]:
 
 def squad(file: Path, folder: Path, sample: int) -> Suite:
     """Write three articles in four to the folder. Questions on the fourth have no answer."""
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     questions = []
     for number, article in enumerate(json.loads(file.read_text("utf-8"))["data"]):
         name = f"{number}.md" if number % 4 != 3 else None

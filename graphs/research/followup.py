@@ -1,7 +1,7 @@
 """What a message asks, without a model: it is read alone and in context, and the better wins."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from graphs.citations import Evidence
 from graphs.memory import TOPIC_LENGTH, Exchange, Memory
@@ -19,6 +19,7 @@ _THREAD_SHARE = 0.9
 _THREAD_BONUS = 0.2
 _SLIGHTNESS_BONUS = 0.5
 _CONTEXT_COST = 0.3
+_UNANSWERED_COST = 0.2
 _CLOSE_ENOUGH = 0.2
 _VERY_CLOSE = 0.45
 
@@ -70,7 +71,10 @@ class Interpreter:
         own = {each.source for each in near_best(before.passages, _THREAD_SHARE)}
         found = [*joined.passages, *(each for each in alone.passages if each.source in own)]
         candidates = [await self._weigh(each, text, topic, own) for each in found]
-        candidates += [await self._weigh(each, text, topic) for each in alone.passages[:1]]
+        if alone.passages:
+            first = await self._weigh(alone.passages[0], text, topic)
+            lift = first.merit - first.passage.score - _UNANSWERED_COST * (not alone.answerable)
+            candidates += [replace(first, passage=p, merit=p.score + lift) for p in alone.passages]
         if not candidates:
             return Reading(_guess(text, earlier), alone, text)
         best, *_ = ranked = sorted(candidates, key=lambda each: -each.merit)
@@ -85,7 +89,8 @@ class Interpreter:
             findings = Findings(passages=_passages(ranked), answerable=answerable)
             reading = Reading(in_context(text, topic_of(earlier)), findings, text, topic)
         else:
-            reading = Reading(text, alone, text)
+            findings = Findings(passages=_passages(ranked), answerable=alone.answerable)
+            reading = Reading(text, findings, text)
         if reading.findings.answerable and (best.is_very_close or not _is_remark(text)):
             return reading
         unanswered = Findings(passages=reading.findings.passages, answerable=False)
@@ -120,10 +125,12 @@ class Interpreter:
 
 
 def _passages(ranked: list[_Candidate]) -> list[Passage]:
-    """Each once, with its best merit for a score."""
+    """Each once, scored by its merit on the search's own scale."""
+    lift = ranked[0].merit - ranked[0].passage.score
     passages: dict[str, Passage] = {}
     for each in ranked:
-        passages.setdefault(each.passage.id, each.passage.model_copy(update={"score": each.merit}))
+        scored = each.passage.model_copy(update={"score": each.merit - lift})
+        passages.setdefault(scored.id, scored)
     return [*passages.values()]
 
 

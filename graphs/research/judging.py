@@ -54,10 +54,10 @@ class Score:
 
 
 async def converse(
-    assistant: Graph, messages: Sequence[str], scope: Scope
+    assistant: Graph, messages: Sequence[str], scope: Scope, memory: Memory | None = None
 ) -> tuple[list[Reply], Memory]:
     """Send the messages as one thread. With no executor, no search can be proposed."""
-    replies, memory = [], Memory()
+    replies, memory = [], memory or Memory()
     for text in messages:
         turn = Turn(id=uuid4().hex, text=text, author="vouch eval", scope=scope)
         state = await assistant.ainvoke({"turn": turn, "memory": memory}, context=RunContext())
