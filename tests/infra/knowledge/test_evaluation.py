@@ -39,6 +39,7 @@ def test_questions_read_the_same_however_they_were_saved(tmp_path, data):
         ('{"source": null}', '"question" is missing'),
         ('{"question": "q"}', '"source" and "evidence" are missing'),
         ('{"question": "q", "source": 3}', '"source" must be text'),
+        ('{"question": "q", "source": null, "earlier": "hi"}', '"earlier" must be a list'),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, problem):
