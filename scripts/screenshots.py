@@ -1,14 +1,20 @@
-"""Take the manual's screenshots from the demo: python -m scripts.screenshots"""
+"""Take the manual's screenshots from the demo: python -m scripts.screenshots [tools]"""
 
 import asyncio
+import os
 import shutil
+import sys
 import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from playwright.async_api import async_playwright, expect
 
 from tests.support.browser import SlackPage
 from tests.support.demo import running_demo
+from tests.support.desk import Desk, over_http, write_config
+from tests.support.model_server import ModelServer
 
 IMAGES = Path(__file__).parents[1] / "assets"
 HANDBOOK = """\
@@ -22,6 +28,10 @@ at the end of March.
 ## Expenses
 
 Send receipts within 30 days. Hotels are covered up to 180 euros a night.
+
+## Printer jams
+
+Open tray two and pull the green lever. If it jams again that day, ask the IT desk for a service.
 """
 CHART = """\
 import matplotlib.pyplot as plt
@@ -53,16 +63,61 @@ async def walk(ui: SlackPage) -> None:
     await ui.screenshot(IMAGES / "home.png")
 
 
-async def main(folder: Path) -> None:
-    (folder / "handbook.md").write_text(HANDBOOK, encoding="utf-8")
-    IMAGES.mkdir(exist_ok=True)
-    expect.set_options(timeout=60_000)
+async def walk_a_tool(ui: SlackPage) -> None:
+    await ui.ask("@Vouch The printer jammed again. Open a ticket that quotes the handbook.")
+    await expect(ui.bot_replies).to_contain_text(["desk.create-ticket"])
+    await ui.switch_to("Approver")
+    await ui.click("Edit")
+    await ui.fill_modal({"title": "Second-floor printer needs a service", "due_in_days": "0"})
+    await expect(ui.modal).to_contain_text("less than the minimum")
+    await ui.screenshot(IMAGES / "tool-form.png")
+
+    await ui.fill_modal({"due_in_days": "2"})
+    await expect(ui.thread).to_contain_text("still needed: 1")
+    await ui.switch_to("Second approver")
+    await ui.screenshot(IMAGES / "tool-card.png")
+
+    await ui.click("Approve")
+    await expect(ui.bot_replies.last).to_contain_text("Tool · desk.create-ticket")
+
+
+@asynccontextmanager
+async def with_a_help_desk(folder: Path) -> AsyncIterator[None]:
+    """A tool needs a model and a server, so the tests' scripted ones stand in."""
+    async with ModelServer() as model, over_http(Desk().server) as url:
+        ticket = {
+            "title": "Printer jam",
+            "body": "It jammed twice today. The handbook says:\n"
+            "“If it jams again that day, ask the IT desk for a service.”",
+        }
+        model.always("Route", {"to": "chat"})
+        model.script("chat", [("desk.create-ticket", ticket)], "I opened ticket IT-1. [1]")
+        desk = {"url": url, "account": "the vouch-bot user", "tools": ["create-ticket"]}
+        os.environ |= {
+            "OPENAI_BASE_URL": model.url,
+            "VOUCH_MCP_CONFIG": str(write_config(folder, desk=desk)),
+            "VOUCH_QUORUM": "desk.create-ticket=2",
+        }
+        yield
+
+
+async def in_the_demo(folder: Path, steps: Callable[[SlackPage], Awaitable[None]]) -> None:
     async with running_demo(folder, "handbook.md") as address, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page(viewport={"width": 1280, "height": 800}, locale="en-US")
-        await walk(await SlackPage.open(page, address))
+        await steps(await SlackPage.open(page, address))
+
+
+async def main(folder: Path, *, only_tools: bool = False) -> None:
+    (folder / "handbook.md").write_text(HANDBOOK, encoding="utf-8")
+    IMAGES.mkdir(exist_ok=True)
+    expect.set_options(timeout=60_000)
+    if not only_tools:
+        await in_the_demo(folder, walk)
+    async with with_a_help_desk(folder):
+        await in_the_demo(folder, walk_a_tool)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(scratch)))
+        asyncio.run(main(Path(scratch), only_tools=sys.argv[1:] == ["tools"]))

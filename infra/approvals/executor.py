@@ -12,6 +12,7 @@ from infra.approvals.slots import Queued, join_line, slots_of
 from infra.approvals.tool import PROGRESS, OutcomeUnknown, Output, Tool, ToolChanged, ToolFailure
 from infra.approvals.types import Outcome, Result, ToolSpec
 from infra.conversations import files
+from infra.conversations.threads import TERMINAL
 from infra.postgres.database import Queries
 from infra.telemetry.metrics import FAILURES
 from infra.text import storable, storable_json
@@ -145,7 +146,8 @@ def _outcome(approval: Approval) -> Outcome:
             "note": failure.text if failure else "" if is_edit else approval.note,
             "run": approval.run,
             "result": None if failure else approval.result,
-            "note_shown": True,
+            # A terminal's card is printed once, before its decision.
+            "note_shown": approval.channel != TERMINAL,
             "without_card": not approval.quorum,
         }
     )

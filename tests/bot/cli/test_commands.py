@@ -20,6 +20,7 @@ from infra.config.settings import Settings
 from infra.conversations import audit
 from infra.errors import VouchError
 from tests.support.bot import JAVA, LEAVE, REGATTA
+from tests.support.desk import Desk, over_http, write_config
 
 
 @pytest.fixture
@@ -97,6 +98,22 @@ async def test_index_restricts_reports_and_removes_sources(vouch, team, tmp_path
 async def test_ask_searches_only_what_the_terminal_approves(vouch, slack, typed, searches, said):
     assert said in await vouch("ask", REGATTA, input=typed)
     assert slack.searches == searches
+
+
+async def test_ask_shows_and_edits_typed_arguments_but_has_no_tool_that_takes_a_quorum(
+    vouch, model, tmp_path, monkeypatch
+):
+    desk = Desk()
+    monkeypatch.setattr("click.edit", lambda text, **_: text.replace("Jam", "Paper jam"))
+    model.always("Route", {"to": "chat"})
+    model.script("chat", [("desk.create-ticket", {"title": "Jam"})])
+    async with over_http(desk.server) as url:
+        settings = {"mcp_config": write_config(tmp_path, desk={"url": url}), "quorum": "search=2"}
+        said = await vouch("ask", "Ticket!", input="e\n", openai_base_url=model.url, **settings)
+
+    assert '"title":\n    Jam\n"priority":\n    normal' in said
+    assert [call[1] for call in desk.calls] == [{"title": "Paper jam", "priority": "normal"}]
+    assert "search" not in [each["function"]["name"] for each in model.of("chat")[0].body["tools"]]
 
 
 @pytest.mark.usefixtures("indexed")
