@@ -11,7 +11,7 @@ from infra import limits
 from infra.config import environment
 from infra.conversations import insights
 from infra.glossary import merging
-from infra.knowledge.readers import office, process
+from infra.knowledge.readers import ocr, office, process
 from infra.knowledge.search import evaluation
 from infra.knowledge.sources import crawl, fetch
 from infra.llm import models
@@ -58,6 +58,7 @@ LIMITS = [
     ("Size of an Office file, unpacked", office.UNPACKED_BYTES, "MB", SKIPPED),
     ("Text in a document", limits.DOCUMENT_TEXT_LENGTH, "characters", SKIPPED),
     ("Time to read a document", limits.DOCUMENT_READ_SECONDS, "seconds", SKIPPED),
+    ("Scanned pages in a file", ocr.MAX_PAGES, "pages", SKIPPED),
     ("Memory to read a document", process.MEMORY_BYTES, "MB", SKIPPED),
     ("Length of a passage", limits.PASSAGE_LENGTH, "characters", "Split into several"),
     ("Redirects for one page", fetch.MAX_REDIRECTS, "", SKIPPED),

@@ -66,16 +66,30 @@ def index(
         raise click.UsageError("Give --channel or --everyone, not both.")
     if sources and embed_again:
         raise click.UsageError("--embed-again applies to the whole index. Name no source.")
-    from bot.cli import index as command
+    from bot.cli.index import confirm_removals, index, remove_sources
+    from bot.cli.index import embed_again as discard_vectors
 
     if remove:
-        run(command.remove_sources, sources)
+        run(remove_sources, sources)
     elif confirm:
-        run(command.confirm_removals, sources)
+        run(confirm_removals, sources)
     elif embed_again:
-        run(command.embed_again)
+        run(discard_vectors)
     else:
-        run(command.index, sources, channels, everyone, base_url)
+        run(index, sources, channels, everyone, base_url)
+
+
+@main.command()
+@click.argument("files", nargs=-1, required=True, type=_FILE, metavar="FILE...")
+@_json
+def read(files: tuple[Path, ...], as_json: bool) -> None:
+    """Show what would be indexed from files, with any warnings. It needs no server or model."""
+    import asyncio
+
+    from bot.cli.read import read_files
+
+    if not asyncio.run(read_files(files, as_json)):
+        raise SystemExit(1)
 
 
 @main.command()

@@ -2,11 +2,8 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from io import StringIO
-from itertools import islice
 
 from infra import limits
 from infra.errors import VouchError
@@ -19,7 +16,7 @@ _VALUE = rf"(?:[$(.]?\d[\d.,/:%) -]*(?:e[+-]?\d+)?|true|false|{_MONTH}[ -]?\d+)\
 _NEEDS_MARK = re.compile(f"{_FORMULA}|{_VALUE}", re.IGNORECASE)
 
 _DELIMITERS = "\t;,|"
-_SAMPLE_ROWS = 200
+_SAMPLE_LENGTH = 20_000
 
 
 class MalformedTable(VouchError):
@@ -41,12 +38,15 @@ def original_cell(cell: str) -> str:
 
 def numbered_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line on which it starts, whatever the delimiter."""
+    from clevercsv import Detector
+
     csv.field_size_limit(limits.DOCUMENT_TEXT_LENGTH)
     if pasted := re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.DOTALL):
         text = pasted[1]
     if declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\t]*\n', text):
         return _rows("\n" + text[declared.end() :], declared[1])
-    return _rows(text, max(_DELIMITERS, key=lambda delimiter: _evenness(text, delimiter)))
+    dialect = Detector().detect(text[:_SAMPLE_LENGTH], _DELIMITERS)
+    return _rows(text, (dialect and dialect.delimiter) or ",")
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -65,13 +65,3 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise MalformedTable(line, "a cell is too long") from error
-
-
-def _evenness(text: str, delimiter: str) -> tuple[int, int]:
-    """The right delimiter gives the most rows the same width, and leaves no quotes in them."""
-    widths: Counter[int] = Counter()
-    with suppress(MalformedTable):
-        for _, row in islice(_rows(text, delimiter), _SAMPLE_ROWS):
-            if len(row) > 1 and not any(re.search('[,;\t]"', cell) for cell in row):
-                widths[len(row)] += 1
-    return max(((count, width) for width, count in widths.items()), default=(0, delimiter == ","))

@@ -18,8 +18,8 @@ from scripts.reference import generated
 
 CHECKOUT = Path(__file__).parents[2]
 OURS = ("bot", "graphs", "infra")
-# pdfplumber, psycopg, pydantic and Monty choose the versions of these.
-PARTS_OF_OTHERS = {"pdfminer-six", "psycopg-pool", "pydantic-core", "pydantic-monty-client"}
+# psycopg, pydantic and Monty choose the versions of these.
+PARTS_OF_OTHERS = {"psycopg-pool", "pydantic-core", "pydantic-monty-client"}
 
 
 def read(name):
@@ -67,8 +67,7 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_used():
     required = names(PROJECT["dependencies"])
     available = required | names([*extras["charts"], *extras["monty"]]) | PARTS_OF_OTHERS
     assert [each for each in imported if not each & available] == []
-    # openpyxl parses safely only if defusedxml is installed.
-    assert required - set().union(*imported) <= {"defusedxml"}
+    assert required <= set().union(*imported)
 
 
 def test_dependencies_are_bounded_and_pinned_within_their_bounds_without_torch():

@@ -66,7 +66,7 @@ async def _read(reader: readers.Reader, filename: str, content: bytes | Document
 
 def _digest(change: Change, data: bytes) -> str:
     """Of everything that decides what is stored for a document."""
-    recipe = readers.VERSION, passages.VERSION, change.filename, change.link
+    recipe = readers.fingerprint(), passages.VERSION, change.filename, change.link
     digest = sha256(ascii(recipe).encode())
     digest.update(data)
     return digest.hexdigest()

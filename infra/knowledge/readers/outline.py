@@ -1,12 +1,45 @@
-"""Collects headings and blocks, in reading order, into sections."""
+"""Writes what a reader finds as Markdown, and collects it into sections."""
 
 import re
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from urllib.parse import quote, unquote
 
 from infra.knowledge.readers.document import Document, Section
 
+UNREADABLE = "\ufffd"
+"""Stands where a character could not be read."""
+
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\ufeff]")
+_UNSAFE_IN_LINK = re.compile(r"[\s()|<>]")
+_NO_ADDRESS = re.compile(r"(?i)#|javascript:|data:")
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
+_MARK_LENGTH = 12
+_ALPHABETS = {
+    "alpha": "abcdefghijklmnopqrstuvwxyz",
+    "ganada": "가나다라마바사아자차카타파하",
+    "chosung": "ㄱㄴㄷㄹㅁㅂㅅㅇㅈㅊㅋㅌㅍㅎ",
+    "decimalEnclosedCircle": "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳",
+}
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN_TENS = ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc")
+# Only the codes that are in common use from one of the two fonts, and hardly from the other.
+_SYMBOLS = {
+    **dict.fromkeys((0x6C, 0x6E, 0x76, 0xA7, 0xB7, 0xD8), "•"),
+    **dict.fromkeys((0x6F, 0x71, 0xA8), "☐"),
+    0xFB: "✗",
+    0xFC: "✓",
+    0xFD: "☒",
+    0xFE: "☑",
+    0x78: "☒",
+    0xE0: "→",
+    0xE8: "→",
+    0x20: " ",
+    0x2D: "−",
+    0xB0: "°",
+    0xB1: "±",
+    0xB3: "≥",
+    0xB4: "×",
+}
 
 
 def one_line(text: str) -> str:
@@ -19,16 +52,56 @@ def fenced(code: str, language: str = "") -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
-def pipe_table(rows: Iterable[Sequence[str]]) -> str:
-    """The first row is the header. Empty rows and columns are left out."""
-    cells = [[one_line(cell).replace("|", "\\|") for cell in row] for row in rows]
-    cells = [row for row in cells if any(row)]
-    columns = sorted({column for row in cells for column, cell in enumerate(row) if cell})
-    lines = [[row[column] if column < len(row) else "" for column in columns] for row in cells]
-    if len(lines) > 1:
-        lines.insert(1, ["---"] * len(columns))
-        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return " · ".join(lines[0]).replace("\\|", "|") if lines else ""
+def list_item(marker: str, text: str) -> str:
+    return marker + text.replace("\n", "\n" + " " * len(marker))
+
+
+def numeral(number: int, style: str) -> str:
+    """A list item's number, in a style such as lower_alpha, upper_roman or Word's ganada."""
+    if letters := _ALPHABETS.get(style.removeprefix("upper_").removeprefix("lower_")):
+        rounds, index = divmod(number - 1, len(letters))
+        text = letters[index] * (rounds + 1) if 0 <= rounds < 9 else str(number)
+    elif style.endswith("roman") and 0 < number < 100:
+        text = _ROMAN_TENS[number // 10] + _ROMAN_UNITS[number % 10]
+    else:
+        text = str(number)
+    return text.upper() if style.startswith("upper") else text
+
+
+def linked(label: str, address: str) -> str:
+    """A Markdown link. One that leads nowhere but this document leaves only its label."""
+    address, text = _UNSAFE_IN_LINK.sub(lambda m: quote(m[0]), address.strip()), label.strip()
+    if not text or not address or _NO_ADDRESS.match(address):
+        return label
+    if unquote(address).removeprefix("mailto:").rstrip("/") == text.rstrip("/"):
+        return label
+    return label.replace(text, f"[{text}]({address})")
+
+
+def unlinked(text: str) -> str:
+    return _LINK.sub(r"\1", text)
+
+
+def raised(text: str) -> str:
+    """Mark a superscript, since $500¹ must not read $5001. The th of 4th needs no mark."""
+    mark = text.strip()
+    if len(mark) > _MARK_LENGTH or not re.match(r"[-−+(]?\d|[A-Za-z]$", mark):
+        return text
+    return text.replace(mark, f"^{mark}")
+
+
+def struck(text: str) -> str:
+    """Mark struck text, since a withdrawn rule must not read as in force."""
+    return text.replace(text.strip(), f"~~{text.strip()}~~") if text.strip() else text
+
+
+def tick_box(is_ticked: bool) -> str:
+    return "☑" if is_ticked else "☐"
+
+
+def from_symbol_font(text: str) -> str:
+    """Replace the private characters of Symbol and Wingdings, marking those that are unknown."""
+    return re.sub("[\uf020-\uf0ff]", lambda m: _SYMBOLS.get(ord(m[0]) & 0xFF, UNREADABLE), text)
 
 
 @dataclass
@@ -44,7 +117,7 @@ class Outline:
         self._parts = [_Part(0, "", None)]
 
     def heading(self, level: int, text: str, anchor: str | None = None) -> None:
-        if text:
+        if text := one_line(unlinked(text)):
             self._parts.append(_Part(level, text, anchor))
 
     def add(self, block: str) -> None:

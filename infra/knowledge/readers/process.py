@@ -6,7 +6,9 @@ import os
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +23,14 @@ MEMORY_BYTES = 1_536 * limits.MEGABYTE
 _REPLY_BYTES = 40 * limits.DOCUMENT_TEXT_LENGTH
 _WATCH_SECONDS = 0.1
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
-_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
+_INHERITED = (
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "PYTHONHOME",
+    "PATH",
+    "TESSDATA_PREFIX",
+    "TMPDIR",
+)
 _PROJECT_ROOT = Path(__file__).parents[3]
 
 
@@ -70,9 +79,14 @@ class Reader:
         return self._child
 
     async def _supervised(self, child: Process, name: str, data: bytes) -> bytes:
-        exchange = asyncio.create_task(_exchange(child, name, data))
+        limit = asyncio.timeout(self._seconds)
+
+        def extend() -> None:
+            limit.reschedule(asyncio.get_running_loop().time() + self._seconds)
+
+        exchange = asyncio.create_task(_exchange(child, name, data, extend))
         try:
-            async with asyncio.timeout(self._seconds):
+            async with limit:
                 while not (await asyncio.wait([exchange], timeout=_WATCH_SECONDS))[0]:
                     # macOS ignores the limit that the child sets for itself.
                     with suppress(psutil.Error):
@@ -93,8 +107,9 @@ class Reader:
     async def _stop(self) -> None:
         child, self._child = self._child, None
         if child is not None:
-            with suppress(ProcessLookupError):
-                child.kill()
+            # The child leads a group of its own, which tesseract is in.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
             await child.communicate(b"")
 
 
@@ -105,18 +120,21 @@ def _environment() -> dict[str, str]:
     return {**kept, "PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"}
 
 
-async def _exchange(child: Process, name: str, data: bytes) -> bytes:
+async def _exchange(child: Process, name: str, data: bytes, on_page: Callable[[], None]) -> bytes:
     assert child.stdin
     assert child.stdout
     child.stdin.write(json.dumps([name, len(data)]).encode() + b"\n")
     child.stdin.write(data)
     await child.stdin.drain()
-    return await child.stdout.readuntil()
+    while (line := await child.stdout.readuntil()) == b"\n":
+        on_page()
+    return line
 
 
 def _document_of(line: bytes) -> Document:
     reply = json.loads(line)
     if "reason" in reply:
-        raise Unreadable(reply["reason"])
+        raise (ReaderKilled if reply.get("killed") else Unreadable)(reply["reason"])
     sections = [Section(tuple(path), text, anchor) for path, text, anchor in reply["sections"]]
-    return Document(reply["title"], sections, reply["warning"])
+    stated = reply["date"] and date.fromisoformat(reply["date"])
+    return Document(reply["title"], sections, reply["warning"], stated)

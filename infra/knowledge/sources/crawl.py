@@ -20,7 +20,15 @@ from infra.knowledge.sources.fetch import (
     FetchFailed,
 )
 from infra.knowledge.sources.location import web_address
-from infra.knowledge.sources.site import Page, Prefix, Sitemap, is_sign_in, is_site, page_key
+from infra.knowledge.sources.site import (
+    Page,
+    Prefix,
+    Sitemap,
+    is_sign_in,
+    is_site,
+    is_sitemap,
+    page_key,
+)
 from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUnavailable
 from infra.text.decoding import decode
 
@@ -43,16 +51,20 @@ class Crawl:
         self._seen: set[str] = set()
         self._contents: set[bytes] = set()
         self._too_deep: set[str] = set()
+        self._leads_out = False
         # Why there may be pages that this crawl has not seen.
         self._gap: str | None = None
 
     async def pages(self) -> AsyncIterator[Entry | Skipped]:
-        if not is_site(self._start):
+        if is_sitemap(self._start):
+            results = self._listed_pages()
+        elif is_site(self._start):
+            results = self._site(await self._first_page())
+        else:
             yield await self._document()
             return
-        first = await self._first_page()
         reason = "it has no pages that may be indexed"
-        async for result in self._site(first):
+        async for result in results:
             if isinstance(result, Entry):
                 reason = ""
             elif reason:
@@ -99,10 +111,42 @@ class Crawl:
     async def _site(self, first: Download | Skipped) -> AsyncIterator[Entry | Skipped]:
         if result := first if isinstance(first, Skipped) else await self._take(first, depth=0):
             yield result
+        origin = self._prefix.url.origin()
+        places = [self._prefix.url / "sitemap.xml", origin / "sitemap.xml"]
+        for named in (await self._robots_of(origin)).sitemaps:
+            with suppress(VouchError):
+                places.append(web_address(named))
+        known = len(self._seen)
+        async for result in self._rest(
+            places if self._limits.depth else [], self._limits.pages - 1
+        ):
+            yield result
+        if self._leads_out and len(self._seen) == known and not self._too_deep:
+            yield Skipped(
+                f"{self._prefix.url}…",
+                f"no other page was crawled, as every link leads outside {self._prefix.url}; "
+                "to crawl the pages beside it, add the address that they share",
+            )
+
+    async def _listed_pages(self) -> AsyncIterator[Entry | Skipped]:
+        """The pages of the sitemap that was given as the source, and no others."""
         try:
-            if self._limits.depth:
-                await self._timed(self._read_sitemaps())
-            for _ in range(self._limits.pages - 1):
+            download = await self._timed(self._fetcher.follow(self._start))
+        except (FetchFailed, TimeoutError) as error:
+            raise self._unavailable(str(error) or "no answer in time") from error
+        self._prefix = Prefix(download.url.with_path("/"))
+        sitemap = await asyncio.to_thread(Sitemap.parse, download.url, download.data)
+        self._enqueue(sitemap.pages, depth=0)
+        if not self._queue and not sitemap.sitemaps:
+            raise self._unavailable(f"it is no sitemap, or lists no page of {self._prefix.url}")
+        async for result in self._rest(sitemap.sitemaps, self._limits.pages):
+            yield result
+
+    async def _rest(self, sitemaps: list[URL], pages: int) -> AsyncIterator[Entry | Skipped]:
+        """What is queued or listed in the sitemaps, and then what the limits have left out."""
+        try:
+            await self._timed(self._read_sitemaps(sitemaps))
+            for _ in range(pages):
                 if self._queue and (result := await self._timed(self._visit_next())):
                     yield result
             if self._queue:
@@ -157,7 +201,8 @@ class Crawl:
         entry = await asyncio.to_thread(_entry, download.url, download)
         if entry.filename.lower().endswith((".html", ".htm", ".xhtml")):
             page = await asyncio.to_thread(Page.parse, download.url, entry.data)
-            self._enqueue(page.links, depth + 1)
+            if not is_sitemap(self._start):
+                self._enqueue(page.links, depth + 1)
             if not page.may_index:
                 return Skipped(entry.name, "the page asks not to be indexed")
         digest = hashlib.sha256(entry.data).digest()
@@ -167,6 +212,10 @@ class Crawl:
         return entry
 
     def _enqueue(self, urls: list[URL], depth: int) -> None:
+        origin = self._prefix.url.origin()
+        self._leads_out |= any(
+            url.origin() == origin and not self._prefix.holds(url) for url in urls
+        )
         for url in filter(self._prefix.wants, urls):
             key = page_key(url)
             if depth > self._limits.depth:
@@ -196,12 +245,7 @@ class Crawl:
             self._robots[origin] = Protego.parse(decode(data[:_ROBOTS_BYTES]))
         return self._robots[origin]
 
-    async def _read_sitemaps(self) -> None:
-        origin = self._prefix.url.origin()
-        places = [self._prefix.url / "sitemap.xml", origin / "sitemap.xml"]
-        for named in (await self._robots_of(origin)).sitemaps:
-            with suppress(VouchError):
-                places.append(web_address(named))
+    async def _read_sitemaps(self, places: list[URL]) -> None:
         read: set[URL] = set()
         while places and len(read) < MAX_SITEMAPS:
             if (place := places.pop(0)) in read:
@@ -225,7 +269,9 @@ def _entry(url: URL, download: Download) -> Entry:
     # whatever the file holds.
     if is_text and download.charset not in (None, "utf-8", "iso-8859-1"):
         data = decode(data, download.charset).encode()
-    return Entry(str(url), download.filename, str(url), data, address=str(download.url))
+    return Entry(
+        str(url), download.filename, str(url), data, download.modified, address=str(download.url)
+    )
 
 
 def _refuse_sign_in(url: URL, target: URL) -> None:

@@ -5,6 +5,8 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from ipaddress import ip_address
 from pathlib import PurePosixPath
 
@@ -18,23 +20,38 @@ from infra.knowledge.readers.formats import TOO_LARGE, is_supported
 from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import CrawlLimits
+from infra.retry import retry, retry_after
 
 USER_AGENT = "Vouch"
 MAX_REDIRECTS = 10
 _TRIES = 3
+_USUAL_WAIT_SECONDS = 2
 _LONGEST_WAIT_SECONDS = 30
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _SUFFIXES = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
     "text/markdown": ".md",
-    "text/plain": ".txt",
     "text/csv": ".csv",
     "text/tab-separated-values": ".tsv",
     "application/pdf": ".pdf",
     f"{_OFFICE}.wordprocessingml.document": ".docx",
     f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
     f"{_OFFICE}.presentationml.presentation": ".pptx",
+    "application/vnd.oasis.opendocument.text": ".odt",
+    "application/vnd.oasis.opendocument.spreadsheet": ".ods",
+    "application/vnd.oasis.opendocument.presentation": ".odp",
+    "application/epub+zip": ".epub",
+}
+# Servers give these to other formats too, such as Excel's to CSV, so a known extension wins.
+_LOOSE_SUFFIXES = {
+    "text/plain": ".txt",
+    "application/msword": ".doc",
+    "application/vnd.ms-excel": ".xls",
+    "application/vnd.ms-powerpoint": ".ppt",
+    "application/x-hwp": ".hwp",
+    "application/rtf": ".rtf",
+    "message/rfc822": ".eml",
 }
 
 
@@ -52,12 +69,19 @@ class FetchFailed(Exception):
         return self.passing and (self.status is None or self.status == 429 or self.status >= 500)
 
 
+class _Busy(FetchFailed):
+    def __init__(self, status: int, wait: float) -> None:
+        super().__init__(f"HTTP {status}", passing=True, status=status)
+        self.wait = wait
+
+
 @dataclass(frozen=True)
 class Download:
     url: URL
     filename: str
     charset: str | None
     data: bytes
+    modified: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +129,7 @@ class Fetcher:
                 if not wanted(filename):
                     raise FetchFailed(f"unsupported type ({response.content_type})")
                 charset = response.charset and response.charset.lower()
-                return Download(url, filename, charset, await _body(response))
+                return Download(url, filename, charset, await _body(response), _modified(response))
         except Forbidden as error:
             raise FetchFailed(str(error).rstrip(".")) from error
         except TimeoutError as error:
@@ -117,18 +141,24 @@ class Fetcher:
 
     async def _answer(self, url: URL) -> aiohttp.ClientResponse:
         session = self._session_for(url)
-        tries = 0
-        while True:
-            pause = max(self.crawl_delay, 0 if _is_loopback(url) else self._pause_seconds)
-            await asyncio.sleep(self._last_request + pause - time.monotonic())
-            self._last_request = time.monotonic()
-            response = await session.get(url, allow_redirects=False)
-            tries += 1
-            wait = _wait_asked(response)
-            if wait is None or wait > _LONGEST_WAIT_SECONDS or tries == _TRIES:
-                return response
+        return await retry(
+            lambda: self._request(session, url),
+            tries=_TRIES,
+            when=lambda error: isinstance(error, _Busy) and error.wait <= _LONGEST_WAIT_SECONDS,
+            pause_asked=lambda error: error.wait if isinstance(error, _Busy) else None,
+            longest_pause=_LONGEST_WAIT_SECONDS,
+        )
+
+    async def _request(self, session: aiohttp.ClientSession, url: URL) -> aiohttp.ClientResponse:
+        pause = max(self.crawl_delay, 0 if _is_loopback(url) else self._pause_seconds)
+        await asyncio.sleep(self._last_request + pause - time.monotonic())
+        self._last_request = time.monotonic()
+        response = await session.get(url, allow_redirects=False)
+        wait = retry_after(response.headers)
+        if response.status == 429 or (response.status == 503 and wait is not None):
             response.close()
-            await asyncio.sleep(wait)
+            raise _Busy(response.status, _USUAL_WAIT_SECONDS if wait is None else wait)
+        return response
 
     def _session_for(self, url: URL) -> aiohttp.ClientSession:
         """Two pools, so that a connection opened for an allowed path serves no other."""
@@ -160,11 +190,11 @@ def _is_loopback(url: URL) -> bool:
     return url.host == "localhost"
 
 
-def _wait_asked(response: aiohttp.ClientResponse) -> float | None:
-    after = response.headers.get("Retry-After", "")
-    if response.status in (429, 503) and after.isdecimal():
-        return float(after)
-    return 2 if response.status == 429 else None
+def _modified(response: aiohttp.ClientResponse) -> datetime | None:
+    with suppress(ValueError):
+        modified = parsedate_to_datetime(response.headers.get("Last-Modified", ""))
+        return modified.replace(tzinfo=modified.tzinfo or UTC)
+    return None
 
 
 def _target(response: aiohttp.ClientResponse) -> URL:
@@ -178,10 +208,9 @@ def _filename(response: aiohttp.ClientResponse) -> str:
     """Servers call Markdown plain text and a spreadsheet bytes, so a specific type alone wins."""
     attached = response.content_disposition and response.content_disposition.filename
     name = attached or PurePosixPath(response.url.path).name or response.url.host or ""
-    suffix = _SUFFIXES.get(response.content_type)
-    if suffix is None or name.lower().endswith(suffix) or (suffix == ".txt" and is_supported(name)):
-        return name
-    return name + suffix
+    loose = "" if is_supported(name) else _LOOSE_SUFFIXES.get(response.content_type, "")
+    suffix = _SUFFIXES.get(response.content_type, loose)
+    return name if name.lower().endswith(suffix) else name + suffix
 
 
 async def _body(response: aiohttp.ClientResponse) -> bytes:

@@ -12,18 +12,21 @@ from yarl import URL
 from infra import limits
 from infra.errors import VouchError
 from infra.knowledge.readers.document import Unreadable
-from infra.knowledge.readers.html import page_of
+from infra.knowledge.readers.text.html import page_of
 from infra.knowledge.sources.location import web_address
 from infra.text.decoding import decode
 
 _INDEX_PAGE = re.compile(r"(?<=/)index\.html?$", re.I)
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}$")
+# Not .js, .css or .map: a wiki has pages named Node.js, and only the server can tell.
 _ASSET = re.compile(
-    r"\.(?:png|jpe?g|gif|svg|webp|ico|css|js|map|woff2?|ttf|mp[34]|webm|zip|t?gz|bz2|xz|whl)$", re.I
+    r"\.(?:png|jpe?g|gif|svg|webp|ico|woff2?|ttf|mp[34]|webm|zip|t?gz|bz2|xz|whl)$", re.I
 )
 # Sphinx publishes each page's source and highlighted code beside it.
 _COPY = re.compile(r"/_(?:sources|modules|static)/|/genindex[\w-]*\.html$")
-_SIGN_IN = re.compile(r"(?i)\b(?:log[_-]?in|sign[_-]?in|sso|saml2?|oauth2?|authorize)\b")
+_SIGN_IN_WORD = r"(?:log[_-]?in|sign[_-]?in|sso|saml2?|oauth2?|authorize)"
+_SIGN_IN = re.compile(rf"(?i)\b{_SIGN_IN_WORD}\b")
+_SIGN_IN_PATH = re.compile(rf"(?i)/(?:wp-)?{_SIGN_IN_WORD}(?:\.\w+)?(?:[/;]|$)")
 _TRACKING = re.compile(r"utm_\w+|fbclid|gclid")
 # Links are found in the indexing process itself, so the work must stay small.
 _LINKED_BYTES = 5 * limits.MEGABYTE
@@ -35,7 +38,13 @@ def is_site(url: URL) -> bool:
 
 
 def is_sign_in(url: URL) -> bool:
-    return bool(_SIGN_IN.search(f"{url.host}{url.path}"))
+    """The word within a longer name, as in /sso-setup, counts only with a query to lead back."""
+    named = f"{url.host}{url.path if url.query else ''}"
+    return bool(_SIGN_IN.search(named) or _SIGN_IN_PATH.search(url.path))
+
+
+def is_sitemap(url: URL) -> bool:
+    return url.path.lower().endswith((".xml", ".xml.gz"))
 
 
 def page_key(url: URL) -> str:

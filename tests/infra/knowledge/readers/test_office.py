@@ -6,6 +6,10 @@ import docx
 import openpyxl
 import pptx
 import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls, qn
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
@@ -38,6 +42,67 @@ def test_word_keeps_headings_lists_and_tables_but_not_comments():
     document = read("a.DOCX", saved(file))
     assert document.title == "Handbook"
     assert document.sections[-1] == Section(("연차",), f"Ask first.\n\n- Plan\n\n{TABLE}")
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ("<w:t>2</w:t><w:noBreakHyphen/><w:t>3 days</w:t>", "2-3 days"),
+        ('<w:sym w:font="Wingdings" w:char="F0FE"/><w:t>Teeth</w:t>', "☑Teeth"),
+        ('<w:sym w:font="Webdings" w:char="F021"/><w:t>Eyes</w:t>', "\ufffdEyes"),
+        (
+            '<w:fldChar w:fldCharType="begin"><w:ffData><w:checkBox><w:default w:val="1"/>'
+            '<w:checked w:val="0"/></w:checkBox></w:ffData></w:fldChar>'
+            '<w:fldChar w:fldCharType="end"/><w:t>Eyes</w:t>',
+            "☐Eyes",
+        ),
+        (
+            '<w:t>Shown</w:t></w:r><w:r><w:rPr><w:rStyle w:val="Aside"/></w:rPr><w:t>!</w:t>',
+            "Shown",
+        ),
+        ('<w:rPr><w:rStyle w:val="Emphasis"/></w:rPr><w:t>Italic</w:t>', "Italic"),
+    ],
+)
+def test_word_reads_signs_ticks_and_hiding_styles(runs, expected):
+    file = docx.Document()
+    file.styles.add_style("Aside", docx.enum.style.WD_STYLE_TYPE.CHARACTER).font.hidden = True
+    file.add_paragraph()._p.extend(parse_xml(f"<w:p {nsdecls('w')}><w:r>{runs}</w:r></w:p>"))
+    assert read("a.docx", saved(file)).sections[0].text == expected
+
+
+@pytest.mark.parametrize(
+    ("style", "label", "expected"),
+    [
+        ("decimal", "제%1조", "제2조"),
+        ("ganada", "%1.", "나."),
+        ("decimalEnclosedCircle", "%1", "②"),
+    ],
+)
+def test_word_numbers_lists_as_korean_rules_do(style, label, expected):
+    file = docx.Document()
+    for level in file.part.numbering_part.element.iter(qn("w:lvl")):
+        level.find(qn("w:numFmt")).set(qn("w:val"), style)
+        level.find(qn("w:lvlText")).set(qn("w:val"), label)
+    for text in ("목적", "정의"):
+        file.add_paragraph(text, style="List Number")
+    assert read("a.docx", saved(file)).sections[0].text.endswith(f"\n{expected} 정의")
+
+
+def test_excel_marks_the_struck_and_raised_parts_of_a_cell():
+    book = openpyxl.Workbook()
+    old, mark = InlineFont(strike=True), InlineFont(vertAlign="superscript")
+    book.active["A1"] = CellRichText(TextBlock(old, "$400"), ", $500", TextBlock(mark, "1"))
+    assert read("a.xlsx", saved(book)).sections[0].text == "~~$400~~, $500^1"
+
+
+def test_a_gap_in_a_chart_does_not_move_its_values():
+    deck = pptx.Presentation()
+    data = CategoryChartData()
+    data.categories = ["May", "June"]
+    data.add_series("Hires", [None, 4])
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_chart(XL_CHART_TYPE.COLUMN_CLUSTERED, 0, 0, 100, 100, data)
+    assert read("a.pptx", saved(deck)).sections[0].text.endswith("| May |  |\n| June | 4 |")
 
 
 def test_excel_reads_visible_sheets_under_their_headers():

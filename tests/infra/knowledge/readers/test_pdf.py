@@ -6,12 +6,13 @@ from infra.knowledge.readers.document import Section, Unreadable
 PICTURE = "q 600 0 0 780 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
 
 
-def pdf(*pages, trailer=""):
+def pdf(*pages, trailer="", entries=""):
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>"]
     for content in pages:
         objects += [
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {len(objects) + 2} 0 R"
+            f"{entries}"
             "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>",
             f"<</Length {len(content)}>>\nstream\n{content}\nendstream",
         ]
@@ -84,7 +85,19 @@ def test_a_scan_is_named_even_with_a_stamp():
 
 def test_a_partly_scanned_file_is_read_with_a_warning():
     document = read("a.pdf", pdf(lines("Cover letter"), PICTURE))
-    assert document.warning == "1 of 2 pages are scanned, with no text"
+    assert document.warning.partition(";")[0] == "1 of 2 pages are scanned, with no text"
+
+
+def test_a_link_keeps_its_address():
+    link = "/Annots[<</Subtype/Link/Rect[92 698 131 710]/A<</S/URI/URI(https://a.example/f)>>>>]"
+    [page] = read("a.pdf", pdf(lines("Use this form today."), entries=link)).sections
+    assert page.text == "Use [this form](https://a.example/f) today."
+
+
+def test_a_number_alone_on_its_line_stays_and_invisible_text_does_not():
+    hidden = "BT 3 Tr /F 10 Tf 72 300 Td (Secret words) Tj ET"
+    [text] = texts(lines("The limit in euros is") + lines("500", y=500) + hidden)
+    assert text == "The limit in euros is\n\n500"
 
 
 def test_an_encrypted_file_is_named():

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from infra.knowledge.readers import Reader, read
-from infra.knowledge.readers.document import Unreadable
+from infra.knowledge.readers.document import ReaderKilled, Unreadable
 
 NOTE = "# 연차\n\n## Days\n\n15".encode()
 LABORIOUS = b"- *a* [b](c)\n" * 1_000_000
@@ -49,13 +49,13 @@ async def test_a_file_past_a_limit_is_named_and_the_next_is_read(limit, reason):
         assert (await reader.read("a.txt", b"fine")).sections[0].text == "fine"
 
 
-@pytest.mark.parametrize("error", [Unreadable, asyncio.CancelledError])
+@pytest.mark.parametrize("error", [ReaderKilled, asyncio.CancelledError])
 async def test_a_crash_or_a_cancelled_read_does_not_spoil_the_next(error):
     async with Reader() as reader:
         await reader.read("a.md", NOTE)
         reading = asyncio.create_task(reader.read("a.md", LABORIOUS))
         await asyncio.sleep(0.1)
-        children()[0].kill() if error is Unreadable else reading.cancel()
+        children()[0].kill() if error is ReaderKilled else reading.cancel()
         with pytest.raises(error):
             await reading
         assert (await reader.read("a.md", NOTE)).title == "연차"

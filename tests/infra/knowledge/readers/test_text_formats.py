@@ -1,4 +1,5 @@
 import unicodedata
+from datetime import date
 
 import pytest
 
@@ -30,7 +31,10 @@ def test_markdown_has_a_title_paths_and_anchors():
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
-        ("One **bold**\n[wrapped](https://a.example) line.", "One bold wrapped line."),
+        (
+            "One **bold**\n[wrapped](https://a.example) line.",
+            "One bold [wrapped](https://a.example) line.",
+        ),
         ("See <https://a.example/x_y>, snake\\_case.", "See https://a.example/x_y, snake_case."),
         ('Read [this]({% page "/a b/" %}).<!-- draft -->', "Read this."),
         ('Ask in {% channel "ops" %}.{% include "x.html" %}', "Ask in ops."),
@@ -74,6 +78,19 @@ def test_html_drops_navigation_and_keeps_code_and_anchors():
             "<table><tr><th>Team<th>Who<tr><td rowspan=2>IT<td>a|b<tr><td>c</table>",
             "| Team | Who |\n| --- | --- |\n| IT | a\\|b |\n| IT | c |",
         ),
+        ("<p>Pay<span hidden> more</span><i style='display: none'> still</i>.", "Pay."),
+        ("<button aria-expanded=false aria-controls=a>Q</button><p id=a hidden>A", "Q\n\nA"),
+        ("<style>.c{vertical-align:super}</style>$500<span class=c>1</span>", "$500^1"),
+        ("The 4<sup>th</sup> costs $500<sup>1,2</sup>", "The 4th costs $500^1,2"),
+        ("<input type=checkbox checked>Teeth<input type=checkbox>Eyes", "☑ Teeth ☐ Eyes"),
+        ("<ol type=a start=2><li>x<li value=5>y</ol>", "b. x\ne. y"),
+        ("<del><p>Old</p><p>rule</p></del>", "~~Old~~\n\n~~rule~~"),
+        ("<a href='/a (1)'><p>Form</p></a><a href=#top>Up</a>", "[Form](/a%20%281%29)\n\nUp"),
+        (
+            "<table><tr><th rowspan=2>Site<th colspan=2>2030<tr><th>Plan<th>Spent"
+            "<tr><td>A<td>1<td><img alt=None></table>",
+            "| Site | 2030 Plan | 2030 Spent |\n| --- | --- | --- |\n| A | 1 | None |",
+        ),
     ],
 )
 def test_untidy_html_loses_nothing(source, expected):
@@ -115,6 +132,11 @@ def test_decimal_commas_do_not_pass_for_delimiters():
     assert text_of("a.csv", "Item;Cost\nTea;1,5\nBun;2,5").endswith("| Bun | 2,5 |")
 
 
+def test_a_csv_header_of_two_rows_is_joined():
+    text = text_of("a.csv", "Site,2030,,2031,\n,Plan,Spent,Plan,Spent\nA,1,2,3,4")
+    assert text.startswith("| Site | 2030 Plan | 2030 Spent | 2031 Plan | 2031 Spent |\n| ---")
+
+
 def test_a_second_table_has_its_own_header():
     text = text_of("a.csv", "Name,Days\nKim,15\nLee,3\n\nCity,Rate\nSeoul,90")
     assert text == f"{TABLE}\n\n| City | Rate |\n| --- | --- |\n| Seoul | 90 |"
@@ -139,6 +161,12 @@ def test_every_text_format_reads_alike_however_saved(suffix, encoding):
         ("a.doc", b"x", "save it as .docx"),
         ("a.csv", b'a,b\n"c,d\ne,f', "line 2: a quotation mark"),
         ("a.pdf", b"not a PDF", "damaged"),
+        ("a.html", b"<div id=app>Loading ...</div><script src=a.js></script>", "needs JavaScript"),
+        (
+            "a.html",
+            b"<noscript>Turn it on</noscript><script src=a.js></script>",
+            "needs JavaScript",
+        ),
         ("a.html", b"<div>" * 5_000 + b"deep", "nested too deeply"),
     ],
     ids=lambda value: str(value)[:20],
@@ -153,3 +181,45 @@ def test_too_much_text_is_refused_and_not_cut(name, monkeypatch):
     monkeypatch.setattr(limits, "DOCUMENT_TEXT_LENGTH", 100)
     with pytest.raises(Unreadable, match="more than 100 characters"):
         read(name, b"a,b\n" * 100)
+
+
+@pytest.mark.parametrize(
+    ("source", "title", "stated"),
+    [
+        (
+            "---\ntitle: R&amp;D\ndate: 2023-01-05\nlastmod: 2024-03-01T09:00Z\n---\nA",
+            "R&D",
+            (3, 1),
+        ),
+        ('+++\ntitle = "1.10"\ndate = 2024-03-01\n+++\nA', "1.10", (3, 1)),
+        ("**Last updated:** March 2nd, 2024", "a", (3, 2)),
+        ("A rule.\n\n| Owner | HR |\n|-|-|\n| Effective date | 3 Mar 2024 |", "a", (3, 3)),
+        ("시행일: 2024. 3. 4.", "a", (3, 4)),
+        ("부칙\n\n이 규정은 2024년 3월 5일부터 시행한다.", "a", (3, 5)),
+        ("Updated: 01/02/2024", "a", None),
+        ("The old plan was published 2024-03-01 and has ended.", "a", None),
+    ],
+)
+def test_a_document_gives_its_title_and_date(source, title, stated):
+    document = read("a.md", source.encode())
+    assert (document.title, document.date) == (title, stated and date(2024, *stated))
+
+
+def test_front_matter_that_is_not_valid_costs_only_itself():
+    document = read("a.md", b"---\ntitle: Leave: a guide\n---\nBody")
+    assert (document.sections[0].text, "front matter" in document.warning) == ("Body", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.md", "# A" + " " * 300_000 + "end"),
+        ("a.md", "```\n" + "~~~~x\n" * 60_000 + "end"),
+        ("a.md", "```\n```\n" + "`" * 200_000 + "\nend"),
+        ("a.html", "<div class=menu><p>Some words" * 300 + "<p>more" * 10_000 + "end"),
+    ],
+    ids=["spaces", "fence", "backticks", "menus"],
+)
+def test_input_that_invites_quadratic_work_is_read(name, source):
+    """Quadratic work on these would outlast the time limit of a test."""
+    assert "end" in text_of(name, source)[-200_020:]

@@ -163,3 +163,43 @@ async def test_a_site_that_cannot_be_listed_is_unavailable(site, pages, reason):
     site.pages = pages
     with pytest.raises(SourceUnavailable, match=reason):
         await crawl(site)
+
+
+async def test_pages_named_like_a_script_or_a_sign_in_are_ordinary(site):
+    dated = {"text": "Node", "content_type": "text/html"}
+    site.pages = {
+        "/docs/": links("Node.js", "accounts"),
+        "/docs/Node.js": {**dated, "headers": {"Last-Modified": "Fri, 01 Mar 2024 09:00:00 GMT"}},
+        "/docs/accounts": redirect("sso-setup"),
+        "/docs/sso-setup": "",
+    }
+    found, skipped = await listing(f"{site.url}/docs/")
+    _, node, guide = found.values()
+    assert (node.filename, guide.filename, skipped) == ("Node.js.html", "sso-setup.html", {})
+    assert node.modified.isoformat() == "2024-03-01T09:00:00+00:00"
+
+
+async def test_a_sitemap_as_the_source_gives_its_pages_and_no_others(site):
+    def sitemap(kind, path):
+        return {"text": f"<{kind}><loc>{site.url}{path}</loc></{kind}>", "content_type": "text/xml"}
+
+    site.pages = {
+        "/maps/all.xml": sitemap("sitemapindex", "/maps/wiki.xml"),
+        "/maps/wiki.xml": sitemap("urlset", "/wiki/Parking"),
+        "/maps/feed.xml": {"text": "<rss/>"},
+        "/wiki/Parking": links("Start"),
+        "/wiki/Start": "",
+    }
+    for path in ("/maps/all.xml", "/maps/wiki.xml"):
+        assert await crawl(site, path) == (["/wiki/Parking"], {})
+    for path, reason in (("/maps/feed.xml", "no sitemap"), ("/gone.xml", "HTTP 404")):
+        with pytest.raises(SourceUnavailable, match=reason):
+            await crawl(site, path)
+
+
+async def test_a_front_page_whose_links_all_lead_outside_says_so(site):
+    site.pages = {"/wiki/Start": links("/wiki/Parking"), "/wiki/Parking": ""}
+    found, skipped = await crawl(site, "/wiki/Start")
+    [note] = skipped.values()
+    assert (found, note.keep) == (["/wiki/Start"], False)
+    assert f"every link leads outside {site.url}/wiki/Start/" in note.reason

@@ -39,7 +39,7 @@ async def test_what_is_left_out_and_why(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "DOCUMENT_BYTES", 10)
     docs = tmp_path / "docs"
     write(tmp_path, "secret.md")
-    write(docs, "a.md", ".hidden.md", ".git/b.md", "~$lock.docx", "photo.png")
+    write(docs, "a.md", ".hidden.md", ".git/b.md", "~$lock.docx", "film.mp4")
     (docs / "big.txt").write_text("x" * 11)
     os.mkfifo(docs / "pipe.md")
     targets = {"in.md": "a.md", "out.md": "../secret.md", "peek.md": ".hidden.md", "loop": "."}
@@ -52,7 +52,7 @@ async def test_what_is_left_out_and_why(tmp_path, monkeypatch):
         "loop": "a link to a folder that is indexed under its own name",
         "out.md": "a link that leaves the folder",
         "peek.md": "a link to a hidden file",
-        "photo.png": "unsupported type (.png)",
+        "film.mp4": "unsupported type (.mp4)",
         "pipe.md": "not a regular file",
         "self.md": "a link that leads nowhere",
     }

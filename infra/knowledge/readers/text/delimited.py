@@ -1,8 +1,8 @@
 """CSV and TSV."""
 
 from infra.knowledge.readers.document import Document, Section, Unreadable
-from infra.knowledge.readers.grid import grid_text
-from infra.knowledge.readers.plain import text_of
+from infra.knowledge.readers.tables import grid_text
+from infra.knowledge.readers.text.plain import text_of
 from infra.text.spreadsheet import MalformedTable, numbered_rows
 
 

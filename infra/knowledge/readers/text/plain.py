@@ -37,11 +37,11 @@ def read(data: bytes) -> Document:
                 underlines.append(heading[2])
             outline.heading(underlines.index(heading[2]) + 1, heading[1])
             block = block[heading.end() :]
-        outline.add(_unwrapped(block.split("\n")))
+        outline.add(unwrapped(block.split("\n")))
     return outline.document()
 
 
-def _unwrapped(lines: list[str]) -> str:
+def unwrapped(lines: list[str]) -> str:
     parts = lines[:1]
     for previous, line in pairwise(lines):
         parts.append(f" {line.lstrip()}" if _continues(previous, line) else f"\n{line}")

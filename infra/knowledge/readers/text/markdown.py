@@ -1,26 +1,34 @@
 """Markdown, as site generators extend it: front matter, template tags and inline HTML."""
 
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Sequence
-from html import escape
+from dataclasses import replace
+from html import escape, unescape
 
 import yaml
 from lxml.html import HtmlElement, defs
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from infra.knowledge.readers.dates import date_in_fields
 from infra.knowledge.readers.document import Document
-from infra.knowledge.readers.markup import HEADINGS, outline_of, parse
-from infra.knowledge.readers.plain import text_of
+from infra.knowledge.readers.text.markup import HEADINGS, outline_of, parse
+from infra.knowledge.readers.text.plain import text_of
 
-_FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
-_CODE = r"^[ \t>]*(?P<fence>`{3,}|~{3,}).*?^[ \t>]*(?P=fence)|`[^`\n]+`"
+_FRONT_MATTER = re.compile(
+    # It opens with a key or a comment: a document may also open with a horizontal rule.
+    r"\s*+(---|\+\+\+)[ \t]*\n(?=(?:\s*+#.*\n)*+\s*+[\w\"'-]+ *[:=])"
+    r"((?s:.*?))\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
+)
+# No pattern here may search to the end of the text and then fail: it would do so at each start.
+_CODE = r"^[ \t>]*+(?P<fence>`{3,}+(?![^\n`]*`)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)|\Z)|`[^`\n]++`"
 _TEMPLATE = re.compile(
     rf"(?P<code>{_CODE})"
-    r"|\{%-?\s*comment\s*-?%\}.*?\{%-?\s*endcomment\s*-?%\}"
-    r"|\{%(?P<tag>.{0,1000}?)%\}"
-    r"|\{\{[<%].{0,1000}?[>%]\}\}"
+    r"|\{%-?\s*comment\s*-?%\}(?:(?!\{%-?\s*(?:end)?comment).)*+\{%-?\s*endcomment\s*-?%\}"
+    r"|\{%(?P<tag>(?:(?!\{%|%\}).)*+)%\}"
+    r"|\{\{[<%](?:(?!\{\{[<%]|[>%]\}\}).)*+[>%]\}\}"
     r"|\{\{-?\s*(?:site|page)\.[^{}]*\}\}"
     r"|\{:[ .#][^{}\n]*\}",
     re.S | re.M,
@@ -30,34 +38,32 @@ _TAG = re.compile(r"</?([A-Za-z][\w-]*)")
 _HTML_TAGS = (defs.tags | {"details", "summary", "mark", "picture", "source"}) - {
     *("title", "textarea", "select", "template", "object", "input", "output", "label", "address")
 }
-_EXPLICIT_ID = re.compile(r"\s*\{#([\w.:-]+)\}\s*$")
+_EXPLICIT_ID = re.compile(r"\{#([\w.:-]+)\}\s*$")
 
 
 def read(data: bytes) -> Document:
-    title, body = _split_front_matter(text_of(data))
+    text = text_of(data)
+    fields, warning = {}, None
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        try:
+            fields = _fields(front[2], is_toml=front[1] == "+++")
+        except (yaml.YAMLError, tomllib.TOMLDecodeError):
+            warning = "its front matter is not valid, so its title and date are unread"
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-    tokens = parser.parse(_TEMPLATE.sub(_without_template, body))
+    tokens = parser.parse(_TEMPLATE.sub(_without_template, text))
     _keep_placeholders(tokens)
     root = parse(parser.renderer.render(tokens, parser.options, {}))
     _name_headings(root)
-    return outline_of(root).document(title)
+    document = outline_of(root).document(unescape(fields.get("title", "")))
+    return replace(document, warning=warning, date=date_in_fields(fields))
 
 
-def _split_front_matter(text: str) -> tuple[str, str]:
-    match = _FRONT_MATTER.match(text)
-    # A document may also open with a horizontal rule.
-    if not match or not re.match(r"(?:\s*#.*\n)*\s*[\w\"'-]+\s*[:=]", match[2]):
-        return "", text
-    title = re.search(r"(?mi)^title\s*[:=][ \t]*(.*(?:\n[ \t]+\S.*)*)", match[2])
-    return _scalar(title[1]) if title else "", text[match.end() :]
-
-
-def _scalar(source: str) -> str:
-    try:
-        value = yaml.load(source, yaml.BaseLoader)
-    except yaml.YAMLError:
-        value = None
-    return value if isinstance(value, str) else source
+def _fields(front_matter: str, *, is_toml: bool) -> dict[str, str]:
+    # The base loader keeps each value as it was typed, so that a title of 1.10 is not 1.1.
+    loaded = tomllib.loads(front_matter) if is_toml else yaml.load(front_matter, yaml.BaseLoader)
+    pairs = loaded.items() if isinstance(loaded, dict) else ()
+    return {key.lower(): str(value) for key, value in pairs if not isinstance(value, list | dict)}
 
 
 def _without_template(match: re.Match[str]) -> str:
