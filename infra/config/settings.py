@@ -101,6 +101,19 @@ def _servers_tools(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
+def tokens_in(setting: SecretStr | None) -> dict[str, str]:
+    """The tokens of VOUCH_SOURCE_TOKENS, by the prefix that each is for."""
+    pairs = (pair.partition("=") for pair in _split(setting.get_secret_value() if setting else ""))
+    return {prefix.strip(): token.strip() for prefix, _, token in pairs}
+
+
+def _check_tokens(setting: SecretStr) -> SecretStr:
+    for prefix, token in tokens_in(setting).items():
+        if not re.fullmatch(r"https?://[\w.-]+(:\d+)?(/[^\s@]*)? [!-~]+", f"{prefix} {token}"):
+            raise ValueError("Write each as https://github.com/acme=TOKEN, separated by commas.")
+    return setting
+
+
 def variable_of(field: str) -> str:
     """Names that other tools know keep their spelling; ours start with VOUCH_."""
     foreign = field.startswith(("slack_", "openai_", "tavily_", "database_", "chroma_"))
@@ -190,7 +203,7 @@ class Settings(BaseModel):
     """MCP tools that run with no approval, such as git.git_log. Read the security page first."""
 
     sources: Words = ()
-    """Folders, files and URLs to add and sync at start."""
+    """Folders, files, URLs and connectors' addresses to add and sync at start."""
     source_allow: Words = ()
     """Folders and private URL prefixes under which admins may add sources from Slack."""
     reindex_interval: ZeroOrMore = 0
@@ -201,6 +214,25 @@ class Settings(BaseModel):
     """The most pages fetched from one site."""
     crawl_seconds: Positive = 1_800
     """The longest that one site is crawled."""
+
+    source_tokens: Annotated[SecretStr, AfterValidator(_check_tokens)] | None = None
+    """Tokens for git, each for the addresses under a prefix: https://github.com/acme=TOKEN,…"""
+    confluence_url: Url | None = None
+    """Your Confluence site, as https://acme.atlassian.net/wiki. Its token goes nowhere else."""
+    confluence_email: str | None = None
+    """Whose token it is, on Confluence Cloud. Leave it unset for Data Center."""
+    confluence_token: SecretStr | None = None
+    """An API token on Cloud, or a personal access token on Data Center."""
+    confluence_api_url: Url | None = None
+    """For a Cloud token with scopes: https://api.atlassian.com/ex/confluence/CLOUD_ID/wiki."""
+    notion_token: SecretStr | None = None
+    """The secret of an internal Notion integration."""
+    notion_api_url: Url = "https://api.notion.com"
+    """Where Notion's API is."""
+    drive_key_file: Path | None = None
+    """The JSON key of a Google service account, with which Drive folders are shared."""
+    drive_api_url: Url = "https://www.googleapis.com"
+    """Where Google Drive's API is."""
 
     term_pattern: re.Pattern[str] | None = None
     """A regular expression that each standard term in the glossary must match whole."""

@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 from pydantic import SecretStr
 
-from infra.config.settings import Settings
+from infra.config.settings import Settings, tokens_in
 
 # Keys that their issuers mark with a prefix.
-TOKEN = r"xox[a-z]-[\w-]+|xapp-[\w-]+|\b(?:sk[-_]|tvly-|lsv2_|hf_|glpat-|gh[a-z]_)[\w-]{8,}"
+TOKEN = r"xox[a-z]-[\w-]+|xapp-[\w-]+|\b(?:sk[-_]|tvly-|lsv2_|hf_|ntn_|glpat-|gh[a-z]_)[\w-]{8,}"
 _CREDENTIALS = (
     TOKEN,
     r"(?<=ticket=)[\w-]+|(?<=response_url=')[^']+|(?<=hooks\.slack\.com/)[\w/-]+",
@@ -36,6 +36,7 @@ class Redactor:
 
 def _secrets(settings: Settings) -> Iterator[str]:
     yield os.environ.get("PGPASSWORD", "")
+    yield from (token.rpartition(":")[2] for token in tokens_in(settings.source_tokens).values())
     for _, value in settings:
         if isinstance(value, SecretStr):
             yield value.get_secret_value()
