@@ -74,6 +74,7 @@ async def model_hanging(stage: Stage) -> AsyncIterator[Figure]:
     async def close() -> float:
         card = cards.pop()
         await bot.slack.approver.click(card, "Reject")
+        await bot.slack.until(lambda: bot.slack.approver.modal, within=30)
         started = time.time()
         await bot.slack.approver.submit()
         await bot.slack.until(lambda: not is_open_card(card), within=300)

@@ -32,6 +32,7 @@ CONNECTION_OPTIONS: dict[str, Any] = {
 _SERVER_KEEPALIVES = (
     "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 )
+_NO_ROOM = ("No space left on device", "could not write init file")
 # A pooler invents the pid that a connection is told, so the server itself is asked.
 _BACKEND_PIDS: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()
 
@@ -49,14 +50,15 @@ class DatabaseUnavailable(VouchError):
 def translated_errors() -> Iterator[None]:
     try:
         yield
-    except psycopg.errors.DiskFull as error:
-        raise DatabaseUnavailable("Postgres's disk is full. Free some space on it.") from error
     except psycopg.errors.ReadOnlySqlTransaction as error:
         raise DatabaseUnavailable(
             "Postgres is read-only: it is a replica, or its host has locked it for lack of space."
         ) from error
     except psycopg.OperationalError as error:
         reason = str(error).partition("\n")[0]
+        # A new connection fails on a full disk too, with words and no error code.
+        if isinstance(error, psycopg.errors.DiskFull) or any(each in reason for each in _NO_ROOM):
+            raise DatabaseUnavailable("Postgres's disk is full. Free some space on it.") from error
         raise DatabaseUnavailable(
             f"Postgres cannot be reached ({reason}). Check that it runs, and check DATABASE_URL."
         ) from error
