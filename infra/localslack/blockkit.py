@@ -4,8 +4,6 @@ from typing import Annotated, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from infra.localslack.directory import Json
-
 Text24 = Annotated[str, Field(min_length=1, max_length=24)]
 Text30 = Annotated[str, Field(min_length=1, max_length=30)]
 Text75 = Annotated[str, Field(min_length=1, max_length=75)]
@@ -63,7 +61,6 @@ class Element(Strict):
 class Face(Strict):
     text: Plain[Text75]
     value: Text2000 = ""
-    accessibility_label: Text75 = ""
 
 
 class Button(Element, Face):
@@ -82,7 +79,6 @@ class FeedbackButtons(Element):
 class Option(Strict):
     text: Text[Text75]
     value: Text150
-    description: Text[Text75] | None = None
 
 
 class Control(Element):
@@ -94,7 +90,6 @@ class TextInput(Control):
     placeholder: Plain[Text150] | None = None
     initial_value: str = Field("", max_length=3_000)
     multiline: bool = False
-    min_length: int = Field(0, ge=0, le=3_000)
     max_length: int = Field(3_000, ge=1, le=3_000)
 
 
@@ -119,14 +114,10 @@ class ConversationsSelect(Control):
     type: Literal["multi_conversations_select"]
     placeholder: Plain[Text150] | None = None
     initial_conversations: list[str] = []
-    max_selected_items: int = Field(100, ge=1)
-    default_to_current_conversation: bool = False
-    filter: Json = {}
 
 
 class FileInput(Element):
     type: Literal["file_input"]
-    filetypes: list[str] = []
     max_files: int = Field(10, ge=1, le=10)
 
 
@@ -164,7 +155,6 @@ class RichReference(Styled):
 class RichPart(Strict):
     type: Literal["rich_text_section", "rich_text_preformatted", "rich_text_quote"]
     elements: list[Annotated[RichWords | RichLink | RichReference, ByType]] = Field(min_length=1)
-    border: Literal[0, 1] = 0
     language: str = ""
 
 
@@ -177,7 +167,6 @@ class Section(Block):
     text: Text[Text3000] | None = None
     fields: list[Text[Text2000]] = Field([], min_length=1, max_length=10)
     accessory: Button | None = None
-    expand: bool = False
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -237,7 +226,6 @@ class MessageBlocks(Strict):
 
 class AnyView(Strict):
     callback_id: str = Field("", max_length=255)
-    external_id: str = Field("", max_length=255)
     private_metadata: str = Field("", max_length=3_000)
     blocks: list[Annotated[Anywhere | Input, ByType]] = Field(max_length=100)
 
@@ -251,7 +239,6 @@ class Modal(AnyView):
     title: Plain[Text24]
     submit: Plain[Text24] | None = None
     close: Plain[Text24] | None = None
-    clear_on_close: bool = False
     notify_on_close: bool = False
 
     @model_validator(mode="after")

@@ -38,9 +38,8 @@ def _state(
     match element["type"]:
         case "plain_text_input":
             text = element.get("initial_value", "") if entry is None else entry
-            least, most = element.get("min_length", 0), element.get("max_length", TEXT_INPUT_LENGTH)
-            if text and not least <= len(text) <= most:
-                raise Impossible(f"“{label}” takes {least} to {most} characters.")
+            if len(text) > (most := element.get("max_length", TEXT_INPUT_LENGTH)):
+                raise Impossible(f"“{label}” takes 0 to {most} characters.")
             return "value", text or None
         case "static_select" | "radio_buttons":
             if entry is None:

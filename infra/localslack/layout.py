@@ -38,7 +38,7 @@ def _block(block: Json) -> Tree:
             return [from_rich_text(element) for element in block["elements"]]
         case "markdown":
             return from_markdown(block["text"])
-        case "task_update" | "plan_update":
+        case "task_update":
             return [Node("p", [block["title"]], {"class": block.get("status", "")})]
         case _:
             return [Node("hr")]

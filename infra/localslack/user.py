@@ -5,7 +5,7 @@ from typing import Any
 
 from infra.localslack import events, forms
 from infra.localslack.api.chat import respond
-from infra.localslack.api.views import close_modal, push_modal
+from infra.localslack.api.views import close_modal
 from infra.localslack.blockkit import Modal
 from infra.localslack.delivery import Ack, Event
 from infra.localslack.directory import APP, GENERAL, TEAM, Channel, Json, dm_of
@@ -112,10 +112,9 @@ class User:
 
     async def close_modal(self) -> None:
         view = self._open_modal()
-        clear = view.definition.get("clear_on_close", False)
-        close_modal(self._workspace, view, all=clear)
+        close_modal(self._workspace, view, all=False)
         if view.definition.get("notify_on_close"):
-            await self._interact("view_closed", {"view": view.wire(), "is_cleared": clear})
+            await self._interact("view_closed", {"view": view.wire(), "is_cleared": False})
 
     async def command(self, line: str, channel: str = GENERAL) -> Ack:
         """Runs a line such as "/vouch status". Its replies appear among the ephemerals."""
@@ -203,8 +202,8 @@ class User:
                 view.errors = answer["errors"]
             case "update":
                 view.define(accept_view(answer["view"], Modal))
-            case "push":
-                push_modal(self._workspace, self.id, accept_view(answer["view"], Modal))
+            case None:
+                close_modal(self._workspace, view, all=False)
             case action:
-                close_modal(self._workspace, view, all=action == "clear")
+                raise ApiError("invalid_arguments", f"the local Slack has no {action} action")
         self._workspace.changed()

@@ -82,10 +82,7 @@ def use_response_url(workspace: Workspace, id: str, args: Arguments) -> Json:
 def respond(workspace: Workspace, grant: Grant, args: Json) -> None:
     """After a click, a response replaces the clicked message unless it says not to."""
     clicked = grant.message
-    if clicked and args.get("delete_original"):
-        if not clicked.deleted:
-            workspace.echo(workspace.remove(clicked))
-    elif clicked and args.get("replace_original", True):
+    if clicked and args.get("replace_original", True):
         workspace.echo(workspace.revise(clicked, **_content(args)))
     else:
         only_for = None if args.get("response_type") == "in_channel" else grant.user

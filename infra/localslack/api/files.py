@@ -4,7 +4,6 @@ from infra.localslack.api.arguments import Arguments
 from infra.localslack.directory import BOT, Json
 from infra.localslack.errors import ApiError
 from infra.localslack.surfaces import File
-from infra.localslack.validation import accept_blocks
 from infra.localslack.workspace import Workspace
 
 
@@ -29,8 +28,6 @@ def complete_upload(workspace: Workspace, args: Arguments) -> Json:
             BOT,
             args.joined_channel(workspace, "channel_id").id,
             args.get("thread_ts"),
-            text=args.get("initial_comment", ""),
-            blocks=accept_blocks(args.get("blocks", [])),
             files=files,
         )
     for file in files:

@@ -69,7 +69,7 @@ def _extend(message: Message, chunks: list[Json]) -> None:
 
 
 def _grown(blocks: list[Json], chunks: list[Json]) -> list[Json]:
-    """Tasks and the plan stand above the text, each replaced by its later updates."""
+    """Tasks stand above the text, each replaced by its later updates."""
     progress = {block.get("id"): block for block in blocks if block["type"].endswith("_update")}
     body = [block for block in blocks if not block["type"].endswith("_update")]
     for chunk in chunks:
@@ -82,8 +82,6 @@ def _grown(blocks: list[Json], chunks: list[Json]) -> list[Json]:
                 body += [{"type": "markdown", "text": text}] if text else []
             case {"type": "blocks", "blocks": list(more)}:
                 body += more
-            case {"type": "plan_update", "title": str(title)} if len(title) <= TITLE_LENGTH:
-                progress[None] = chunk
             case {"type": "task_update", "id": str(id), "title": str(title), "status": status} if (
                 len(title) <= TITLE_LENGTH and status in _STATUSES
             ):
