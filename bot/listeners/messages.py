@@ -94,6 +94,8 @@ class Intake(AsyncMiddleware):
         arrival = self._arrival(body, message, addressed=addressed)
         if not is_new:
             await inbox.reword(self._db, arrival.id, arrival.text, arrival)
+            kept = [file["id"] for file in arrival.attachments]
+            await attachments.retract(self._db, arrival.id, but=kept)
         if for_the_bot:
             await self._accept(arrival)
         elif is_new and "thread_ts" in message:

@@ -18,8 +18,12 @@ Json = Mapping[str, Any]
 
 def attachments_of(message: Json) -> list[Attachment]:
     """Its files and those of what it forwards, then each pasted table as a CSV file."""
-    holders = [message, *_shared(message)]
-    files = [attachment(file) for holder in holders for file in holder.get("files") or ()]
+    files = [
+        attachment(file)
+        for holder in (message, *_shared(message))
+        for file in holder.get("files") or ()
+        if file.get("mode") != "tombstone"
+    ]
     tables = [
         block
         for holder in (message, *_enclosed(message))
@@ -86,7 +90,8 @@ def _shared(message: Json) -> list[Json]:
 
 def _as_csv(table: Json) -> str:
     out = io.StringIO()
-    csv.writer(out).writerows(["".join(_texts(cell)) for cell in row] for row in table["rows"])
+    rows = table.get("rows") or ()
+    csv.writer(out).writerows(["".join(_texts(cell)) for cell in row] for row in rows)
     return storable(out.getvalue())
 
 

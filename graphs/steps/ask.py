@@ -111,7 +111,7 @@ class Ask:
         material = {
             "conversation": conversation,
             **material,
-            "files_not_read": [vars(each) for each in self.context.material.unread],
+            "files_not_read": {each.name: each.reason for each in self.context.material.unread},
             "member": self.member,
             "message": self.turn.text,
         }

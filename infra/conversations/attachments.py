@@ -1,5 +1,6 @@
 """What was made of each file in a thread: its text, its stored bytes, or why there is neither."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from psycopg.types.json import Jsonb
@@ -34,16 +35,17 @@ class StoredAttachment(BaseModel, frozen=True):
 
 
 async def put(db: Queries, attachment: StoredAttachment) -> None:
-    await db.execute(
-        """INSERT INTO attachments
-           SELECT * FROM jsonb_populate_record(
-               NULL::attachments, %s || jsonb_build_object('added_at', clock_timestamp()))
-           ON CONFLICT (thread_id, id) DO UPDATE
-           SET (turn_id, name, size, file, parts, length, picture_type, problem, added_at) = (
-               excluded.turn_id, excluded.name, excluded.size, excluded.file, excluded.parts,
-               excluded.length, excluded.picture_type, excluded.problem, excluded.added_at)""",
-        [Jsonb(attachment.model_dump(mode="json"))],
-    )
+    """Store it as the thread's newest, in place of an earlier try at the same file."""
+    async with db.transaction() as tx:
+        await tx.execute(
+            "DELETE FROM attachments WHERE thread_id = %s AND id = %s",
+            [attachment.thread_id, attachment.id],
+        )
+        await tx.execute(
+            """INSERT INTO attachments SELECT * FROM jsonb_populate_record(
+                   NULL::attachments, %s || jsonb_build_object('added_at', clock_timestamp()))""",
+            [Jsonb(attachment.model_dump(mode="json"))],
+        )
 
 
 async def of_thread(db: Queries, thread_id: str) -> list[StoredAttachment]:
@@ -65,11 +67,11 @@ async def bytes_kept_for(db: Queries, owner: str) -> int:
     return int(await db.value(query, [owner]))
 
 
-async def retract(db: Queries, message_id: str) -> None:
-    """Stop reading a deleted message's files. Their bytes stay, since a card may name them."""
+async def retract(db: Queries, message_id: str, but: Sequence[str] = ()) -> None:
+    """Stop reading a message's deleted files. Their bytes stay, since a card may name them."""
     await db.execute(
         """UPDATE attachments SET parts = '[]', length = 0, picture_type = '',
-               problem = 'its message was deleted'
-           WHERE message_id = %s""",
-        [message_id],
+               problem = 'it was deleted'
+           WHERE message_id = %s AND id <> ALL(%s)""",
+        [message_id, [*but]],
     )

@@ -181,10 +181,12 @@ async def retract(db: Queries, id: str) -> None:
     """Drop a deleted message unless its turn has begun. The row stays, to stop a late retry."""
     await db.execute(
         """UPDATE inbox SET state = 'done', outcome = 'refused', text = '', attachments = '[]',
-               forwards = '[]', addressed_at = NULL, finished_at = now()
+               addressed_at = NULL, finished_at = now()
            WHERE id = %s AND state IN ('waiting', 'overheard')""",
         [id],
     )
+    # Later turns would go on reading these.
+    await db.execute("UPDATE inbox SET forwards = '[]' WHERE id = %s", [id])
 
 
 async def forget_overheard(db: Queries) -> None:

@@ -35,6 +35,8 @@ async def test_a_file_is_cited_by_page_and_serves_its_own_thread_only(team, slac
     assert "Gullwing Ltd" in answer.content
     await team.post_with(await slack.member.say(JAVA, question), "limit of 100")
     await team.card("Who is the tenant?")
+    await slack.deliver(*slack.revise(question, files=[]))
+    await team.card("Who is the tenant?", question)
 
     posted = await slack.colleague.say("Signed!", files={"lease.pdf": LEASE})
     await team.post_with(await team.mention("Who is the tenant?", posted), "Gullwing Ltd")

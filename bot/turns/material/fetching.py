@@ -33,9 +33,13 @@ async def fetch_files(
     """
     stored = await attachments.of_thread(db, turn.thread_id)
     own = {file["id"] for file in turn.attachments}
-    # Retry, which is a new turn, tries the message's own files again.
+    # A file that failed is tried again on Retry, and for another asker, whose rights may differ.
     settled = {
-        each.id for each in stored if each.size or each.turn_id == turn.id or each.id not in own
+        each.id
+        for each in stored
+        if each.size
+        or each.turn_id == turn.id
+        or (each.id not in own and each.owner == turn.author)
     }
     by_message = [(turn.id, turn.attachments), *reversed([*of_thread.items()])]
     wanted = [(id, file) for id, files in by_message for file in files if file["id"] not in settled]

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bot.slack.client import SlackRefused
 from bot.slack.directory import Directory
-from bot.slack.ids import is_user
+from bot.slack.ids import is_user, is_workflow
 from infra.knowledge.types import Scope
 
 # Each costs a call, and Slack allows about a hundred a minute.
@@ -29,9 +30,12 @@ async def look_up(directory: Directory, ids: Iterable[str], scope: Scope) -> Nam
     """Another channel is named only if it is public, and only to members."""
 
     async def name_of(id: str) -> str:
-        if is_user(id):
-            return (await directory.person(id)).name
-        channel = await directory.channel(id)
+        try:
+            if is_user(id) or is_workflow(id):
+                return (await directory.person(id)).name
+            channel = await directory.channel(id)
+        except SlackRefused:
+            return id
         may_know = id == scope.channel or (scope.members and not channel.private)
         return channel.name if may_know and channel.name else id
 

@@ -15,6 +15,7 @@ from infra.knowledge.readers import Reader, is_supported
 from infra.knowledge.readers.document import Document, Unreadable
 from infra.llm.models import Models
 from infra.postgres.database import Queries
+from infra.text.decoding import decode
 
 # Less than the indexer's reader gets, since somebody waits, and the bot's memory is shared.
 READ_SECONDS = 60
@@ -110,18 +111,22 @@ def _why_not_shown(size: int, uses: Uses) -> str:
 
 
 async def _with_text(reader: Reader, file: StoredAttachment, content: bytes) -> StoredAttachment:
+    name, most, is_cut = file.name, limits.ATTACHMENT_TEXT_LENGTH, False
+    if files.is_text(name) and len(content) > most:
+        content, is_cut = await asyncio.to_thread(_first_lines, content, most)
     # Logs and source code are not indexed as documents, but people attach them.
-    is_plain = files.is_text(file.name) and not is_supported(file.name)
+    if files.is_text(name) and not is_supported(name):
+        name += ".txt"
     try:
-        document = await reader.read(f"{file.name}.txt" if is_plain else file.name, content)
+        document = await reader.read(name, content)
     except Unreadable as reason:
         return file.model_copy(update={"problem": str(reason)})
     parts = await asyncio.to_thread(_parts_of, document)
     lengths = [*accumulate(len(text) for _, text in parts)]
-    fitting = sum(length <= limits.ATTACHMENT_TEXT_LENGTH for length in lengths)
+    fitting = sum(length <= most for length in lengths)
     problems = [document.warning]
-    if fitting < len(parts):
-        problems.append(f"I read its first {limits.ATTACHMENT_TEXT_LENGTH:,} characters")
+    if is_cut or fitting < len(parts):
+        problems.append(f"I read its first {most:,} characters")
     return file.model_copy(
         update={
             "parts": parts[:fitting],
@@ -129,6 +134,14 @@ async def _with_text(reader: Reader, file: StoredAttachment, content: bytes) -> 
             "problem": "; ".join(filter(None, problems)),
         }
     )
+
+
+def _first_lines(content: bytes, length: int) -> tuple[bytes, bool]:
+    """A text's start, and whether there was more. Parsing the rest would only take memory."""
+    text = decode(content)
+    if len(text) <= length:
+        return content, False
+    return (text[:length].rpartition("\n")[0] or text[:length]).encode(), True
 
 
 def _parts_of(document: Document) -> list[tuple[str, str]]:
