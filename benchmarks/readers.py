@@ -5,7 +5,8 @@
 The reference for a PDF is pdftotext. For Hangul it is the preview that Hangul saved in the file,
 which covers its start. Any other file is printed to PDF by LibreOffice, so the reference is what a
 person would see, with the page headers that Vouch leaves out. References are kept in
-FOLDER/.references. `--beside` also runs the readers of another checkout, such as a release's.
+FOLDER/.references. `--beside` also runs the readers of another checkout, such as a release's,
+with its own .venv if it has one.
 """
 
 import argparse
@@ -15,19 +16,22 @@ import statistics
 import subprocess
 import sys
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from zipfile import ZipFile
 
 from dochan.cfb import OleFileIO
 
-# Runs in either checkout. Every file is read twice, so that imports and caches are not timed.
+# Runs in either checkout. The first file of a format is read twice, so that imports are not timed.
 _WORKER = """
 import json, sys, time
 from infra.knowledge.readers import read
+loaded = set()
 for path in json.load(sys.stdin):
     data = open(path, "rb").read()
-    for _ in range(2):
+    suffix = path.rpartition(".")[2]
+    for _ in range(1 if suffix in loaded else 2):
+        loaded.add(suffix)
         began = time.process_time()
         try:
             document = read(path, data)
@@ -46,7 +50,7 @@ def references_of(files: list[Path], folder: Path) -> dict[Path, str]:
     printed = {file: folder / file.suffix[1:] / f"{file.stem}.pdf" for file in files}
     unprinted = defaultdict(list)
     for file, pdf in printed.items():
-        if file.suffix not in (".pdf", ".hwp", ".hwpx") and not pdf.parent.exists():
+        if file.suffix not in (".pdf", ".hwp", ".hwpx", ".epub") and not pdf.parent.exists():
             unprinted[pdf.parent].append(file)
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     for target, sources in unprinted.items():
@@ -71,7 +75,8 @@ def _reference(file: Path, printed: Path) -> str:
 def readings_of(files: list[Path], checkout: Path) -> list[tuple[str | None, float]]:
     """Each file's text and CPU seconds. The text is None where the format is not supported."""
     paths = json.dumps([str(file) for file in files])
-    worker = [sys.executable, "-c", _WORKER]
+    own = checkout / ".venv/bin/python"
+    worker = [own if own.exists() else sys.executable, "-c", _WORKER]
     lines = subprocess.check_output(worker, input=paths, text=True, cwd=checkout).splitlines()
     return [tuple(json.loads(line)) for line in lines]
 
@@ -94,6 +99,17 @@ def shares_found(reference: str, text: str) -> dict[str, float | None]:
     }
 
 
+def print_table(results: dict[tuple[str, str], list[dict]]) -> None:
+    print("| Format | Checkout | Read | Words | Numbers | Runs of three | CPU |")
+    print("|---|---|---|---|---|---|---|")
+    for (suffix, name), rows in sorted(results.items()):
+        cells = [suffix, name, f"{sum(row['read'] for row in rows)} of {len(rows)}"]
+        for kind in ("words", "numbers", "runs"):
+            shares = [row[kind] for row in rows if row[kind] is not None]
+            cells.append(f"{statistics.fmean(shares):.3f}" if shares else "")
+        print(f"| {' | '.join(cells)} | {sum(row['seconds'] for row in rows):.2f} s |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
@@ -101,34 +117,25 @@ def main() -> None:
     parser.add_argument("--worst", type=int, default=10)
     options = parser.parse_args()
     folder = options.folder.resolve()
-    files = sorted(
-        path for path in folder.rglob("*.*") if "/." not in str(path.relative_to(folder.parent))
-    )
-    references = references_of(files, folder / ".references")
+    kept = folder / ".references"
+    files = sorted(path for path in folder.rglob("*.*") if kept not in (path, *path.parents))
+    references = references_of(files, kept)
     # A scan or a drawing has no text to compare with.
     files = [file for file in files if len(words_of(references[file])) >= _LEAST_WORDS]
-    checkouts = {"this": Path(__file__).parents[1], "beside": options.beside}
-    rows, worst = defaultdict(list), Counter()
+    checkouts = {"this": Path(__file__).parents[1]}
+    if options.beside:
+        checkouts["beside"] = options.beside.resolve()
+    results, by_file = defaultdict(list), defaultdict(list)
     for name, checkout in checkouts.items():
-        for file, (text, seconds) in zip(
-            files, (checkout and readings_of(files, checkout)) or [], strict=False
-        ):
+        for file, (text, seconds) in zip(files, readings_of(files, checkout), strict=True):
             if text is not None:
-                shares = shares_found(references[file], text)
-                rows[file.suffix, name].append({**shares, "seconds": seconds, "read": bool(text)})
-                worst[file] = 1 - shares["words"] if name == "this" else worst[file]
-    print("| Format | Checkout | Read | Words | Numbers | Runs of three | CPU |")
-    print("|---|---|---|---|---|---|---|")
-    for (suffix, name), results in sorted(rows.items()):
-        means = [
-            statistics.fmean([each[kind] for each in results if each[kind] is not None] or [1])
-            for kind in ("words", "numbers", "runs")
-        ]
-        read = f"{sum(each['read'] for each in results)} of {len(results)}"
-        cpu = f"{sum(each['seconds'] for each in results):.2f} s"
-        print(f"| {' | '.join([suffix, name, read, *(f'{mean:.3f}' for mean in means), cpu])} |")
-    for file, missed in worst.most_common(options.worst):
-        print(f"{1 - missed:.2f} {file.relative_to(folder)}")
+                row = {**shares_found(references[file], text), "seconds": seconds}
+                results[file.suffix, name].append({**row, "read": bool(text)})
+                by_file[file].append(row)
+    print_table(results)
+    for file in sorted(by_file, key=lambda file: by_file[file][0]["words"])[: options.worst]:
+        figures = (f"{row['words']:.2f} in {row['seconds']:.2f} s" for row in by_file[file])
+        print(f"{file.relative_to(folder)}: {', beside '.join(figures)}")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from infra.knowledge.embedding.embedders import create_embedder
 from infra.knowledge.indexing import stored_vectors
 from infra.knowledge.indexing.vector_index import ChromaServer
 from infra.knowledge.languages import language_advice
+from infra.knowledge.readers import ocr
 from infra.knowledge.store import state
 from infra.limits import MEGABYTE
 from infra.postgres import health
@@ -83,6 +84,15 @@ async def _search(settings: Settings) -> str:
     return "On. The key is untried, since every search needs an approval."
 
 
+async def _ocr(settings: Settings) -> str:
+    found = await asyncio.to_thread(ocr.languages)
+    if not found:
+        return f"Off. To read scans and pictures, {ocr.INSTALL}."
+    if found != "+".join(ocr.LANGUAGES):
+        return f"tesseract, with {found} only. For English and Korean, {ocr.INSTALL}."
+    return "tesseract, in English and Korean."
+
+
 async def _sandbox(settings: Settings) -> str:
     if tool := await open_code_tool(settings):
         return f"{tool.backend.name}, which passed its self-test."
@@ -103,6 +113,7 @@ DIAGNOSTICS = (
     Diagnostic("Chroma", _chroma, ("CHROMA_URL", "VOUCH_DATA_DIR")),
     Diagnostic("Embedder", _embedder, ("VOUCH_EMBEDDINGS", *_OPENAI)),
     Diagnostic("Index", _index, ("DATABASE_URL", "VOUCH_DATA_DIR", "VOUCH_EMBEDDINGS", *_OPENAI)),
+    Diagnostic("OCR", _ocr, ()),
     Diagnostic(
         "Model", model.round_trips, ("VOUCH_MODEL", "VOUCH_FAST_MODEL", "VOUCH_MODELS", *_OPENAI)
     ),

@@ -153,6 +153,7 @@ class _Writer:
     def __init__(self, root: HtmlElement) -> None:
         self._sizes = sizes_of(root)
         self._indents = 0
+        self._open_marks: set[str] = set()
 
     def blocks(self, element: HtmlElement, found: list[str | _Heading]) -> list[str | _Heading]:
         """Add the blocks inside an element to `found`."""
@@ -160,16 +161,25 @@ class _Writer:
         for child in element:
             if child.tag in _BLOCKS or self._sizes[child].has_block:
                 found.append(_paragraph(run))
-                start = len(found)
-                self._block(child, found)
-                if child.tag == "a" or _is_struck(child):
-                    found[start:] = [_marked_block(child, block) for block in found[start:]]
+                self._marked_block(child, found)
                 run = []
             else:
                 run.append(_inline(child))
             run.append(child.tail or "")
         found.append(_paragraph(run))
         return found
+
+    def _marked_block(self, element: HtmlElement, found: list[str | _Heading]) -> None:
+        """A link or a strike around whole blocks is written on each line, by the outermost."""
+        kind = "link" if element.tag == "a" else "strike" if _is_struck(element) else None
+        if kind is None or kind in self._open_marks:
+            self._block(element, found)
+            return
+        start = len(found)
+        self._open_marks.add(kind)
+        self._block(element, found)
+        self._open_marks.remove(kind)
+        found[start:] = [_marked_lines(element, block) for block in found[start:]]
 
     def _block(self, element: HtmlElement, found: list[str | _Heading]) -> None:
         size = self._sizes[element]
@@ -281,7 +291,7 @@ def _marked(element: HtmlElement, text: str) -> str:
     return struck(text) if _is_struck(element) and "~~" not in text else text
 
 
-def _marked_block(element: HtmlElement, block: str | _Heading) -> str | _Heading:
+def _marked_lines(element: HtmlElement, block: str | _Heading) -> str | _Heading:
     if isinstance(block, str):
         return "\n".join(_marked(element, line) for line in block.split("\n"))
     return _Heading(block.level, _marked(element, block.text), block.anchor)
