@@ -1,5 +1,6 @@
 """Each check describes what it found, or raises. None changes stored data or searches the web."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
