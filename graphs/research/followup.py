@@ -14,13 +14,17 @@ from infra.text.terms import keywords, words_of
 
 # `python -m benchmarks.retrieval conversations mtrag` shows what a change to these does.
 PASSAGES = 8
-_CLOSENESS_WEIGHT = 1.6
+# A document is the thread's own if the earlier question finds it within this share of the best.
 _THREAD_SHARE = 0.9
-_THREAD_BONUS = 0.2
+# What is added to a passage's search score, or taken from it.
+_CLOSENESS_WEIGHT = 1.6
 _SLIGHTNESS_BONUS = 0.5
+_THREAD_BONUS = 0.2
 _CONTEXT_COST = 0.3
 _UNANSWERED_COST = 0.2
+# How close a sentence must come to a question, to a remark, and to overrule the grader.
 _CLOSE_ENOUGH = 0.2
+_REMARK_BAR = 0.38
 _VERY_CLOSE = 0.45
 
 _POINTERS = frozenset(["it", "its", "that", "this", "they", "them", "their", "those", "these"])
@@ -46,10 +50,6 @@ class _Candidate:
     """Of its best sentence to the message itself."""
     merit: float
     in_context: bool
-
-    @property
-    def is_very_close(self) -> bool:
-        return self.closeness >= _VERY_CLOSE
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,11 @@ class Interpreter:
             vouched = (
                 joined.answerable
                 or (alone.answerable and best.passage.id == alone.passages[0].id)
-                or (before.answerable and best.passage.source in own and best.is_very_close)
+                or (
+                    before.answerable
+                    and best.passage.source in own
+                    and best.closeness >= _VERY_CLOSE
+                )
             )
             # The earlier question finds its own passage again, so the message must be answered too.
             answerable = vouched and (best.closeness >= _CLOSE_ENOUGH or not keywords(text))
@@ -91,7 +95,7 @@ class Interpreter:
         else:
             findings = Findings(passages=_passages(ranked), answerable=alone.answerable)
             reading = Reading(text, findings, text)
-        if reading.findings.answerable and (best.is_very_close or not _is_remark(text)):
+        if reading.findings.answerable and (best.closeness >= _REMARK_BAR or not _is_remark(text)):
             return reading
         unanswered = Findings(passages=reading.findings.passages, answerable=False)
         return Reading(_guess(text, earlier), unanswered, text)
