@@ -34,10 +34,13 @@ async def _draw_request(tx: Session, approval: Approval) -> None:
         )
     if approval.holds_messages:
         await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval))
-    if approval.reminded and not approval.decision:
-        # A reminder goes wherever the approvers got their card.
-        recipients: Sequence[str | None] = copies or (None,)
-        for recipient in recipients:
+    # A notice goes wherever the approvers got their card.
+    recipients: Sequence[str | None] = () if approval.decision else copies or (None,)
+    for recipient in (each for each in recipients if each not in approval.voters):
+        if approval.revision and approval.voters:
+            name = f"edited:{id}:{approval.revision}:{recipient}"
+            await outbox.put(tx, thread_id, name, card.edited(approval), recipient)
+        if approval.reminded:
             name = f"reminder:{id}:{recipient}"
             await outbox.put(tx, thread_id, name, card.reminder(approval), recipient)
 

@@ -55,7 +55,7 @@ def card(approval: Approval) -> list[Message]:
         blocks += _outcome(approval, with_note=True)
     elif approval.confirmed:
         withdraw = button("Withdraw", Button.WITHDRAW, approval.id)
-        waiting = "an approver" if _is_asked_directly(approval) else mention(*approval.approvers)
+        waiting = "an approver" if _is_asked_directly(approval) else _yet_to_vote(approval)
         blocks += [
             *votes(approval),
             *listing([f"Waiting for {waiting}. {_deadline(approval)}"]),
@@ -90,7 +90,9 @@ def action(approval: Approval) -> list[Block]:
         f"Reads the file {escape(visible(file.name), 300)} ({file.size:,} bytes)"
         for file in asked.files
     )
-    warnings = (f"⚠️ *This seems to hold {escape(each, 200)}.*" for each in approval.warnings)
+    # Among several approvers, an edit brings its own warnings.
+    found = approval.warnings if asked == approval.action or approval.quorum == 1 else []
+    warnings = (f"⚠️ *This seems to hold {escape(each, 200)}.*" for each in found)
     return [
         *_text(approval.spec, asked.text),
         *listing([*files, *warnings]),
@@ -142,9 +144,18 @@ def standing(approval: Approval) -> str:
 
 
 def reminder(approval: Approval) -> list[Message]:
-    who = "" if _is_asked_directly(approval) else f" {mention(*approval.approvers)}"
+    who = "" if _is_asked_directly(approval) else f" {_yet_to_vote(approval)}"
     text = f"Reminder{who}: a request from {mention(approval.asker)} still waits for a decision."
     return messages("Reminder: a request still waits", listing([f"{text} {_deadline(approval)}"]))
+
+
+def edited(approval: Approval) -> list[Message]:
+    """Slack notifies nobody of a changed card, and those who had approved must do so again."""
+    editor = approval.voters[0]
+    others = () if _is_asked_directly(approval) else approval.approvers
+    who = mention(*(id for id in others if id != editor))
+    text = f"{mention(editor)} edited the request above, and it needs approving as it is now."
+    return messages("A request was edited", listing([f"{who} {text}".strip()]))
 
 
 def holding(approval: Approval) -> list[Message]:
@@ -173,6 +184,10 @@ def _description(spec: ToolSpec) -> list[Block]:
         return []
     said = visible(" ".join(spec.description.split()))
     return [{"type": "context", "elements": [plain(f"The server describes it as: {said}", 300)]}]
+
+
+def _yet_to_vote(approval: Approval) -> str:
+    return mention(*(id for id in approval.approvers if id not in approval.voters))
 
 
 def _is_asked_directly(approval: Approval) -> bool:

@@ -58,3 +58,18 @@ async def test_a_new_tool_gets_its_card_edit_policy_and_audit(
     assert "Opened ticket IT-7." in model.of("chat")[-1].text
     events = [entry.event async for entry in audit.entries(team.db, action="ticket")]
     assert events == ["requested", "refused", "edit", "run started", "run finished"]
+
+
+async def test_the_typed_example_gets_checked_arguments_with_their_defaults():
+    names = {}
+    for example in re.findall(r"```py(?:thon)?\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL):
+        exec(example, names)
+    tool = names["TypedTickets"]()
+
+    assert "summary" in tool.spec.problem_with(tool.spec.text_of({"priority": "low"}))
+    text = tool.spec.text_of({"summary": "Jam"})
+    assert (tool.spec.problem_with(text), text) == (
+        None,
+        '{"summary": "Jam", "priority": "normal"}',
+    )
+    assert (await tool.run(text, {})).text == "Opened a ticket of normal priority: Jam"

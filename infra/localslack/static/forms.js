@@ -190,7 +190,9 @@ export function modalIn(dialog, { press, submit, close }) {
     if (modal && (signature !== drawn || !dialog.open)) redraw(modal, channels);
     drawn = signature;
     if (modal) {
+      const fresh = fields.find(({ id, error }) => modal.errors[id] && modal.errors[id] !== error.textContent);
       for (const { id, error } of fields) error.textContent = modal.errors[id] ?? "";
+      fresh?.error.scrollIntoView({ block: "center" });
     } else {
       known.clear();
       dialog.close();

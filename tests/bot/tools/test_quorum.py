@@ -38,6 +38,7 @@ async def test_a_quorum_takes_different_people_who_approve_the_same_text(team, s
     assert "regatta" not in card.content.partition("Why:")[0]
     assert "an email address" in card.content
     assert "@Approver." not in card.content.partition("Waiting for")[0]
+    assert APPROVER in (await team.post_with(question, "needs approving as it is now")).notified
     assert slack.searches == []
 
     last = card.button("Approve")
