@@ -57,7 +57,8 @@ async def keep(
         file = file.model_copy(update={"picture_type": picture_type})
     else:
         file = await _with_text(reader, file, content)
-        if picture_type and not file.parts:
+        if picture_type:
+            # Its text may have been recognised, but nobody has looked at it.
             file = file.model_copy(update={"problem": _why_not_shown(len(content), uses)})
     async with db.transaction() as tx:
         stored = None
