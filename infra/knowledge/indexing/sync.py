@@ -7,7 +7,7 @@ a sync that is cut off loses at most the reading of one batch, and the next goes
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import structlog
@@ -17,7 +17,7 @@ from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.indexing import documents, stored_vectors
 from infra.knowledge.indexing.documents import Record, Revision, SourceRemoved
 from infra.knowledge.indexing.pacing import Pacer
-from infra.knowledge.indexing.revising import restated, revise
+from infra.knowledge.indexing.revising import revise
 from infra.knowledge.indexing.stored_vectors import Content
 from infra.knowledge.report import OnProgress, Progress, SkippedFile, SourceReport
 from infra.knowledge.sources import Skipped, SourceUnavailable, source_store
@@ -30,7 +30,7 @@ from infra.knowledge.sources.changes import (
     Extent,
     Removed,
 )
-from infra.knowledge.sources.source_store import Source
+from infra.knowledge.sources.source_store import Source, channels_of
 from infra.postgres.database import Session
 from infra.text import storable
 
@@ -64,9 +64,8 @@ class Sync:
         self._skipped: list[Skipped] = []
         self._expected = None if source.cursor else source.documents
         self._may_advance = True
-        # What the next batch stores and deletes, each with the record that it replaces.
+        # What the next batch stores, each with the record that it replaces.
         self._batch: list[tuple[Revision, Record | None]] = []
-        self._gone: list[Record] = []
         self._batch_passages = 0
         self._batch_began = time.monotonic()
         # Pages that have all turned into one text, as into a notice of maintenance.
@@ -101,7 +100,7 @@ class Sync:
             case Removed():
                 self._seen.add(key := storable(event.id))
                 if old := await self._record(key):
-                    self._gone.append(old)
+                    await self._remove([old])
                 if event.reason:
                     self._skip(event.name or event.id, event.reason)
             case Extent():
@@ -132,14 +131,16 @@ class Sync:
         self._seen.add(key)
         await self._indexer.pacer.give_way()
         old = await self._record(key)
+        if old and (channels := channels_of(change.audience)) != old.channels:
+            # New rights hold at once, whatever becomes of the text and of its batch.
+            old = replace(old, channels=channels)
+            await documents.write(self._session, self._source.id, [Revision(old)])
         try:
             revision = await revise(change, old, self._indexer.reader)
         except ContentUnavailable as error:
             # Past a cursor, the source would never offer the document again.
             self._may_advance = False
             self._skip(change.name, str(error))
-            if old and (record := restated(change, old)) != old:
-                self._batch.append((Revision(record), old))
             return
         record = revision.record
         if reason := record.problem or (record.warning and f"in part: {record.warning}"):
@@ -180,7 +181,14 @@ class Sync:
                 f"or at once with `/vouch sources confirm {self._source.name}` or "
                 f"`vouch index --confirm {self._source.name}`."
             )
-        self._gone += unseen
+        # A document that has moved is stored under its new name before it loses the old.
+        await self._finish()
+        await self._remove(unseen)
+
+    async def _remove(self, gone: list[Record]) -> None:
+        if gone:
+            await documents.write(self._session, self._source.id, [], [each.key for each in gone])
+            self.report.removed += [record.name for record in gone if not record.problem]
 
     async def _finish(self) -> None:
         self._batch += self._lookalikes
@@ -188,7 +196,7 @@ class Sync:
         await self._store()
 
     async def _store(self) -> None:
-        batch, gone = self._batch, self._gone
+        batch = self._batch
         contents = {
             passage.digest: Content(revision.record.title, passage.place, passage.text)
             for revision, _ in batch
@@ -199,22 +207,20 @@ class Sync:
             await self._show("embedding", unfinished=len(batch) * (total - done) // total)
             await self._indexer.pacer.give_way()
 
-        if batch or gone:
+        if batch:
             self.embedded += await stored_vectors.embed_new(
                 self._session, self._indexer.embedder, contents, before_embedding
             )
             await self._show("storing")
             await self._indexer.pacer.give_way()
-            revisions, keys = [new for new, _ in batch], [record.key for record in gone]
-            await documents.write(self._session, self._source.id, revisions, keys)
+            await documents.write(self._session, self._source.id, [new for new, _ in batch])
         for new, old in batch:
             was_indexed = bool(old and not old.problem)
             if new.passages is not None and not new.record.problem:
                 (self.report.changed if was_indexed else self.report.added).append(new.record.name)
             elif new.record.problem and was_indexed:
                 self.report.removed.append(new.record.name)
-        self.report.removed += [record.name for record in gone if not record.problem]
-        self._batch, self._gone, self._batch_passages = [], [], 0
+        self._batch, self._batch_passages = [], 0
         self._batch_began = time.monotonic()
 
     async def _show(

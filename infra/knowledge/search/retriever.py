@@ -22,7 +22,7 @@ from infra.text import language_of
 
 _FEWEST_CANDIDATES = 6
 _BREADTHS = (1, 4, 16)
-_KEYWORD_SHARE = {"en": 1, "ko": 3}
+_KEYWORD_SHARE = 3
 # Chroma knows a passage as a whole only. One whose best window answers may lie further down.
 _VECTOR_SHARE, _VECTORS_BESIDES = 3, 12
 # Passages with no vectors yet, such as an answer that was just saved, that one search embeds.
@@ -51,7 +51,7 @@ class Retriever:
         language = language_of(text)
         for breadth in _BREADTHS:
             count = max(limit, _FEWEST_CANDIDATES) * breadth
-            by_words = count * _KEYWORD_SHARE[language]
+            by_words = count * _KEYWORD_SHARE
             by_meaning = count * _VECTOR_SHARE + _VECTORS_BESIDES
             by_meaning *= language in self.embedder.languages
             matching, nearest = await asyncio.gather(
