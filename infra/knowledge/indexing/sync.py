@@ -94,6 +94,7 @@ class Sync:
         match event:
             case Change():
                 await self._change(event)
+                await self._show("reading")
             case Skipped():
                 self._skipped.append(event)
                 self._skip(event.name, event.reason)
@@ -112,7 +113,6 @@ class Sync:
                     await source_store.save_cursor(self._session, self._source.id, event.value)
             case Complete():
                 await self._remove_unseen(event)
-        await self._show("reading")
         is_due = time.monotonic() - self._batch_began > _BATCH_SECONDS
         if is_due or self._batch_passages + len(self._batch) >= _BATCH_PASSAGES:
             await self._store()
