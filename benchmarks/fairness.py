@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from statistics import median
+from typing import Any
 
 from benchmarks.harness import documents
 from benchmarks.harness.figures import Figure, report
@@ -13,7 +14,7 @@ from benchmarks.harness.stage import Deployment, Stage
 from infra import limits
 from infra.glossary import csv_file, store
 from infra.glossary.types import NamingRules
-from infra.localslack.directory import ENGINEERING
+from infra.localslack.directory import APPROVER, ENGINEERING
 from infra.localslack.surfaces import Message
 from infra.postgres.database import open_database
 
@@ -21,10 +22,12 @@ SAMPLES = 9
 PROGRAMS = 40
 WORKERS = 16
 LATENCY = 0.5
+# Slack lets a group's members be listed 20 times a minute, and each click would list them.
+_SETTINGS: dict[str, Any] = {"approvers": APPROVER, "workers": WORKERS, "open_cards_per_user": 100}
 
 
 async def programs_waiting(stage: Stage) -> AsyncIterator[Figure]:
-    async with stage.deploy(sandbox="auto", open_cards_per_user=PROGRAMS + 1) as bot:
+    async with stage.deploy(sandbox="auto", **_SETTINGS) as bot:
         await bot.start()
         code = "Run this:\n```import time; time.sleep(8); print({})```"
         cards = await asyncio.gather(*(_card(bot, code.format(n)) for n in range(PROGRAMS)))
@@ -82,7 +85,7 @@ async def model_hanging(stage: Stage) -> AsyncIterator[Figure]:
         await asyncio.sleep(0.5)
         return seconds
 
-    async with stage.deploy(workers=WORKERS, open_cards_per_user=100) as bot:
+    async with stage.deploy(**_SETTINGS) as bot:
         await bot.start()
         questions = (documents.about_the_web(documents.new_tag()) for _ in range(2 * SAMPLES + 2))
         cards = await asyncio.gather(*(_card(bot, question) for question in questions))
