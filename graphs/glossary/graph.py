@@ -2,16 +2,15 @@
 
 import json
 from dataclasses import dataclass
-from typing import Literal
 
 import structlog
 from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command
 
 from graphs.glossary.prompts import PROPOSE, TermProposal
 from graphs.glossary.state import Standardised, Standardising, Word
+from graphs.work import Next, go
 from infra import limits
 from infra.errors import VouchError
 from infra.glossary import pending_store
@@ -40,25 +39,21 @@ class Steps:
     searcher: Searcher
     models: Models | None
 
-    async def rules(
-        self, state: Standardising
-    ) -> Command[Literal["similarity", "person", "__end__"]]:
+    async def rules(self, state: Standardising) -> Next:
         form = (await self.glossary.lexicon()).lookup(state.word)
         if form is None:
-            return Command(goto="similarity")
+            return go("similarity")
         match = Candidate(term=form.entry.term, meaning=form.entry.meaning, confidence=1)
         # The naming rules may have changed since the entry was made.
         if self.glossary.rules.problems(match.term):
-            return Command(goto="person", update={"candidates": [match]})
-        return Command(goto="__end__", update=_settled(state, match, "rules"))
+            return go("person", candidates=[match])
+        return go(END, result=_settled(state, match, "rules"))
 
-    async def similarity(
-        self, state: Standardising
-    ) -> Command[Literal["retrieve", "person", "__end__"]]:
+    async def similarity(self, state: Standardising) -> Next:
         closest = await self.glossary.similarity.closest(state.word, await self.glossary.lexicon())
         if is_settled(closest) and not self.glossary.rules.problems(closest[0].term):
-            return Command(goto="__end__", update=_settled(state, closest[0], "similarity"))
-        return Command(goto="retrieve" if self.models else "person", update={"candidates": closest})
+            return go(END, result=_settled(state, closest[0], "similarity"))
+        return go("retrieve" if self.models else "person", candidates=closest)
 
     async def retrieve(self, state: Standardising) -> dict[str, object]:
         try:
@@ -69,21 +64,17 @@ class Steps:
             return {}
         return {"passages": findings.passages}
 
-    async def propose(self, state: Standardising) -> Command[Literal["validate", "person"]]:
+    async def propose(self, state: Standardising) -> Next:
         assert self.models
         material = self._material(state, await self.glossary.lexicon())
         prompt = [SystemMessage(PROPOSE), HumanMessage(json.dumps(material, ensure_ascii=False))]
         try:
             proposal = await self.models.fast.decide(TermProposal, prompt)
         except ModelFailure:
-            return Command(goto="person")
-        return Command(
-            goto="validate" if proposal.term else "person", update={"proposal": proposal}
-        )
+            return go("person")
+        return go("validate" if proposal.term else "person", proposal=proposal)
 
-    async def validate(
-        self, state: Standardising
-    ) -> Command[Literal["propose", "person", "__end__"]]:
+    async def validate(self, state: Standardising) -> Next:
         proposal = state.proposal
         assert proposal
         term = tidy(proposal.term or "")
@@ -92,7 +83,7 @@ class Steps:
         if errors := self._errors(term, proposal, lexicon):
             rejected = [*state.rejected, (shorten(term, _PREVIEW_LENGTH), errors)]
             may_retry = len(rejected) < limits.TRIES_PER_TURN
-            return Command(goto="propose" if may_retry else "person", update={"rejected": rejected})
+            return go("propose" if may_retry else "person", rejected=rejected)
         choice = Candidate(
             term=term,
             meaning=known.entry.meaning if known else tidy(proposal.meaning),
@@ -101,9 +92,9 @@ class Steps:
         )
         # Only a person adds a term to the glossary.
         if known and choice.confidence >= CONFIDENT:
-            return Command(goto="__end__", update=_settled(state, choice, "model"))
+            return go(END, result=_settled(state, choice, "model"))
         others = [candidate for candidate in state.candidates if candidate.term != term]
-        return Command(goto="person", update={"candidates": [choice, *others]})
+        return go("person", candidates=[choice, *others])
 
     async def person(self, state: Standardising) -> Standardised:
         await pending_store.add(self.glossary.db, state.word, state.candidates)
@@ -157,21 +148,21 @@ class Steps:
         return errors
 
 
-def _settled(state: Standardising, choice: Candidate, stage: Stage) -> dict[str, Result]:
+def _settled(state: Standardising, choice: Candidate, stage: Stage) -> Result:
     fields = choice.model_dump(exclude={"is_new"})
-    return {"result": Result(word=state.word, stage=stage, **fields)}
+    return Result(word=state.word, stage=stage, **fields)
 
 
 def build_cascade(glossary: Glossary, searcher: Searcher, models: Models | None) -> Cascade:
     """Without a model, the third stage is skipped."""
     steps = Steps(glossary, searcher, models)
     graph = StateGraph(Standardising, input_schema=Word, output_schema=Standardised)
-    graph.add_node("rules", steps.rules)
-    graph.add_node("similarity", steps.similarity)
-    graph.add_node("retrieve", steps.retrieve)
-    graph.add_node("propose", steps.propose)
-    graph.add_node("validate", steps.validate)
-    graph.add_node("person", steps.person)
+    graph.add_node(steps.rules, destinations=("similarity", "person", END))
+    graph.add_node(steps.similarity, destinations=("retrieve", "person", END))
+    graph.add_node(steps.retrieve)
+    graph.add_node(steps.propose, destinations=("validate", "person"))
+    graph.add_node(steps.validate, destinations=("propose", "person", END))
+    graph.add_node(steps.person)
     graph.add_edge(START, "rules")
     graph.add_edge("retrieve", "propose")
     graph.add_edge("person", END)
