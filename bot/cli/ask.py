@@ -13,23 +13,23 @@ from bot.approvers import quorum_of
 from bot.cli.card import ask_decision, print_request, read
 from bot.cli.terminal import operator, say
 from bot.toolbox import with_mcp_tools
-from bot.turns.exposure import warnings_for
+from bot.turns.driver import Driver, require_length
 from bot.turns.material.notice import sentences_on
 from bot.turns.material.reading import Uses, keep, material_of, open_reader
-from bot.turns.meter import Meter
 from bot.turns.records import ThreadRecords
 from bot.wiring import Core, open_core, open_tools
 from graphs.code.pasted import asks_to_run
-from graphs.conversation import Conversation, Finished, Paused, Run
+from graphs.conversation import Finished, Paused
 from graphs.material.types import Material
 from graphs.turn import Draft, Progress, Reply, RunContext, Turn
 from infra import limits
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
+from infra.approvals.ledger import Approval
 from infra.approvals.results import CODE
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
-from infra.conversations import admin_lists, attachments, audit, files, threads, usage
+from infra.conversations import admin_lists, attachments, audit, files, threads
 from infra.conversations.attachments import StoredAttachment
 from infra.conversations.threads import TERMINAL, Thread
 from infra.errors import VouchError
@@ -68,7 +68,8 @@ async def ask(
             access=Access(session, Scope(channel=channel)),
             records=ThreadRecords(session, thread_id),
         )
-        terminal = _Terminal(settings, core, session, thread_id, executor, context)
+        driver = Driver(settings, core.assistant, session, thread_id)
+        terminal = _Terminal(settings, core, session, thread_id, executor, context, driver)
         uses = Uses(programs=CODE in executor.tools, models=core.models)
         attached = await _attach(session, thread_id, paths, uses)
         reply = None
@@ -115,39 +116,27 @@ class _Terminal:
     thread_id: str
     executor: LedgerExecutor
     context: RunContext
+    driver: Driver
 
     async def answer(self, turn: Turn, material: Material) -> Reply:
-        if len(turn.text) > limits.QUESTION_LENGTH:
-            raise VouchError(f"A question has at most {limits.QUESTION_LENGTH:,} characters.")
+        require_length(turn.text)
         for sentence in sentences_on(material, self.settings, for_a_program=asks_to_run(turn.text)):
             say(sentence, err=True)
-        conversation = Conversation(self.core.assistant, self.session, self.thread_id)
-        with Meter() as meter:
-            run = Run(replace(self.context, material=material), _show_progress, [meter])
-            position = await conversation.begin(turn, run)
+        context = replace(self.context, material=material)
+        async with self.driver.run(turn.id, context, _show_progress) as run:
+            position = await self.driver.conversation.begin(turn, run)
             while isinstance(position, Paused):
-                position = await conversation.resume(position, await self._decide(position), run)
-        await usage.record(self.session, None, meter.cost)
+                position = await self.driver.resume(position, await self._decide(position), run)
         assert isinstance(position, Finished)
         await self._print(position.reply)
         return position.reply
 
-    async def _decide(self, paused: Paused) -> str:
+    async def _decide(self, paused: Paused) -> Approval:
         spec = self.executor.tools[paused.request.action.tool]
-        approval = await ledger.open_request(
-            self.session,
-            thread_id=self.thread_id,
-            interrupt_id=paused.interrupt_id,
-            asker=operator(),
-            request=paused.request,
-            spec=spec,
-            ttl=self.settings.approval_ttl,
-            warnings=await warnings_for(spec, paused.request.action.text, self.core.glossary),
-            quorum=quorum_of(self.settings, spec.name),
-        )
+        approval = await self.driver.open_request(paused, spec, operator(), self.core.glossary)
         print_request(approval)
         if approval.decision:
-            return approval.id
+            return approval
         decision, note = ask_decision(approval)
         who = operator()
         if not await ledger.decide(
@@ -155,7 +144,7 @@ class _Terminal:
         ):
             say("The request expired meanwhile.", err=True)
             await ledger.decide(self.session, approval.id, "expired", by=audit.SYSTEM)
-        return approval.id
+        return approval
 
     async def _print(self, reply: Reply) -> None:
         say(f"\n{reply.text}")

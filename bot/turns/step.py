@@ -10,22 +10,18 @@ from bot.policy import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, TokenRefused
 from bot.turns import dead_ends
-from bot.turns.exposure import warnings_for
+from bot.turns.driver import Driver, require_length
 from bot.turns.material.recent import recent_memory
-from bot.turns.meter import Meter
 from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
 from bot.views import blocks, trouble, withheld
 from bot.views import reply as reply_view
-from graphs.conversation import Conversation, CutOff, Finished, Paused, Position, Run
-from graphs.turn import Progress, Reply, Stage
-from infra import limits
+from graphs.conversation import CutOff, Finished, Paused, Position
+from graphs.turn import Progress, Reply
 from infra.approvals import ledger
-from infra.approvals.executor import LedgerExecutor
 from infra.approvals.ledger import Approval
-from infra.approvals.results import LINK, SEARCH
 from infra.approvals.slots import Queued
-from infra.conversations import handoffs, inbox, outbox, retention, usage
+from infra.conversations import handoffs, inbox, outbox, retention
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
@@ -47,7 +43,8 @@ class Step:
         self._session = session
         self._turn = turn
         self._thread = Thread.from_id(turn.thread_id)
-        self._conversation = Conversation(services.assistant, session, turn.thread_id)
+        self._driver = Driver(services.settings, services.assistant, session, turn.thread_id)
+        self._conversation = self._driver.conversation
 
     async def take(self) -> bool:
         """False if the turn waits for a decision or a slot. Its one error boundary is here."""
@@ -130,10 +127,7 @@ class Step:
 
     async def _admit(self) -> None:
         turn = self._turn
-        if len(turn.text) > limits.QUESTION_LENGTH:
-            raise Refusal(
-                f"That message is over my limit of {limits.QUESTION_LENGTH:,} characters."
-            )
+        require_length(turn.text)
         await self._services.policy.require_may_ask(turn)
         if turn.kind == "rewind":
             pages = reply_view.rewound(turn.author, turn.text)
@@ -144,27 +138,20 @@ class Step:
     ) -> Position:
         services, session, row = self._services, self._session, self._turn
         conversation = self._conversation
-        with Meter() as meter:
-            async with showing_progress(services, session, row) as show:
-                if row.attachments and not position:
-                    show(Progress("reading"))
-                context = await context_for(services, session, row, situation)
-                run = Run(context, show, [meter])
+        async with showing_progress(services, session, row) as show:
+            if row.attachments and not position:
+                show(Progress("reading"))
+            context = await context_for(services, session, row, situation)
+            async with self._driver.run(row.id, context, show) as run:
                 if isinstance(position, Paused) and approval:
-                    if approval.decision in ("approve", "edit"):
-                        await _act(approval, run)
-                    position = await conversation.resume(position, approval.id, run)
-                elif position:
-                    position = await conversation.carry_on(run)
-                else:
-                    turn = await turn_for(services, session, row, situation, context.material)
-                    if row.kind == "rewind":
-                        position = await conversation.rewind(turn, row.base_checkpoint, run)
-                    else:
-                        recent = await recent_memory(services, session, row, turn.author)
-                        position = await conversation.begin(turn, run, recent)
-        await usage.record(session, row.id, meter.cost)
-        return position
+                    return await self._driver.resume(position, approval, run)
+                if position:
+                    return await conversation.carry_on(run)
+                turn = await turn_for(services, session, row, situation, context.material)
+                if row.kind == "rewind":
+                    return await conversation.rewind(turn, row.base_checkpoint, run)
+                recent = await recent_memory(services, session, row, turn.author)
+                return await conversation.begin(turn, run, recent)
 
     async def _raise_card(self, paused: Paused, situation: Situation) -> None:
         services, turn, action = self._services, self._turn, paused.request.action
@@ -177,24 +164,18 @@ class Step:
         shares = situation.private and not decides_alone
         # The warning would confirm an outsider's guess at an internal name.
         glossary = services.glossary if situation.scope.members else None
-        warnings = await warnings_for(spec, action.text, glossary)
         async with self._session.transaction() as tx:
             await outbox.close_draft(tx, turn.thread_id)
             await inbox.reset_attempts(tx, turn.id)
-            approval = await ledger.open_request(
-                tx,
-                thread_id=turn.thread_id,
-                interrupt_id=paused.interrupt_id,
-                asker=turn.author,
-                request=paused.request,
-                spec=spec,
-                ttl=services.settings.approval_ttl,
-                warnings=warnings,
+            approval = await self._driver.open_request(
+                paused,
+                spec,
+                turn.author,
+                glossary,
                 approvers=approvers,
                 copies=[] if decides_alone else [id for id in people if id != turn.author],
                 private=situation.private,
                 confirmed=not shares,
-                quorum=quorum,
             )
         log.info("card_raised", approval_id=approval.id, action=spec.name)
 
@@ -261,11 +242,3 @@ class Step:
         TURNS.labels(outcome).inc()
         text = {"text": turn.text} if self._services.settings.log_text else {}
         log.info("turn_ended", outcome=outcome, **text)
-
-
-async def _act(approval: Approval, run: Run) -> None:
-    """Run an approved action before its graph resumes, so that waiting for a slot costs nothing."""
-    executor = run.context.executor
-    assert isinstance(executor, LedgerExecutor)
-    stage: Stage = "searching" if approval.spec.name in (SEARCH, LINK) else "running"
-    await executor.run_or_queue(approval.id, lambda done: run.on_event(Progress(stage, done)))
