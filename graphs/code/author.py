@@ -52,6 +52,7 @@ class ModelAuthor:
             sandbox=sandbox and sandbox.description,
             files=[{"name": file.name, "starts": file.preview} for file in state.files],
             thread=digest(ask.context.material)["thread"],
+            question=ask.question,
             last_program=ask.memory.program,
             failed=failed and failed.model_dump(exclude_defaults=True),
         )

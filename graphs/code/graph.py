@@ -10,7 +10,7 @@ from graphs.code.author import Author, Failed
 from graphs.code.pasted import syntax_error
 from graphs.code.report import error_of, report
 from graphs.code.state import Coding
-from graphs.code.tables import tables_behind
+from graphs.code.tables import tables_behind, without_repeats
 from graphs.steps.ask import Ask
 from graphs.steps.edits import edits_of
 from graphs.steps.library import Library
@@ -46,6 +46,7 @@ class Steps:
             if state.lookup or found.answerable:
                 documentation = await library.read(found.passages, scope)
         tables = await tables_behind(documentation, library, ask) if CODE in ask.tools else []
+        documentation = without_repeats(documentation) if tables else documentation
         return go("write", documentation=documentation, tables=tables)
 
     async def write(self, state: Coding, ask: Ask) -> Next:

@@ -29,9 +29,19 @@ async def tables_behind(evidence: Sequence[Evidence], library: Library, ask: Ask
             taken.add(name)
             stored = await records.keep_file(name, content)
             start = content[: _PREVIEW_LENGTH * 3].decode(errors="ignore")[:_PREVIEW_LENGTH]
-            preview = f"{start}…\n({len(table.rows):,} rows in all, from {item.name})"
+            preview = f"({len(table.rows):,} rows in all, from {item.name})\n{start}…"
             files.append(stored.model_copy(update={"preview": preview}))
     return files
+
+
+def without_repeats(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """One piece of each table is enough for a program that is given the whole."""
+    first = {(item.document_id, item.place): item for item in reversed(evidence)}
+    return [
+        item
+        for item in evidence
+        if not has_table(item.text) or item is first[item.document_id, item.place]
+    ]
 
 
 def _free_name(item: Evidence, taken: set[str]) -> str:

@@ -23,14 +23,15 @@ say so and cite both.
 If they fall short, say what is `missing`, and fill in only what can supply it:
 - `read_more`, if the answer may go on in the rest of a source that has `part`.
 - `queries`, for another look at the documents: in the words that they would use, one for each \
-thing asked, and in each of `document_languages`.
-- `needs_program`, for a count, total or ranking over a table that has `part` or over twenty rows, \
-or over an attached table. List the table as relevant. Never count from a part.
+thing asked, and in each of `document_languages`. Leave it empty if `documents` says why.
+- `needs_program`, for a count, total or ranking over a table that has `part`, or more than \
+twenty rows. List the table as relevant. Never count from a part.
 - `ask_back`, if the answer turns on something that only the member can tell you. Where there are \
 just a few cases, answer for each instead.
 - `general_answer`, if it is common knowledge that does not change and is the same at every \
 company, such as what a standard term means. It never speaks for this company.
-- `web_query`, for public facts. When a source supplies one step, such as a company's name, use \
+- `web_query`, for public facts. It is used only if all else fails, so give it even beside \
+`queries`. When a source supplies one step, such as a company's name, use \
 that exact name and ask for the next step. The query leaves the company: put nothing private in \
 it, and leave it empty if only the team could know the answer.
 
@@ -45,7 +46,8 @@ of your own.
 - unsupported: a claim has no citation, goes beyond its source, or is about something with only a \
 similar name. Or any source, cited or not, disagrees or replaces the cited one, and the answer \
 hides that or follows the older. Or it counts or totals a table, or leaves out steps of a \
-procedure, that goes on beyond what it used: a source with `part` is not whole.
+procedure, that goes on beyond what it used: a source with `part` is not whole. What is \
+admitted in `missing` is not left out.
 - unclear: the sources are too vague to tell.
 
 Then say whether it answers what the member asked. If an approver edited a search in `searches`, \

@@ -91,6 +91,7 @@ class ModelResearcher:
             prompts.WRITE,
             sources=numbered(state.evidence),
             document_languages=sorted(_LANGUAGES[each] for each in languages),
+            documents=_why_no_other_look(ask, state),
             searches=_searches(state),
             objection=state.objection and state.objection.problem,
             question=ask.question,
@@ -113,12 +114,19 @@ class ModelResearcher:
             sources=numbered(state.evidence),
             searches=_searches(state),
             answer=attempt.general_answer if attempt.is_general else attempt.answer,
+            missing=attempt.missing,
             question=ask.question,
         )
         return await self.models.fast.decide(Check, prompt)
 
     def query(self, ask: Ask, attempt: Attempt) -> str:
         return attempt.web_query
+
+
+def _why_no_other_look(ask: Ask, state: Research) -> str:
+    if not ask.turn.scope.members:
+        return "They are closed to this conversation."
+    return "They have been searched again already." if state.looked_again else ""
 
 
 def _searches(state: Research) -> list[dict[str, str]]:

@@ -97,7 +97,8 @@ class Ask:
         now = datetime.now(self.context.timezone)
         style = (
             f"Write for people in {_LANGUAGES[self.context.language]}, in Markdown, the answer "
-            f"first, in {_LENGTHS[self.context.length]}. Today is {now:%Y-%m-%d}, a {now:%A}, and "
+            f"first, in {_LENGTHS[self.context.length]}, unless the member asks otherwise or the "
+            f"steps of a procedure need more. Today is {now:%Y-%m-%d}, a {now:%A}, and "
             f"the member's local time is {now:%H:%M} ({now:%Z})."
         )
         return SystemMessage(paragraphs(task, _DATA_IS_DATA, style))

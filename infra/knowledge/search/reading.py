@@ -2,10 +2,13 @@
 
 import asyncio
 import datetime
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Literal
+
+from async_lru import alru_cache
 
 from infra.knowledge.search.selection import Outline, Selection
 from infra.knowledge.search.tables import Table, tables_in
@@ -18,6 +21,7 @@ BYTES_PER_TOKEN = 4
 # Where a second look has new hits too, the rest of a document leaves them some room.
 _READ_ON_SHARE = 0.75
 _LANGUAGE_SAMPLE = 200
+_LANGUAGE_SECONDS = 60
 
 Extent = Literal["document", "section", "fragment"]
 
@@ -116,7 +120,12 @@ class Documents:
             {**scope.model_dump(), "limit": limit},
         )
 
-    async def languages(self, scope: Scope) -> set[Language]:
+    @cached_property
+    def languages(self) -> Callable[[Scope], Awaitable[set[Language]]]:
+        """Every answer asks for them, and they seldom change."""
+        return alru_cache(ttl=_LANGUAGE_SECONDS)(self._languages)
+
+    async def _languages(self, scope: Scope) -> set[Language]:
         """Those of the visible documents, judged by the opening of an even sample of them."""
         openings = await self.db.values(
             """SELECT (SELECT left(text, 300) FROM knowledge_passages
