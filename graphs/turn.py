@@ -95,6 +95,8 @@ class Draft:
 class Edit:
     before: Action
     after: Action
+    documents: tuple[str, ...] = ()
+    """Those that the edited request drew on, and so `after` too."""
 
 
 class Records(Protocol):

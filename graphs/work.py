@@ -125,7 +125,8 @@ def _seen(state: Work) -> list[str]:
 
 def _carrying(command: Next, changes: dict[str, Any], ask: Ask) -> Next:
     """The step's update, with the references that the state and any new card must keep."""
-    update = {**changes, **(command.update or {}), "documents": [*ask.documents]}
+    update = {**changes, **(command.update or {})}
+    update["documents"] = [*ask.having_seen(update.get("documents", ())).documents]
     if request := update.get("request"):
         update["request"] = request.model_copy(update={"documents": update["documents"]})
     return replace(command, update=update)

@@ -26,7 +26,11 @@ class ThreadRecords:
             [self.thread_id, message],
         )
         edited = [await ledger.get(self.db, id) for id in ids]
-        return [Edit(each.request.action, each.action) for each in edited if each]
+        return [
+            Edit(each.request.action, each.action, tuple(each.request.documents or ()))
+            for each in edited
+            if each
+        ]
 
     async def keep_file(self, name: str, content: bytes) -> File:
         return await files.store(self.db, self.thread_id, name, content)

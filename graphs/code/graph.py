@@ -12,7 +12,7 @@ from graphs.code.report import error_of, report
 from graphs.code.state import Coding
 from graphs.code.tables import tables_behind, without_repeats
 from graphs.steps.ask import Ask
-from graphs.steps.edits import edits_of
+from graphs.steps.edits import edits_of, is_showable
 from graphs.steps.library import Library
 from graphs.steps.markdown import literal
 from graphs.steps.phrases import Phrase
@@ -68,6 +68,7 @@ class Steps:
             return end(report(state, ask))
         # After a Retry, the program is the one that an approver had made of it.
         edits = [] if state.cards else await edits_of(CODE, [], ask)
+        edits = [edit for edit in edits[-1:] if await is_showable(edit, ask)]
         if edits:
             state = replace(state, pasted=edits[-1].after.text, solutions=[])
         action = (
@@ -85,7 +86,13 @@ class Steps:
             failed_text=failed.program if failed else None,
             failed_with=failed.error if failed else None,
         )
-        return go("approval", request=request, pasted=state.pasted, solutions=state.solutions)
+        return go(
+            "approval",
+            request=request,
+            pasted=state.pasted,
+            solutions=state.solutions,
+            documents=[each for edit in edits for each in edit.documents],
+        )
 
     async def review_run(self, state: Coding, ask: Ask) -> Next:
         ran_and_failed = state.cards[-1].outcome.run == "finished" and not state.runs[-1][1].ok

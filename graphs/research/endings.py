@@ -86,7 +86,8 @@ def _tried(state: Research, ask: Ask) -> list[str]:
             tried.append(ask.say(Phrase.TRIED_REWORDING))
     if not state.cards and SEARCH not in ask.tools:
         tried.append(ask.say(Phrase.SEARCH_OFF))
-    for card in state.cards:
+    # A query may hold what has since been lost.
+    for card in [] if state.started_over else state.cards:
         if card.outcome.run == "finished":
             tried.append(ask.say(Phrase.TRIED_WEB, query=card.outcome.action.text))
         elif sentence := refusal(card.outcome, ask, markdown=False):

@@ -32,4 +32,15 @@ async def as_edited(action: Action, cards: Sequence[Card], ask: Ask) -> Action:
     for edit in edits if action.tool == SEARCH else ():
         struck = (struck | {*terms_of(edit.before.text)}) - {*terms_of(edit.after.text)}
     undoes = any(action.text == edit.before.text for edit in edits)
-    return edits[-1].after if undoes or struck.intersection(terms_of(action.text)) else action
+    if not undoes and struck.isdisjoint(terms_of(action.text)):
+        return action
+    # An empty action gets no card.
+    return (
+        edits[-1].after if await is_showable(edits[-1], ask) else Action(tool=action.tool, text="")
+    )
+
+
+async def is_showable(edit: Edit, ask: Ask) -> bool:
+    """Whether the conversation may still see what the edited action drew on."""
+    access = ask.context.access
+    return not (access and await access.lost(edit.documents))

@@ -124,6 +124,26 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         assert not secrets.posted()
 
 
+async def test_a_table_that_is_restricted_during_its_card_reaches_no_retry(
+    sandboxed, secrets, team, slack, model
+):
+    (secrets.folder / "bids.csv").write_text(f"bidder,bid\n{SECRET},9\nOther,7\n")
+    channel = await secrets.channel()
+    model.script("Route", {"to": "code", "lookup": "bidder bid"})
+    question, card = await team.card("Calculate the highest bid", channel)
+    assert "bids.csv" in card.content
+    await slack.approver.click(card, "Edit")
+    await secrets.take_from(channel, "restricted")
+    await slack.approver.submit("print(open('bids.csv').read())")
+
+    await slack.member.click(await team.post_with(question, "cannot show its result"), "Retry")
+    await team.settle()
+
+    assert "Approve" in slack.replies(question)[-1].buttons
+    assert "bids.csv" not in slack.replies(question)[-1].content
+    assert not secrets.posted()
+
+
 async def test_a_corrected_saved_answer_is_read_again(secrets, team, slack, model):
     author = {"author_id": EXPERT, "author_name": "Expert"}
     wifi = "What is the guest wifi password?"
