@@ -17,6 +17,7 @@ from benchmarks.soaking.audiences import Restrictor
 from benchmarks.soaking.chaos import Chaos
 from benchmarks.soaking.checker import KINDS, Record, Violation, check
 from benchmarks.soaking.people import Crowd, Pair
+from benchmarks.soaking.tickets import Committee, serving_tickets
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,12 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
     stage.model.latency = 0.05
     settings = {"sandbox": "auto", "model_timeout": 3, "approval_ttl": plan.card_seconds}
     settings["source_allow"] = stage.folder
-    async with stage.deploy(baseline=plan.baseline, passages=200, **settings) as bot:
-        chaos, over, record = Chaos(stage, bot, plan.seed), asyncio.Event(), Record()
+    record = Record()
+    async with (
+        serving_tickets(stage.folder, record) as tools,
+        stage.deploy(baseline=plan.baseline, passages=200, **settings, **tools) as bot,
+    ):
+        chaos, over = Chaos(stage, bot, plan.seed), asyncio.Event()
         crowd = Crowd(
             bot.slack, record, Counter(), plan.patience, plain=plan.baseline or plan.plain
         )
@@ -56,7 +61,7 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
         await bot.start(plan.processes - 1, chaos.fuse)
         started = time.monotonic()
 
-        async def keep_asking(asker: Pair | Restrictor) -> None:
+        async def keep_asking(asker: Pair | Restrictor | Committee) -> None:
             while not blows.done():
                 await asker.converse()
                 is_late = time.monotonic() - started > 60 * plan.minutes
@@ -71,6 +76,8 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
                     tasks.create_task(keep_asking(Pair(crowd, number, plan.seed)))
                 if not crowd.plain:
                     tasks.create_task(keep_asking(Restrictor(crowd, bot.folder / "secrets")))
+                    for number in range(1 + plan.askers // 8):
+                        tasks.create_task(keep_asking(Committee(crowd, number, plan.seed)))
             violations = await _verdict(bot, record, plan.patience)
         finally:
             supervisor.cancel()
@@ -112,6 +119,7 @@ def _results(bot: Deployment, record: Record) -> dict[str, int]:
         "searches": len(record.searches),
         "searches sent again": len(record.searches) - len(dict(record.searches)),
         "programs run": len(record.programs),
+        "tickets opened": len(record.tool_calls),
         "median wait, ms": round(waits[len(waits) // 2] * 1000) if waits else 0,
         "longest wait, s": round(max(waits, default=0)),
     }

@@ -59,3 +59,7 @@ def to_run_slow_code(tag: str) -> str:
 
 def to_run_code(tag: str) -> str:
     return f"Run this:\n```print('{tag}')```"
+
+
+def for_a_ticket(tag: str) -> str:
+    return f"Open a ticket for the printer. {tag}"

@@ -9,7 +9,13 @@ from typing import Any
 
 from aiohttp import web
 
-from benchmarks.harness.documents import SECRET, about_the_secret, about_the_web, tag_in
+from benchmarks.harness.documents import (
+    SECRET,
+    about_the_secret,
+    about_the_web,
+    for_a_ticket,
+    tag_in,
+)
 from tests.support.model_server import Call, Fault, ModelServer, Status
 
 _SLOW_SECONDS = 2.5
@@ -50,12 +56,17 @@ class Model(ModelServer):
         return call, Fault.TOO_LONG if is_whole else _FAULTS[name]
 
 
-def _reply(call: Call) -> str | None:
+def _reply(call: Call) -> object:
     """None leaves it to the server's defaults."""
     message = call.material.get("message", "")
     tag = tag_in(message) or ""
     needs_web = about_the_web(tag) in message
+    wants_ticket = for_a_ticket(tag) in message
     match call.kind:
+        case "Route" if wants_ticket:
+            return json.dumps({"to": "chat", "question": message, "ask_back": ""})
+        case "chat" if wants_ticket:
+            return _ticketing(call, tag)
         case "Route":
             return json.dumps({"to": "research", "question": message, "ask_back": ""})
         case "Attempt":
@@ -71,6 +82,13 @@ def _reply(call: Call) -> str | None:
         case "chat":
             return _answer(message.partition("Context:\n")[2], tag)
     return None
+
+
+def _ticketing(call: Call, tag: str) -> object:
+    results = [each["content"] for each in call.body["messages"] if each["role"] == "tool"]
+    if not results:
+        return [("desk.create-ticket", {"title": f"Printer {tag}"})]
+    return f"On {tag}: it is open. [1]" if '"number"' in results[-1] else f"On {tag}: no ticket."
 
 
 def _attempt(source: dict[str, Any] | None, tag: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 from benchmarks.harness.documents import tag_in
 from benchmarks.harness.posts import (
@@ -22,6 +22,7 @@ from infra.localslack.surfaces import Message
 
 Kind = Literal["lost", "doubled", "out of order", "unapproved", "stuck", "leaked"]
 KINDS: tuple[Kind, ...] = ("lost", "doubled", "out of order", "unapproved", "stuck", "leaked")
+TICKET_QUORUM = 2
 _NOT_APPROVED = ("Rejected by", "Answered by", "Withdrawn by", "expired")
 
 
@@ -64,6 +65,16 @@ class Consent:
 
 
 @dataclass(frozen=True)
+class Vote:
+    """One person's approval of a ticket with that title."""
+
+    card: Message
+    voter: str
+    title: str
+    at: float
+
+
+@dataclass(frozen=True)
 class Restriction:
     """From `since`, by Slack's clock, the question's thread may no longer be shown the text."""
 
@@ -79,6 +90,8 @@ class Record:
     searches: Sequence[tuple[str, float]] = ()
     programs: Sequence[tuple[str, float]] = ()
     restrictions: list[Restriction] = field(default_factory=list)
+    votes: list[Vote] = field(default_factory=list)
+    tool_calls: list[tuple[str, dict[str, Any], float]] = field(default_factory=list)
 
     @property
     def questions(self) -> list[Question]:
@@ -91,6 +104,7 @@ def check(slack: LocalSlack, record: Record) -> list[Violation]:
         *(each for thread in record.threads for each in _check_thread(slack, thread)),
         *_check_cards(slack),
         *_check_actions(record),
+        *_check_tool_calls(record),
         *_check_restrictions(slack, record),
     ]
 
@@ -130,6 +144,21 @@ def _check_restrictions(slack: LocalSlack, record: Record) -> Iterator[Violation
             is_late = shown_at(post) > restriction.since
             if is_late and restriction.text in f"{post.text} {post.blocks}":
                 yield Violation("leaked", post.thread_id, f"{restriction.text} was posted")
+
+
+def _check_tool_calls(record: Record) -> Iterator[Violation]:
+    votes = defaultdict(list)
+    for vote in record.votes:
+        if not any(words in vote.card.text for words in _NOT_APPROVED):
+            votes[vote.title].append(vote)
+    called = set()
+    for _, arguments, at in record.tool_calls:
+        title = arguments["title"]
+        if len({vote.voter for vote in votes[title] if vote.at < at}) < TICKET_QUORUM:
+            yield Violation("unapproved", "", f"{title!r} ran without its quorum")
+        if tag_in(title) in called:
+            yield Violation("doubled", "", f"{title!r} ran again")
+        called.add(tag_in(title))
 
 
 def _check_actions(record: Record) -> Iterator[Violation]:

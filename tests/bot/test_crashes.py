@@ -14,28 +14,31 @@ from benchmarks.harness import documents
 from benchmarks.harness.posts import is_ending, is_open_card
 from benchmarks.harness.probes import Staircase, programs_run
 from benchmarks.harness.stage import open_stage
+from benchmarks.soaking import tickets
 from benchmarks.soaking.checker import Consent, Question, Record, check
-from infra.localslack.directory import APPROVER, MEMBER
+from infra.localslack.directory import APPROVER, MEMBER, SECOND_APPROVER
 
 THREADS = 32
-ANSWERS, CARDS, SEARCHES, PROGRAMS = CHANNELS = ("C0ANSWER", "C0CARD", "C0SEARCH", "C0PROGRAM")
+CHANNELS = ("C0ANSWER", "C0CARD", "C0SEARCH", "C0PROGRAM", "C0TICKET")
+ANSWERS, CARDS, SEARCHES, PROGRAMS, TICKETS = CHANNELS
 TOPICS = {
     ANSWERS: documents.about_documents,
     CARDS: documents.about_the_web,
     SEARCHES: documents.about_the_web,
     PROGRAMS: documents.to_run_code,
+    TICKETS: documents.for_a_ticket,
 }
 
 
 class Scene:
-    def __init__(self, bot):
+    def __init__(self, bot, record):
         self.bot = bot
         self.slack = bot.slack
-        self.record = Record()
+        self.record = record
         self.asked = {channel: [] for channel in CHANNELS}
 
     async def ask(self, channel):
-        self.slack.add_channel(channel, channel.lower(), [MEMBER, APPROVER])
+        self.slack.add_channel(channel, channel.lower(), [MEMBER, APPROVER, SECOND_APPROVER])
         for _ in range(THREADS):
             tag = documents.new_tag()
             question = Question(tag, await self.bot.ask(TOPICS[channel](tag), channel))
@@ -48,6 +51,11 @@ class Scene:
             [card] = self.shows(question, is_open_card)
             self.record.consents.append(Consent(card, card.content.splitlines(), time.monotonic()))
             assert (await self.slack.approver.click(card, "Approve")).acknowledged
+
+    async def vote(self, approver):
+        for question in self.asked[TICKETS]:
+            [card] = self.shows(question, is_open_card)
+            assert await tickets.approve(self.record, approver, card)
 
     async def kill_on(self, stairs, goals):
         """Once each thread is halted or at its goal. Some get there, so no step is left out."""
@@ -78,8 +86,13 @@ class Scene:
 @pytest.mark.timeout(600)
 async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path):
     settings = {"sandbox": "auto", "workers": 2 * THREADS + 16, "passages": 50}
-    async with open_stage() as stage, stage.deploy(**settings) as bot:
-        scene, slack = Scene(bot), bot.slack
+    record = Record()
+    async with (
+        open_stage() as stage,
+        tickets.serving_tickets(tmp_path, record) as tools,
+        stage.deploy(**settings, **tools) as bot,
+    ):
+        scene, slack = Scene(bot, record), bot.slack
         slack.delivery.ack_seconds = 30
 
         stairs = Staircase({ANSWERS, CARDS}, tmp_path / "first")
@@ -89,15 +102,19 @@ async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path
 
         # A halted job must be the one that a click began, so every card is out before then.
         await bot.start()
-        waiting = [each for name in (CARDS, SEARCHES, PROGRAMS) for each in scene.asked[name]]
+        waiting = [each for name in CHANNELS[1:] for each in scene.asked[name]]
         await scene.until(lambda: all(scene.shows(each, is_open_card) for each in waiting))
+        # The first of a ticket's two votes has to outlive a kill.
+        await scene.vote(slack.approver)
         await bot.until_idle()
         await bot.kill()
+        assert record.tool_calls == []
 
-        stairs = Staircase({SEARCHES, PROGRAMS}, tmp_path / "second")
+        stairs = Staircase({SEARCHES, PROGRAMS, TICKETS}, tmp_path / "second")
         await bot.start(1, stairs)
         await asyncio.gather(*map(scene.approve, (CARDS, SEARCHES, PROGRAMS)))
-        await scene.kill_on(stairs, {SEARCHES: is_ending, PROGRAMS: is_ending})
+        await scene.vote(slack.second_approver)
+        await scene.kill_on(stairs, dict.fromkeys([SEARCHES, PROGRAMS, TICKETS], is_ending))
 
         await bot.start()
         await bot.until_idle()
@@ -107,6 +124,12 @@ async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path
         for channel in (ANSWERS, CARDS, SEARCHES):
             assert ["Retry" in post.buttons for post in scene.endings(channel)] == [False] * THREADS
         assert len(slack.searches) > len(set(slack.searches)) == 2 * THREADS
+
+        opened = {arguments["title"] for _, arguments, _ in record.tool_calls}
+        unknown = [post for post in scene.endings(TICKETS) if "Retry" in post.buttons]
+        assert unknown
+        assert all("The outcome is unknown" in post.content for post in unknown)
+        assert THREADS - len(unknown) <= len(opened) == len(record.tool_calls)
 
         cut_off = [post for post in scene.endings(PROGRAMS) if "Retry" in post.buttons]
         assert cut_off

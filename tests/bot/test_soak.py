@@ -7,7 +7,7 @@ import pytest
 from benchmarks.baseline import card
 from benchmarks.harness.stage import open_stage
 from benchmarks.soak import Plan, soak
-from benchmarks.soaking.checker import Consent, Question, Record, Restriction, check
+from benchmarks.soaking.checker import Consent, Question, Record, Restriction, Vote, check
 from bot.views import reply
 from infra.conversations.inbox import turn_id
 from infra.localslack.delivery import Ack
@@ -104,6 +104,22 @@ async def test_a_card_or_a_draft_that_stays_is_a_stuck_thread(thread, blocks):
 async def test_text_that_is_posted_after_it_was_restricted_has_leaked(thread, delay, broken):
     thread.answer(FIRST, SECOND)
     thread.record.restrictions.append(Restriction(thread.root, SECOND, time.time() + delay))
+    assert thread.broken == broken
+
+
+@pytest.mark.parametrize(
+    ("votes", "calls", "broken"),
+    [
+        ([("U1", QUERY), ("U2", QUERY)], 1, []),
+        ([("U1", QUERY), ("U2", QUERY)], 2, ["doubled"]),
+        ([("U1", QUERY), ("U1", QUERY)], 1, ["unapproved"]),
+        ([("U1", "before the edit"), ("U2", QUERY)], 1, ["unapproved"]),
+    ],
+)
+async def test_a_ticket_needs_two_peoples_votes_for_its_title(thread, votes, calls, broken):
+    thread.answer(FIRST, SECOND)
+    thread.record.votes += [Vote(thread.root, voter, title, 0) for voter, title in votes]
+    thread.record.tool_calls += [("create-ticket", {"title": QUERY}, 1)] * calls
     assert thread.broken == broken
 
 
