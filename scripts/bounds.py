@@ -15,7 +15,8 @@ from infra.knowledge.readers import ocr, office, process
 from infra.knowledge.search import evaluation
 from infra.knowledge.sources import crawl, fetch
 from infra.llm import models
-from infra.tools import websearch
+from infra.tools import links, websearch
+from infra.tools.mcp import connection, results, spec
 
 REFUSED = "Refused, with the reason"
 LEFT_OUT = "The file is left out, and named"
@@ -34,6 +35,13 @@ LIMITS = [
     ("Length of a web search's query", limits.QUERY_LENGTH, "characters", REFUSED),
     ("Length of a program", limits.CODE_LENGTH, "characters", REFUSED),
     ("Length of a topic, an alias or a word to look up", limits.TERM_LENGTH, "characters", REFUSED),
+    ("Length of a tool's arguments, as JSON", limits.ARGUMENTS_LENGTH, "characters", REFUSED),
+    ("Tool calls without a card for one question", limits.CALLS_WITHOUT_CARD_PER_TURN, "", REFUSED),
+    ("Tools of one MCP server", connection.TOOLS_PER_SERVER, "", "The server is not used"),
+    ("Length of an MCP tool's schema", spec.SCHEMA_LENGTH, "characters", "The tool is left out"),
+    ("Length of its description", spec.DESCRIPTION_LENGTH, "characters", "Cut, visibly"),
+    ("Length of its result", results.STORED_LENGTH, "characters", "Cut, visibly"),
+    ("Length of a pasted link's page", links.PAGE_LENGTH, "characters", "Cut, visibly"),
     ("Cards for one question", limits.CARDS_PER_TURN, "", "The turn ends without another"),
     ("Web searches for one research question", limits.SEARCHES_PER_TURN, "", "No more are asked"),
     ("Tries at one answer or program", limits.TRIES_PER_TURN, "", "The reply says what was tried"),
