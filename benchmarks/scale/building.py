@@ -1,6 +1,7 @@
 """Indexes that are kept in a folder. One that is half built goes on, and a whole one is reused."""
 
 import asyncio
+import logging
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AsyncExitStack
@@ -10,6 +11,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
+import structlog
 from psycopg.conninfo import make_conninfo
 
 from benchmarks.harness.stage import Stage
@@ -72,5 +74,6 @@ def _sync(settings: Settings, url: str, source: str) -> int:
             knowledge.embedder = corpus.DirectEmbedder()
             return (await knowledge.reindex(source)).embedded
 
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     with patch("infra.knowledge.readers.Reader.read", corpus.read):
         return asyncio.run(sync())
