@@ -57,15 +57,17 @@ def pipe_table(rows: Iterable[Sequence[str]]) -> str:
     if len(lines) < 2:
         return " · ".join(lines[0]).replace("\\|", "|") if lines else ""
     for _ in range(_MAX_HEADER_ROWS - 1):
-        if len(lines) > 2 and _divides(lines[0], lines[1]):
+        if len(lines) > 2 and _divides(*lines[:3]):
             lines[:2] = [_joined_header(lines[0], lines[1])]
     lines.insert(1, ["---"] * len(columns))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _divides(upper: Row, lower: Row) -> bool:
+def _divides(upper: Row, lower: Row, first_data: Row) -> bool:
     """Whether `lower` names the parts of headings that span columns, as Budget under 2030."""
-    if lower[0] not in ("", upper[0]) and (upper[0] or _numeric_columns(lower)):
+    has_own_name = lower[0] not in ("", upper[0])
+    is_words_over_numbers = not _numeric_columns(lower) and _numeric_columns(first_data)
+    if has_own_name and not is_words_over_numbers:
         return False
     return any(
         left and right in ("", left) and below_left and below_right not in ("", below_left)
@@ -166,7 +168,15 @@ def _header_index(rows: list[Row]) -> int:
         is_wide = len(row) >= width or len(row) >= max(3, width - 1)
         is_full = _filled(row) > min(2, max(1, filled // 2))
         if is_wide and is_full and not row[0].endswith(":"):
-            above = rows[index - 1][: len(row)] if index else []
-            is_divided = _filled(above) > 1 and not above[0].endswith(":")
-            return index - (is_divided and _divides(above + [""] * (len(row) - len(above)), row))
+            return index - _has_upper_row(rows, index)
     return 0
+
+
+def _has_upper_row(rows: list[Row], header: int) -> bool:
+    """Whether the row above the header belongs to it, as opposed to being a title or a note."""
+    if not 0 < header < len(rows) - 1:
+        return False
+    above, row, below = rows[header - 1 : header + 2]
+    padded = (above + [""] * len(row))[: len(row)]
+    is_note = above[0].endswith(":") or _filled(above) < 2
+    return not is_note and _divides(padded, row, below)

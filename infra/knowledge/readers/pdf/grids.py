@@ -24,6 +24,8 @@ _SLACK = 3
 _MAX_PATHS = 5_000
 _MAX_RULES = 400
 _MAX_SEGMENTS = 2_000
+# In multiples of the type's size.
+_COLUMN_GAP = 1.5
 _FIGURE = re.compile(r"[-−(]?[$€£₩]?\d[\d.,]*[%)]?")
 
 Box = tuple[float, float, float, float]
@@ -53,7 +55,7 @@ def ruled_tables(sheet: pdfium.PdfPage, runs: list[Run]) -> Iterator[list[Cell]]
         columns += [_Rule(x, bottom, top) for x in (left, right)]
         rows += [_Rule(y, left, right) for y in _undrawn_rules(_boxes(inside, rows, columns))]
         boxes = _boxes(inside, rows, columns)
-        if all(run.right < box[2] + _SLACK for box, held in boxes.items() for run in held):
+        if _explains_layout(boxes):
             yield list(_cells(boxes))
 
 
@@ -136,6 +138,18 @@ def _boxes(runs: list[Run], rows: list[_Rule], columns: list[_Rule]) -> dict[Box
         i, j = bisect(xs, x), bisect(ys, y)
         boxes[xs[i - 1], ys[j - 1], xs[i], ys[j]].append(run)
     return boxes
+
+
+def _explains_layout(boxes: dict[Box, list[Run]]) -> bool:
+    """Whether no text crosses a rule, and the cells have no columns of their own inside."""
+    gaps = sum(
+        right.left - left.right > _COLUMN_GAP * left.size and any(map(str.isalnum, left.text))
+        for runs in boxes.values()
+        for line in lines_of(runs)
+        for left, right in pairwise(line)
+    )
+    is_inside = all(run.right < box[2] + _SLACK for box, runs in boxes.items() for run in runs)
+    return is_inside and gaps <= max(1, len(boxes) // 10)
 
 
 def _undrawn_rules(boxes: dict[Box, list[Run]]) -> set[float]:

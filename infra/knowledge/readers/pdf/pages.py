@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ctypes import c_int, create_string_buffer
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import pdf_inspector
 import pypdfium2 as pdfium
@@ -22,6 +23,9 @@ from infra.knowledge.readers.text.plain import unwrapped
 _MARGIN = 0.09
 # A scanner's stamp or a page number does not make a picture readable.
 _STAMP_LENGTH = 60
+_WORD = re.compile(r"\d++(?:[.,]\d++)+|\w+")
+# A page that loses more than these is read as plain lines instead.
+_LOST_FIGURES, _LOST_WORDS, _LOST_SHARE = 2, 10, 0.1
 _WATERMARK_SIZE = 24
 _ADDRESS_BYTES = 4_096
 _UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0b\x0e-\x1f]")
@@ -52,11 +56,12 @@ def pages_of(pdf: pdfium.PdfDocument, data: bytes) -> Iterator[Page]:
         edge = _MARGIN * (height := sheet.get_height())
         body = [line for line in lines if edge < line[0].baseline < height - edge]
         text = repairs.plain(markdown.get(index, ""))
-        is_laid_out = bool(text)
+        is_laid_out = bool(text) and not (_loses_words(text, stored) and _is_all_visible(sheet))
         if is_laid_out:
             text = repairs.with_tables_restyled(repairs.without_overprint(text, lines))
             for cells in ruled_tables(sheet, runs):
                 text = repairs.with_ruled_table(text, cells)
+            text = repairs.with_rows_parted(text, lines)
             text = repairs.with_columns_parted(text, body)
             text = repairs.with_header(text, body, header)
             text = repairs.with_lone_numbers(text, body)
@@ -101,6 +106,21 @@ def _run(item: pdf_inspector.TextItem) -> Run:
     text = raised(item.text) if item.baseline_shift > 0 else item.text
     text = struck(text) if item.is_strikeout else text
     return Run(text, item.x, item.x + item.width, item.y - item.baseline_shift, item.font_size)
+
+
+def _loses_words(text: str, stored: str) -> bool:
+    """Whether the layout has cut figures apart, or dropped or fused a good part of the words."""
+    found, wanted = (
+        set(_WORD.findall(normalize("NFKC", each).replace("^", ""))) for each in (text, stored)
+    )
+    lost = wanted - found
+    figures = sum("," in word or "." in word for word in lost)
+    return figures > _LOST_FIGURES or len(lost) > max(_LOST_WORDS, len(wanted) * _LOST_SHARE)
+
+
+def _is_all_visible(sheet: pdfium.PdfPage) -> bool:
+    modes = map(raw.FPDFTextObj_GetTextRenderMode, sheet.get_objects([raw.FPDF_PAGEOBJ_TEXT]))
+    return raw.FPDF_TEXTRENDERMODE_INVISIBLE not in modes
 
 
 def _as_stored(characters: pdfium.PdfTextPage, stored: str) -> str:

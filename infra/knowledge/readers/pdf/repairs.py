@@ -13,6 +13,8 @@ from infra.knowledge.readers.pdf.letters import Line, Run, letters, same_letters
 from infra.knowledge.readers.tables import Cell, Row, pipe_table, rows_of
 
 _TABLE = re.compile(r"(?m)^\|.*\|\n\|(?:---\|)+(?:\n\|.*\|$)*")
+_ROW = re.compile(r"(?m)^\| (.*) \|$(\n\|(?: --- \|)+$)?")
+_FIGURES = re.compile(r" [$€£₩]?\d[\d.,]*%? [$€£₩]?\d[\d.,]*%? \|")
 _PROSE_WORDS = 5
 _COLUMN_LINES = 3
 _CONTEXT = 8
@@ -50,6 +52,36 @@ def with_ruled_table(text: str, cells: list[Cell]) -> str:
     table = pipe_table([unwrapped(cell) for cell in row] for row in rows)
     before, after = "".join(parts[: place.start]), "".join(parts[place.stop :])
     return "\n\n".join(filter(None, [before.strip(), table, after.strip()]))
+
+
+def with_rows_parted(text: str, lines: list[Line]) -> str:
+    """Rows without rules are taken for one row of wrapped cells, whose figures run together."""
+    texts = list(map(text_of, lines))
+
+    def parted(row: re.Match[str]) -> str:
+        place = _FIGURES.search(row[0]) and same_letters(texts, row[0])
+        rows = _by_line(row[1].split(" | "), lines[place]) if place else []
+        if len(rows) < 2:
+            return row[0]
+        first, *others = (f"| {' | '.join(cells)} |" for cells in rows)
+        return "\n".join([first + (row[2] or ""), *others])
+
+    return _ROW.sub(parted, text)
+
+
+def _by_line(cells: Row, lines: list[Line]) -> list[Row]:
+    """The cells' text dealt out to the lines that it stands on, or nothing if it does not fit."""
+    rows = []
+    for line in lines:
+        row, column = [""] * len(cells), 0
+        for words in (one_line(run.text) for run in line):
+            fits = (n for n in range(column, len(cells)) if f"{cells[n]} ".startswith(f"{words} "))
+            if (column := next(fits, -1)) < 0:
+                return []
+            row[column] = f"{row[column]} {words}".strip()
+            cells[column] = cells[column].removeprefix(words).lstrip()
+        rows.append(row)
+    return rows
 
 
 def with_columns_parted(text: str, lines: list[Line]) -> str:

@@ -2,6 +2,8 @@ import pytest
 
 from infra.knowledge.readers import read
 from infra.knowledge.readers.document import Section, Unreadable
+from infra.knowledge.readers.pdf import pages, repairs
+from infra.knowledge.readers.pdf.letters import Run
 
 PICTURE = "q 600 0 0 780 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
 
@@ -86,6 +88,19 @@ def test_a_scan_is_named_even_with_a_stamp():
 def test_a_partly_scanned_file_is_read_with_a_warning():
     document = read("a.pdf", pdf(lines("Cover letter"), PICTURE))
     assert document.warning.partition(";")[0] == "1 of 2 pages are scanned, with no text"
+
+
+def test_rows_that_were_taken_for_one_are_parted():
+    rows = [[("Taxi", 72), ("60", 300)], [("Sales tax", 72), ("10%", 200), ("6", 300)]]
+    page = [[Run(text, x, x + 40, 700 - 12 * n, 10) for text, x in r] for n, r in enumerate(rows)]
+    parted = repairs.with_rows_parted("| Taxi Sales tax | 10% | 60 6 |", page)
+    assert parted == "| Taxi |  | 60 |\n| Sales tax | 10% | 6 |"
+
+
+def test_a_page_whose_layout_cuts_figures_apart_is_read_as_lines(monkeypatch):
+    cut = {0: "|2,|007|9,|358|\n|---|---|---|---|\n|12,|008|77.|9|"}
+    monkeypatch.setattr(pages, "_inspected", lambda data: (cut, {0: []}))
+    assert texts(lines("2,007 9,358", "12,008 77.9")) == ["2,007 9,358\n12,008 77.9"]
 
 
 def test_a_link_keeps_its_address():

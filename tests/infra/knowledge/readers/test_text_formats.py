@@ -135,6 +135,8 @@ def test_decimal_commas_do_not_pass_for_delimiters():
 def test_a_csv_header_of_two_rows_is_joined():
     text = text_of("a.csv", "Site,2030,,2031,\n,Plan,Spent,Plan,Spent\nA,1,2,3,4")
     assert text.startswith("| Site | 2030 Plan | 2030 Spent | 2031 Plan | 2031 Spent |\n| ---")
+    text = text_of("a.csv", "Place,Cost,\nCity,Day,Night\nOslo,1,2\nLima,3,4")
+    assert text.startswith("| Place City | Cost Day | Cost Night |\n| ---")
 
 
 def test_a_second_table_has_its_own_header():
