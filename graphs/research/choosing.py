@@ -27,13 +27,13 @@ def worth_quoting(passages: list[Passage], question: str) -> list[Passage]:
     document puts its usual case first.
     """
     best, words = passages[0], keywords(question)
-    parent = best.place.rpartition(PLACE_SEPARATOR)[0]
+    chapter = best.place.partition(PLACE_SEPARATOR)[0] if PLACE_SEPARATOR in best.place else ""
     alike = [
         each
         for each in near_best(passages, FAIR_SCORE)
         if each.source == best.source
-        and each.place.startswith(parent)
-        and share_found(words, each.place.removeprefix(parent)) == 1
+        and each.place.startswith(chapter)
+        and share_found(words, each.place.rpartition(PLACE_SEPARATOR)[2]) == 1
     ]
     if best in alike and len({each.place for each in alike}) >= _SEVERAL:
         return sorted(alike, key=lambda each: each.position)

@@ -164,7 +164,12 @@ async def test_eval_scores_search_and_answers_and_never_searches_the_web(
     assert (scores["recall"], scores["balanced_accuracy"]) == (0.5, 1.0)
     assert (scores["answers"]["right_refusals"], scores["answers"]["wrong_refusals"]) == (1.0, 0.0)
     assert len(model.of("Verdict")) == 2
+    assert (scores["in_prompt"], scores["not_in_prompt"]) == (0.5, [LEAVE])
     assert slack.searches == []
+
+    file.write_text(json.dumps(questions[0] | {"earlier": [JAVA], "question": "Why?"}))
+    scores = json.loads(await vouch("eval", file, "--json"))
+    assert (scores["mrr"], scores["in_prompt"], scores["misses"]) == (1, 1, [])
 
 
 async def test_audit_filters_and_keeps_text_as_text(vouch, db):
