@@ -30,6 +30,7 @@ _INTERACTIVE: list[Handlers] = [
     home.HANDLERS,
     saved.HANDLERS,
     glossary.HANDLERS,
+    commands.HANDLERS,
 ]
 
 

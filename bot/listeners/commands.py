@@ -9,12 +9,14 @@ import structlog
 from slack_bolt.async_app import AsyncAck
 
 from bot.commands import erasure, general, glossary, lists, sources
-from bot.commands.command import Command
-from bot.listeners.interactions import Listener, Payload, ends_in_time, explain
+from bot.commands.command import CANCEL, Command
+from bot.listeners.interactions import Click, Handlers, Listener, Payload, ends_in_time, explain
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.views import blocks
+from bot.views.actions import Button
 from bot.views.blocks import Message, escape, listing, messages, section
+from infra.text.catalogue import tr
 
 log = structlog.get_logger()
 
@@ -72,10 +74,28 @@ def on_command(services: Services) -> Listener:
     return listen
 
 
+async def confirm(services: Services, click: Click) -> None:
+    """Run the command that asked first, and put its reply in the question's place."""
+    word, _, rest = click.value.partition(" ")
+    command = Command(click.user, rest, click.trigger_id, click.response_url, confirmed=True)
+    if word == CANCEL:
+        [reply] = blocks.notice(tr("Nothing was changed."))
+    else:
+        [reply] = await _dispatch(services, word, command)
+    try:
+        await services.slack.reply_to(click.response_url, replace_original=True, **reply)
+    except SlackError as error:
+        log.warning("command_reply_lost", reason=str(error))
+
+
 async def _run(services: Services, body: Payload) -> list[Message]:
     # Slack puts no-break spaces beside the links and mentions in pasted text.
     word, _, rest = re.sub(r"\s", " ", body.get("text", "")).strip().partition(" ")
     command = Command(body["user_id"], rest.strip(), body["trigger_id"], body["response_url"])
+    return await _dispatch(services, word, command)
+
+
+async def _dispatch(services: Services, word: str, command: Command) -> list[Message]:
     subcommand = SUBCOMMANDS.get(word.lower() or "help")
     if subcommand is None:
         return blocks.notice(f"I have no command called {word}. /vouch help lists them.")
@@ -86,3 +106,6 @@ async def _run(services: Services, body: Payload) -> list[Message]:
     except Exception as error:
         explanation = explain(error)
         return messages(explanation, [section(explanation)])
+
+
+HANDLERS = Handlers({Button.CONFIRM_COMMAND: confirm})

@@ -45,6 +45,8 @@ class Click:
     user: str
     value: str
     trigger_id: str
+    response_url: str = ""
+    """Empty on the Home tab and in a modal."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ class Submission:
 
 # A click's handler returns the modal to open, the page to show or a sentence to say, if any.
 OnClick = Callable[[Services, Click], Awaitable[forms.View | HomePage | str | None]]
-# A submission's handler returns a sentence to show in the modal's place, if any.
-OnSubmit = Callable[[Services, Submission], Awaitable[str | None]]
+# A submission's handler returns a sentence or the next modal to show in its place, if any.
+OnSubmit = Callable[[Services, Submission], Awaitable[forms.View | str | None]]
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ def explain(error: Exception) -> str:
 
 def on_click(services: Services, handle: OnClick) -> Listener:
     async def listen(ack: AsyncAck, body: Payload) -> None:
-        click = Click(body["user"]["id"], body["actions"][0].get("value", ""), body["trigger_id"])
+        value = body["actions"][0].get("value", "")
+        click = Click(body["user"]["id"], value, body["trigger_id"], body.get("response_url", ""))
         view = body.get("view") or {}
         home_page = view.get("private_metadata", "") if view.get("type") == "home" else None
         try:
@@ -131,12 +134,13 @@ def on_submit(services: Services, handle: OnSubmit) -> Listener:
             files=[file for state in inputs.values() for file in state.get("files") or []],
             view_id=view["id"],
         )
-        running = asyncio.create_task(_submit(services, handle, submission))
+        running = asyncio.create_task(_submit(services, handle, submission, from_home + home_page))
         if await ends_in_time(running):
             await _acknowledge(ack, running.result())
         else:
             await ack(response_action="update", view=forms.notice(_STILL_WORKING))
-            late = forms.notice(str(await running or "Done."))
+            result = await running
+            late = result if isinstance(result, dict) else forms.notice(str(result or "Done."))
             with suppress(SlackError):
                 await services.slack.views_update(view_id=submission.view_id, view=late)
         if from_home:
@@ -151,10 +155,15 @@ async def ends_in_time(running: asyncio.Task[Any]) -> bool:
     return running.done()
 
 
-async def _submit(services: Services, handle: OnSubmit, form: Submission) -> str | InvalidField:
-    """Mrkdwn to show in the modal's place, or a problem to show in it."""
+async def _submit(
+    services: Services, handle: OnSubmit, form: Submission, origin: str
+) -> forms.View | str | InvalidField:
+    """A modal or mrkdwn to show in the modal's place, or a problem to show in it."""
     try:
-        return escape(await handle(services, form) or "")
+        result = await handle(services, form)
+        if isinstance(result, dict):
+            return {**result, "private_metadata": result["private_metadata"] + origin}
+        return escape(result or "")
     except InvalidField as invalid:
         return invalid
     except Exception as error:
@@ -164,9 +173,11 @@ async def _submit(services: Services, handle: OnSubmit, form: Submission) -> str
         return InvalidField(next(iter(form.values)), explain(error))
 
 
-async def _acknowledge(ack: AsyncAck, result: str | InvalidField) -> None:
+async def _acknowledge(ack: AsyncAck, result: forms.View | str | InvalidField) -> None:
     if isinstance(result, InvalidField):
         await ack(response_action="errors", errors=result.problems)
+    elif isinstance(result, dict):
+        await ack(response_action="update", view=result)
     elif result:
         await ack(response_action="update", view=forms.notice(result))
     else:

@@ -15,6 +15,7 @@ class Button(StrEnum):
     ASK_EXPERT = "ask_expert"
     CONFIRM_HANDOFF = "confirm_handoff"
     CLOSE_HANDOFF = "close_handoff"
+    SAVE_REPLY = "save_reply"
 
     RETRY = "retry"
     RESEND = "resend"
@@ -28,6 +29,9 @@ class Button(StrEnum):
     IMPORT_GLOSSARY = "import_glossary"
     SETTLE_TERM = "settle_term"
     DISMISS_TERM = "dismiss_term"
+    ANSWER_GAP = "answer_gap"
+    DISMISS_GAP = "dismiss_gap"
+    CONFIRM_COMMAND = "confirm_command"
 
 
 class Modal(StrEnum):
@@ -41,4 +45,7 @@ class Modal(StrEnum):
     CORRECT_ANSWER = "correct_answer"
     IMPORT_GLOSSARY = "import_glossary"
     SETTLE_TERM = "settle_term"
+    SAVE_REPLY = "save_reply"
+    ANSWER_GAP = "answer_gap"
+    REPLACE_GLOSSARY = "replace_glossary"
     NOTICE = "notice"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from bot.views.actions import Modal
 from bot.views.blocks import TEXT_LENGTH, Block, plain, section
+from infra.text.catalogue import tr
 
 View = Block
 
@@ -29,6 +30,18 @@ def notice(mrkdwn: str) -> View:
         "close": plain("Close"),
         "blocks": [section(mrkdwn)],
     }
+
+
+def asking_first(button: Block, title: str, question: str) -> Block:
+    """The button, behind a dialog that repeats its label. A double click stops at the dialog."""
+    dialog = {
+        "title": plain(title, 100),
+        "text": plain(question, 300),
+        "confirm": plain(button["text"]["text"], 30),
+        "deny": plain(tr("Cancel")),
+        "style": button.get("style", "danger"),
+    }
+    return {**button, "confirm": dialog}
 
 
 def field(name: str, label: str, element: Block, *, optional: bool = False) -> Block:

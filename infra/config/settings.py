@@ -12,7 +12,8 @@ from infra import limits
 
 ASKER = "asker"
 _PERSON = r"[UWS][A-Z0-9_]+"
-CHANNEL_ID = r"[CGD][A-Z0-9_]+"
+# A word in capitals is no id. Only ids of the older length may happen to lack a digit.
+CHANNEL_ID = r"[CGD](?:[A-Z]*[0-9_][A-Z0-9_]*|[A-Z]{8})"
 TOOL_NAME = r"[A-Za-z0-9_./-]{1,128}"
 _ACTION = rf"[A-Za-z0-9_-]+\.(?:\*|{TOOL_NAME})|[a-z_]+"
 
@@ -152,6 +153,8 @@ class Settings(BaseModel):
     """With false, nobody decides their own request."""
     approval_ttl: Positive = 86_400
     """Seconds until an open card expires."""
+    handoff_ttl: Positive | None = None
+    """Seconds that a question waits for an expert. Defaults to three times VOUCH_APPROVAL_TTL."""
     channels: Channels = ()
     """The only channels in which Vouch answers. Empty means all. Direct messages always work."""
     workflows: Apps = ()
