@@ -47,6 +47,7 @@ def serve() -> None:
 @click.option("--channel", "channels", multiple=True, metavar="ID", help="Use them only here.")
 @click.option("--everyone", is_flag=True, help="Open them to all members again.")
 @click.option("--base-url", metavar="URL", help="Where the folder is published, for links.")
+@click.option("--every", metavar="TIME", help="Sync them this often: 30m, 2h, 1d or off.")
 @click.option("--remove", is_flag=True, help="Remove these sources instead.")
 @click.option("--confirm", is_flag=True, help="Remove the documents that these sources have lost.")
 @click.option("--embed-again", is_flag=True, help="Discard the stored vectors, and make them anew.")
@@ -58,9 +59,10 @@ def index(
     remove: bool,
     confirm: bool = False,
     embed_again: bool = False,
+    every: str | None = None,
 ) -> None:
-    """Add folders, files or URLs, sync every source, and print the report."""
-    if not sources and (channels or everyone or base_url or remove or confirm):
+    """Add folders, files, URLs or connectors, sync every source, and print the report."""
+    if not sources and (channels or everyone or base_url or every or remove or confirm):
         raise click.UsageError("These options apply to the sources that you name. Name one.")
     if channels and everyone:
         raise click.UsageError("Give --channel or --everyone, not both.")
@@ -76,7 +78,7 @@ def index(
     elif embed_again:
         run(discard_vectors)
     else:
-        run(index, sources, channels, everyone, base_url)
+        run(index, sources, channels, everyone, base_url, every)
 
 
 @main.command()

@@ -14,6 +14,7 @@ from infra.knowledge.languages import language_advice
 from infra.knowledge.report import Progress, Report
 from infra.knowledge.sources import source_store
 from infra.knowledge.sources.configured import add_configured_sources
+from infra.knowledge.store.schedules import seconds_of
 from infra.knowledge.types import Audience
 from infra.postgres.database import Database
 from infra.postgres.store import open_store
@@ -27,7 +28,9 @@ async def index(
     channels: tuple[str, ...],
     everyone: bool,
     base_url: str | None,
+    every: str | None = None,
 ) -> None:
+    seconds = seconds_of(every) if every else None
     channels = tuple(id.strip() for listed in channels for id in listed.split(","))
     if wrong := [id for id in channels if not re.fullmatch(CHANNEL_ID, id)]:
         raise VouchError(f"{wrong[0]!r} is not a channel id, such as C012ABCDE.")
@@ -36,8 +39,10 @@ async def index(
         async with db.transaction() as tx:
             for location in locations:
                 source = await source_store.add_source(
-                    tx, location, audience=audience, base_url=base_url
+                    tx, location, audience=audience, base_url=base_url, every=seconds
                 )
+                for caveat in indexing.caveats(source):
+                    say(caveat, err=True)
                 await audit.record(
                     tx, "added", actor=operator(), action="source", text=indexing.grant(source)
                 )

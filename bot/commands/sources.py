@@ -9,10 +9,13 @@ from bot.views import blocks, indexing
 from bot.views.blocks import Message
 from infra.conversations import audit
 from infra.errors import VouchError
-from infra.knowledge.sources import Guard, source_store
+from infra.knowledge.sources import Guard, connectors, source_store
+from infra.knowledge.store.schedules import seconds_of
 from infra.knowledge.types import Audience
 
-USAGE = "[add LOCATION [#channel… | everyone] [base=URL] | remove SOURCE | confirm SOURCE]"
+USAGE = (
+    "[add LOCATION [#channel… | everyone] [base=URL] [every=1h] | remove SOURCE | confirm SOURCE]"
+)
 
 
 async def reindex(services: Services, command: Command) -> list[Message]:
@@ -48,18 +51,22 @@ async def sources(services: Services, command: Command) -> list[Message]:
 
 
 async def _add(services: Services, command: Command, arguments: str) -> list[Message]:
-    location, audience, base_url = _parse(arguments)
-    await Guard(services.settings.source_allow).check(location)
+    location, audience, base_url, every = _parse(arguments)
+    await connectors.check(location, Guard(services.settings.source_allow))
+    channel = location.removeprefix("slack:")
+    if channel != location and not await services.policy.readable(command.user, [channel]):
+        raise await services.policy.refusal(command.user, "sources", indexing.NOT_YOUR_CHANNEL)
     async with services.db.transaction() as tx:
         source = await source_store.add_source(
-            tx, location, audience=audience, base_url=base_url, guarded=True
+            tx, location, audience=audience, base_url=base_url, guarded=True, every=every
         )
         text = indexing.grant(source)
         await audit.record(tx, "added", actor=command.user, action="source", text=text)
         await request_reindex(tx, source.location, command.user, command.response_url)
         opened = await source_store.sources_opened_by(tx, source)
     added = f"Added {blocks.escape(source.name, 500)} for {indexing.audience(source.channels)}."
-    warnings = [blocks.escape(indexing.opening(source, outer), 1_500) for outer in opened]
+    lines = [*indexing.caveats(source), *(indexing.opening(source, outer) for outer in opened)]
+    warnings = [blocks.escape(line, 1_500) for line in lines]
     return blocks.messages(added, [*map(blocks.section, [f"{added} A report follows.", *warnings])])
 
 
@@ -73,15 +80,17 @@ async def _confirm(services: Services, command: Command, name: str) -> list[Mess
     return blocks.notice(f"Removing the documents that {source.name} has lost. A report follows.")
 
 
-def _parse(arguments: str) -> tuple[str, Audience | None, str | None]:
+def _parse(arguments: str) -> tuple[str, Audience | None, str | None, int | None]:
     """Options are taken from the end, so that a folder's name may hold spaces."""
     words = arguments.split(" ")
     channels: list[str] = []
-    audience = base_url = None
+    audience = base_url = every = None
     while len(words) > 1:
         word = words[-1].rstrip(",")
         if word.startswith("base="):
             base_url = as_typed(word.removeprefix("base="))
+        elif word.startswith("every="):
+            every = seconds_of(word.removeprefix("every="))
         elif word == "everyone":
             audience = Audience()
         elif (id := referenced_id(word)) and is_channel(id):
@@ -95,4 +104,6 @@ def _parse(arguments: str) -> tuple[str, Audience | None, str | None]:
             break
         words.pop()
     location = as_typed(" ".join(words)).strip("\"'`“”")
-    return location, Audience(channels=tuple(channels)) if channels else audience, base_url
+    if (named := words[0].removeprefix("slack:")).startswith("<#") and len(words) == 1:
+        location = f"slack:{referenced_id(named)}"
+    return location, Audience(channels=tuple(channels)) if channels else audience, base_url, every

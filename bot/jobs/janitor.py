@@ -8,6 +8,7 @@ from bot.jobs import reindex
 from infra.approvals import ledger
 from infra.config.settings import Settings
 from infra.conversations import inbox, retention
+from infra.knowledge.store import schedules
 from infra.postgres import queue, schedule
 from infra.postgres.database import Database
 
@@ -31,6 +32,9 @@ async def do_round(settings: Settings, db: Database) -> None:
         log.warning("jobs_requeued", jobs=jobs)
     await ledger.expire_due(db)
     await ledger.remind_due(db)
+    async with db.transaction() as tx:
+        for source_id in await schedules.claim_due(tx):
+            await reindex.request_sync(tx, source_id)
     if settings.reindex_interval:
         async with db.transaction() as tx:
             due = await schedule.claim_if_due(tx, "reindex", settings.reindex_interval)

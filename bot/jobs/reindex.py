@@ -15,7 +15,7 @@ from bot.views.blocks import Message
 from infra.errors import VouchError
 from infra.knowledge.report import Progress, Report, SourceReport
 from infra.knowledge.sources import source_store
-from infra.knowledge.store import state
+from infra.knowledge.store import schedules, state
 from infra.postgres import queue
 from infra.postgres.database import DatabaseUnavailable, Session
 
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 TASK = "reindex"
 LOCK = "job:reindex"
 SYNCS_AT_ONCE = 2
-_SYNC, _REPORT = "sync_source", "report_reindex"
+_SYNC, _REFRESH, _REPORT = "sync_source", "refresh_document", "report_reindex"
 # Seconds into the run at which progress is shown. A command's reply address works five times,
 # and the report needs one of them.
 _PROGRESS_AT = (0, 10, 60)
@@ -37,6 +37,7 @@ def handlers(services: Services) -> dict[str, queue.Handler]:
     return {
         TASK: partial(reindex, services),
         _SYNC: partial(_sync_source, services, slots),
+        _REFRESH: partial(_refresh, services),
         _REPORT: partial(_report, services),
     }
 
@@ -53,9 +54,25 @@ async def request_reindex(
 async def request_sync(tx: Session, source_id: int, run: str | None = None) -> None:
     """Queue a source's sync. One that nobody follows is left out if another is waiting."""
     lock = f"job:sync:{source_id}"
-    waiting = "SELECT true FROM procrastinate_jobs WHERE lock = %s AND status = 'todo' LIMIT 1"
-    if run or not await tx.value(waiting, [lock]):
+    if run or not await _is_waiting(tx, lock):
         await queue.enqueue(tx, _SYNC, lock=lock, priority=1, source_id=source_id, run=run)
+
+
+async def request_refresh(tx: Session, source_id: int, id: str) -> None:
+    """Queue the fetching of one document, which its source has said is changed."""
+    lock = f"job:sync:{source_id}"
+    if not await _is_waiting(tx, lock, id):
+        await queue.enqueue(tx, _REFRESH, lock=lock, priority=1, source_id=source_id, id=id)
+
+
+async def _is_waiting(tx: Session, lock: str, id: str | None = None) -> bool:
+    return bool(
+        await tx.value(
+            """SELECT true FROM procrastinate_jobs WHERE lock = %s AND status = 'todo'
+                 AND args->>'id' IS NOT DISTINCT FROM %s LIMIT 1""",
+            [lock, id],
+        )
+    )
 
 
 async def reindex(
@@ -106,6 +123,31 @@ async def _sync_source(
             failure = str(error) if is_plain else "The details are in Vouch's log."
             report = SourceReport(location=source.location, failure=failure)
             await source_store.record_sync(session, source_id, report)
+    if await schedules.needs_telling(session, source_id):
+        await _tell_of_failure(services, session, source_id)
+
+
+async def _refresh(services: Services, session: Session, source_id: int, id: str) -> None:
+    if source := await source_store.get_source(session, source_id):
+        try:
+            await services.knowledge.refresh(source, [id])
+        except DatabaseUnavailable:
+            raise
+        except VouchError as error:
+            # The next sync fetches it, or reports why it cannot.
+            log.warning("refresh_failed", source_id=source_id, exc_info=error)
+
+
+async def _tell_of_failure(services: Services, session: Session, source_id: int) -> None:
+    """If Slack reaches no admin, the next failure tries again."""
+    if not (source := await source_store.get_source(session, source_id)):
+        return
+    with suppress(SlackError):
+        for admin in await services.directory.users_in(services.settings.admins):
+            with suppress(SlackError):
+                if await services.policy.is_admin(admin):
+                    await services.slack.tell(admin, **indexing.keeps_failing(source))
+                    await schedules.note_told(session, source_id)
 
 
 async def _report(

@@ -10,6 +10,7 @@ from slack_bolt import BoltResponse
 from slack_bolt.middleware.async_middleware import AsyncMiddleware
 from slack_bolt.request.async_request import AsyncBoltRequest
 
+from bot.listeners import channels
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.markup import as_typed, mentioned
@@ -50,6 +51,7 @@ class Intake(AsyncMiddleware):
         try:
             with INTAKE_SECONDS.time():
                 await self._store(req.body)
+                await channels.follow(self._services, req.body["event"])
         except Exception as error:
             # Unacknowledged, the event comes again.
             log.error("event_not_stored", exc_info=error)

@@ -1,9 +1,14 @@
 """Sources, progress and reports in words, for Slack and the terminal alike."""
 
-from bot.views.blocks import escape, moment
+from bot.views.blocks import Message, escape, messages, moment, section
 from infra.knowledge.knowledge import Status
 from infra.knowledge.report import Progress, Report, SourceReport
+from infra.knowledge.sources.connectors import service_of
 from infra.knowledge.sources.source_store import Source
+from infra.knowledge.store.schedules import UNITS
+from infra.text.catalogue import mark, tr
+
+NOT_YOUR_CHANNEL = mark("You can add a private channel only if you and Vouch are both in it.")
 
 
 def progress(now: Progress) -> str:
@@ -65,10 +70,34 @@ def source(each: Source) -> str:
     """A source and its last report, as mrkdwn."""
     synced = f"{moment(each.synced_at)}: " if each.synced_at else ""
     last = _totals(each.report) if each.report else "not indexed yet"
-    return (
-        f"*{escape(each.name, 200)}* ({escape(each.location, 500)})\n"
-        f"{each.documents:,} documents, for {audience(each.channels)}. {synced}{escape(last, 800)}"
+    lines = [
+        f"*{escape(each.name, 200)}* ({escape(each.location, 500)})",
+        f"{each.documents:,} documents, for {audience(each.channels)}. {synced}{escape(last, 800)}",
+    ]
+    if each.failing_since:
+        lines.append(
+            tr(":warning: It has been failing since {time}.", time=moment(each.failing_since))
+        )
+    if each.every:
+        unit = next(unit for unit, seconds in UNITS.items() if each.every % seconds == 0)
+        lines.append(
+            tr("It syncs every {interval}.", interval=f"{each.every // UNITS[unit]}{unit}")
+        )
+    return "\n".join(lines)
+
+
+def keeps_failing(each: Source) -> Message:
+    notice = tr(
+        "The source {name} keeps failing, so answers may be out of date.",
+        name=escape(each.name, 200),
     )
+    return messages(notice, [section(notice), section(source(each))])[0]
+
+
+def caveats(each: Source) -> list[str]:
+    """What an admin must know about a source that they add, as plain lines."""
+    service = service_of(each.location)
+    return [tr(service.caveat)] if service and service.caveat else []
 
 
 def grant(each: Source) -> str:
@@ -81,6 +110,8 @@ def audience(channels: list[str] | None) -> str:
 
 
 def _totals(each: SourceReport) -> str:
+    if each.is_gone:
+        return f"FAILED, and its documents are removed. {each.failure}"
     if each.failure:
         return f"FAILED, and its documents are kept. {each.failure}"
     return (

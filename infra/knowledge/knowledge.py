@@ -18,7 +18,7 @@ from infra.knowledge.embedding.embedders import (
     local_embedder_named,
 )
 from infra.knowledge.embedding.encoding import Vectors
-from infra.knowledge.indexing import stored_vectors
+from infra.knowledge.indexing import documents, stored_vectors
 from infra.knowledge.indexing.index import Index
 from infra.knowledge.indexing.pacing import Pacer
 from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
@@ -26,7 +26,7 @@ from infra.knowledge.report import OnProgress, Progress, Report, unwatched
 from infra.knowledge.search.candidates import reach_of
 from infra.knowledge.search.reranker import CANDIDATES, Reranker
 from infra.knowledge.search.retriever import Retriever
-from infra.knowledge.sources.source_store import find_source, follow_links, list_sources
+from infra.knowledge.sources.source_store import Source, find_source, follow_links, list_sources
 from infra.knowledge.store import state
 from infra.knowledge.types import Findings, Scope
 from infra.postgres.database import Database
@@ -115,14 +115,19 @@ class Knowledge:
         await self._chroma.check()
         return await (await self.index()).sync(sources, progress or unwatched, repair=not only)
 
+    async def refresh(self, source: Source, ids: Sequence[str]) -> None:
+        """Fetch just these documents of a source, which has said that they changed."""
+        await documents.forget_versions(self.db, source.id, ids)
+        await (await self.index()).sync([source], unwatched, only=ids)
+
     async def status(self) -> Status:
         now = await state.index_state(self.db)
-        documents, passages = await state.count_live(self.db)
+        live, passages = await state.count_live(self.db)
         syncs = await state.running_syncs(self.db)
         keywords, vectors = await (await self.index()).behind()
         return Status(
             version=now.version,
-            documents=documents,
+            documents=live,
             passages=passages,
             embedder=now.embedder,
             indexed_at=now.indexed_at,

@@ -55,6 +55,8 @@ class SourceReport(BaseModel):
     skipped: list[SkippedFile] = []
     failure: str | None = None
     """Why the source could not be listed. It then keeps the documents that it had."""
+    is_gone: bool = False
+    """The failure is that the source itself is gone or closed, so its documents went too."""
 
 
 class Report(BaseModel, frozen=True):

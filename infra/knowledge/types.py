@@ -43,6 +43,8 @@ class Passage(BaseModel, frozen=True):
     """Stays the same while the document is edited."""
     date: datetime.date | None = None
     """The date that the document states, or else that of its last change in its source."""
+    is_chat: bool = False
+    """People's messages, which a document outranks."""
 
     @property
     def body(self) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
-from bot.ops.doctor import model, slack, tools
+from bot.ops.doctor import model, slack, sources, tools
 from bot.ops.doctor.diagnostic import Diagnostic, NotChecked
 from bot.ops.readiness import require_free_space
 from infra.config.settings import Settings
@@ -121,4 +121,5 @@ DIAGNOSTICS = (
     Diagnostic("Search", _search, ("TAVILY_API_KEY",)),
     Diagnostic("Sandbox", _sandbox, ("VOUCH_SANDBOX", "VOUCH_SANDBOX_PYTHON")),
     Diagnostic("Tools", tools.servers, ("VOUCH_MCP_CONFIG",)),
+    Diagnostic("Sources", sources.credentials, sources.VARIABLES),
 )

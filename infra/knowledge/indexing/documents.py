@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import LiteralString
 
+from psycopg.types.json import Jsonb
+
 from infra.errors import VouchError
 from infra.knowledge.indexing.passages import NewPassage
+from infra.knowledge.store import erasures
 from infra.knowledge.store.audiences import Channels, Rules
 from infra.knowledge.store.state import lock_index, raise_version
 from infra.postgres.database import Queries
 
 _RECORDS: LiteralString = """
-    SELECT key, name, digest, title, version, link, date, address, channels, problem, warning
+    SELECT key, name, digest, title, version, link, date, address, channels, problem, warning,
+           authors
     FROM knowledge_documents WHERE source_id = %s"""
 
 
@@ -36,6 +40,7 @@ class Record:
     channels: Channels = None
     problem: str | None = None
     warning: str | None = None
+    authors: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,14 @@ async def record_of(db: Queries, source_id: int, key: str) -> Record | None:
     return await db.one(Record, _RECORDS + " AND key = %s", [source_id, key])
 
 
+async def forget_versions(db: Queries, source_id: int, keys: Sequence[str]) -> None:
+    """Have these documents fetched again, whatever version their source reports."""
+    await db.execute(
+        "UPDATE knowledge_documents SET version = NULL WHERE source_id = %s AND key = ANY(%s)",
+        [source_id, list(keys)],
+    )
+
+
 async def write(
     db: Queries, source_id: int, revisions: Sequence[Revision], removed: Sequence[str] = ()
 ) -> None:
@@ -68,6 +81,9 @@ async def write(
             id = await _put_record(transaction, source_id, record, audience)
             if revision.passages is not None:
                 await _put_passages(transaction, id, audience, revision.passages)
+            if record.authors:
+                # An erasure may have come since the sync began.
+                await erasures.purge(transaction, [id])
         if removed:
             await transaction.execute(
                 "DELETE FROM knowledge_documents WHERE source_id = %s AND key = ANY(%s)",
@@ -78,19 +94,21 @@ async def write(
 
 
 async def _put_record(db: Queries, source_id: int, record: Record, audience: int) -> int:
+    authors = Jsonb(record.authors) if record.authors else None
     id: int = await db.value(
         """INSERT INTO knowledge_documents
                (source_id, audience_id, key, name, digest, title, version,
-                link, date, address, channels, problem, warning)
+                link, date, address, channels, problem, warning, authors)
            VALUES (%(source)s, %(audience)s, %(key)s, %(name)s, %(digest)s, %(title)s, %(version)s,
-                   %(link)s, %(date)s, %(address)s, %(channels)s, %(problem)s, %(warning)s)
+                   %(link)s, %(date)s, %(address)s, %(channels)s, %(problem)s, %(warning)s,
+                   %(authors)s)
            ON CONFLICT (source_id, key) DO UPDATE
            SET (audience_id, name, digest, title, version, link, date, address, channels, problem,
-                warning)
+                warning, authors)
              = (%(audience)s, %(name)s, %(digest)s, %(title)s, %(version)s, %(link)s, %(date)s,
-                %(address)s, %(channels)s, %(problem)s, %(warning)s)
+                %(address)s, %(channels)s, %(problem)s, %(warning)s, %(authors)s)
            RETURNING id""",
-        vars(record) | {"source": source_id, "audience": audience},
+        vars(record) | {"source": source_id, "audience": audience, "authors": authors},
     )
     return id
 

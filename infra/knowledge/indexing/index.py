@@ -58,14 +58,20 @@ class Index:
         self._first_rounds = asyncio.Event(), asyncio.Event()
 
     async def sync(
-        self, sources: Sequence[Source], progress: OnProgress, *, repair: bool = False
+        self,
+        sources: Sequence[Source],
+        progress: OnProgress,
+        *,
+        repair: bool = False,
+        only: Sequence[str] = (),
     ) -> Report:
+        """`only` names the documents that a source has said are changed, and spares the rest."""
         started, progress = time.monotonic(), timed(progress)
         await source_store.follow_links(self._db)
         async with readers.Reader() as reader, self._following(progress) as follow:
             # Restricted ones first: where they turn out to lie narrows the others' documents.
             syncs = {
-                source.id: await self._sync(source, reader, follow, progress)
+                source.id: await self._sync(source, reader, follow, progress, only)
                 for source in sorted(sources, key=lambda source: source.channels is None)
             }
         embedded = sum(sync.embedded for sync in syncs.values())
@@ -168,6 +174,7 @@ class Index:
         reader: readers.Reader,
         follow: Callable[[], None],
         progress: OnProgress,
+        only: Sequence[str],
     ) -> Sync:
         shared_at = 0.0
 
@@ -183,9 +190,9 @@ class Index:
             source = await source_store.get_source(session, source.id) or source
             guard = Guard(self._settings.source_allow) if source.guarded else None
             listing = Listing(
-                source.location, self._settings, source.base_url, guard, source.cursor
+                source.location, self._settings, source.base_url, guard, source.cursor, only=only
             )
             indexer = Indexer(reader, self._embedder, self._pacer, timed(show), follow)
             sync = Sync(session, source, indexer)
-            await sync.run(connector_of(source.location)(listing))
+            await sync.run(connector_of(source.location), listing)
         return sync

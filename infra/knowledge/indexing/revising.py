@@ -10,8 +10,9 @@ from infra.knowledge import readers
 from infra.knowledge.indexing import passages
 from infra.knowledge.indexing.documents import Record, Revision
 from infra.knowledge.readers.document import Document, ReaderKilled, Unreadable
-from infra.knowledge.sources.changes import Change, ContentUnavailable
-from infra.text import storable
+from infra.knowledge.readers.outline import one_line
+from infra.knowledge.sources.changes import Change, Chat, ContentDenied, ContentUnavailable
+from infra.text import clean, storable
 
 
 def restated(change: Change, old: Record | None) -> Record:
@@ -26,28 +27,45 @@ def restated(change: Change, old: Record | None) -> Record:
     )
 
 
+def is_stored(change: Change, old: Record | None) -> bool:
+    return bool(old and old.version and old.version == _version_of(change))
+
+
 async def revise(change: Change, old: Record | None, reader: readers.Reader) -> Revision:
     """Raises ContentUnavailable where the trouble may pass, so that the old text stays."""
     record = restated(change, old)
-    version = change.version and _digest(change, ascii(change.version).encode())
+    version = _version_of(change)
     if version and version == record.version:
         return Revision(record)
-    content = await change.content()
+    try:
+        content = await change.content()
+    except Unreadable as reason:
+        # Rights can change while a version stays.
+        kept = None if isinstance(reason, ContentDenied) else version
+        return _unreadable(replace(record, version=kept, digest=""), reason)
     data = content if isinstance(content, bytes) else ascii(content).encode()
     digest = await asyncio.to_thread(_digest, change, data)
     if digest == record.digest:
         # Copying a file, or checking it out again, does not make it any newer.
         return Revision(replace(record, version=version, date=record.date or change.date))
-    record = replace(record, version=version, digest=digest)
+    authors = dict(content.authors) if isinstance(content, Chat) else None
+    record = replace(record, version=version, digest=digest, authors=authors)
     try:
         document = await _read(reader, change.filename, content)
+        document = replace(
+            document, title=one_line(clean(change.title)) if change.title else document.title
+        )
         new = await asyncio.to_thread(passages.passages_of, document, change.link)
     except Unreadable as reason:
-        return Revision(replace(record, problem=storable(str(reason)), warning=None), [])
+        return _unreadable(record, reason)
     date, title = document.date or change.date, storable(document.title)
     return Revision(
         replace(record, title=title, date=date, problem=None, warning=document.warning), new
     )
+
+
+def _unreadable(record: Record, reason: Unreadable) -> Revision:
+    return Revision(replace(record, problem=storable(str(reason)), warning=None), [])
 
 
 async def _read(reader: readers.Reader, filename: str, content: bytes | Document) -> Document:
@@ -64,9 +82,13 @@ async def _read(reader: readers.Reader, filename: str, content: bytes | Document
         raise
 
 
+def _version_of(change: Change) -> str | None:
+    return change.version and _digest(change, ascii(change.version).encode())
+
+
 def _digest(change: Change, data: bytes) -> str:
     """Of everything that decides what is stored for a document."""
-    recipe = readers.fingerprint(), passages.VERSION, change.filename, change.link
+    recipe = readers.fingerprint(), passages.VERSION, change.filename, change.link, change.title
     digest = sha256(ascii(recipe).encode())
     digest.update(data)
     return digest.hexdigest()

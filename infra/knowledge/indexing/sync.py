@@ -5,7 +5,7 @@ a sync that is cut off loses at most the reading of one batch, and the next goes
 """
 
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -17,20 +17,24 @@ from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.indexing import documents, stored_vectors
 from infra.knowledge.indexing.documents import Record, Revision, SourceRemoved
 from infra.knowledge.indexing.pacing import Pacer
-from infra.knowledge.indexing.revising import revise
+from infra.knowledge.indexing.revising import is_stored, revise
 from infra.knowledge.indexing.stored_vectors import Content
 from infra.knowledge.report import OnProgress, Progress, SkippedFile, SourceReport
 from infra.knowledge.sources import Skipped, SourceUnavailable, source_store
 from infra.knowledge.sources.changes import (
     Change,
     Complete,
+    Connector,
     ContentUnavailable,
     Cursor,
     Event,
     Extent,
+    Listing,
     Removed,
 )
 from infra.knowledge.sources.source_store import Source, channels_of
+from infra.knowledge.sources.types import SourceGone
+from infra.knowledge.store import erasures
 from infra.postgres.database import Session
 from infra.text import storable
 
@@ -72,23 +76,29 @@ class Sync:
         self._texts: set[int] = set()
         self._lookalikes: list[tuple[Revision, Record | None]] = []
 
-    async def run(self, events: AsyncGenerator[Event]) -> None:
-        if self._source.cursor is None:
-            self._known = await documents.records_of(self._session, self._source.id)
+    async def run(self, connector: Connector, listing: Listing) -> None:
+        listing = replace(listing, erased=await erasures.erased(self._session))
+        if self._source.cursor is None and not listing.only:
+            known = self._known = await documents.records_of(self._session, self._source.id)
+            listing = replace(
+                listing, stored=known, is_stored=lambda each: is_stored(each, known.get(each.id))
+            )
         await self._show("reading")
         try:
             try:
-                async with aclosing(events):
+                async with aclosing(connector(listing)) as events:
                     async for event in events:
                         await self._take(event)
                 await self._finish()
             except SourceUnavailable as error:
                 log.warning("source_unavailable", source_id=self._source.id)
                 self.report.failure = storable(str(error))
+                self.report.is_gone = isinstance(error, SourceGone)
                 await self._store()
         except SourceRemoved:
             return
-        await source_store.record_sync(self._session, self._source.id, self.report)
+        if not listing.only:
+            await source_store.record_sync(self._session, self._source.id, self.report)
 
     async def _take(self, event: Event) -> None:
         match event:

@@ -74,7 +74,7 @@ async def fetch(
                SELECT p.*, v.vectors, v.token_counts, v.token_signs
                FROM wanted, LATERAL (
                    SELECT p.digest, p.id::text, d.name AS source, d.title, p.place, p.link, p.text,
-                          p.position, p.document_id, d.date
+                          p.position, p.document_id, d.date, d.authors IS NOT NULL AS is_chat
                    FROM knowledge_passages p
                    JOIN visible_documents(%(members)s, %(channel)s) d ON d.id = p.document_id
                    WHERE p.digest = wanted.digest

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,12 +51,21 @@ class Match:
 def findings_of(
     query: Query, candidates: Sequence[Candidate], embedder: Embedder, limit: int
 ) -> Findings:
-    matches = rank(query, candidates, embedder)
+    matches = _documents_first(query, rank(query, candidates, embedder), embedder)
     passages = (match.passage.model_copy(update={"score": match.score}) for match in matches)
     return Findings(
         passages=distinct(passages, limit),
         answerable=bool(matches) and answers(query, matches[0], embedder),
     )
+
+
+def _documents_first(query: Query, matches: list[Match], embedder: Embedder) -> list[Match]:
+    """Chat repeats a question's very words, so it would beat the policy that it talks about."""
+    document = next((match for match in matches if not match.passage.is_chat), None)
+    if not document or document is matches[0] or not answers(query, document, embedder):
+        return matches
+    others = (match for match in matches if match is not document)
+    return [document, *(replace(each, score=min(each.score, document.score)) for each in others)]
 
 
 def rank(query: Query, candidates: Sequence[Candidate], embedder: Embedder) -> list[Match]:

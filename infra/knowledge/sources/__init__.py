@@ -1,8 +1,9 @@
-"""Where documents come from: folders, files, pages and whole sites."""
+"""Where documents come from: folders, files, pages, whole sites and services."""
 
+from infra.knowledge.sources.connectors import normalise
 from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.listing import entries
-from infra.knowledge.sources.location import is_url, normalise
+from infra.knowledge.sources.location import is_url
 from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUnavailable
 
 __all__ = [

@@ -5,12 +5,12 @@ SourceUnavailable if it cannot go on. What it has yielded until then is kept.
 """
 
 import datetime
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, field
 
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Document
+from infra.knowledge.readers.document import Document, Unreadable
 from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.types import Skipped
 from infra.knowledge.types import EVERYONE, Audience
@@ -27,6 +27,25 @@ class Listing:
     """Set for a source that was added from Slack. Every request must then pass it."""
     cursor: str | None = None
     """The last one that the source yielded. With none, it lists everything."""
+    stored: Collection[str] = ()
+    """The ids that the index holds, for a service whose listing may omit some."""
+    is_stored: Callable[["Change"], bool] = lambda change: False
+    """Whether the index has this very version, for a connector that fetches in batches."""
+    only: Collection[str] = ()
+    """Ids that the service has said are changed. If there are any, list these and no others."""
+    erased: Mapping[str, float] = field(default_factory=dict)
+    """When each thread or person was erased, by id."""
+
+
+@dataclass(frozen=True)
+class Chat(Document):
+    """What people said to each other. It ranks below documents, and can be erased by author."""
+
+    authors: Mapping[str, float] = field(default_factory=dict)
+    """When each first wrote in it, by id."""
+
+
+Content = Callable[[], Awaitable[bytes | Document]]
 
 
 @dataclass(frozen=True)
@@ -37,8 +56,9 @@ class Change:
     """Stays the same when the document is edited or renamed, if the source can tell."""
     name: str
     """What reports and citations call it."""
-    content: Callable[[], Awaitable[bytes | Document]]
-    """A file, or a document that needs no reader. It may raise ContentUnavailable."""
+    content: Content
+    """A file, or a document that needs no reader. It may raise ContentUnavailable, which keeps the
+    old text, or Unreadable, which does not."""
     filename: str = ""
     """Chooses the reader for a file."""
     version: str | None = None
@@ -50,6 +70,8 @@ class Change:
     """Its real path or URL. Every restricted source that holds this address narrows it."""
     audience: Audience = EVERYONE
     """Its own rights, which can only narrow those of its source."""
+    title: str | None = None
+    """Where the source keeps it apart from the content."""
 
 
 @dataclass(frozen=True)
@@ -92,3 +114,7 @@ Connector = Callable[[Listing], AsyncGenerator[Event]]
 
 class ContentUnavailable(VouchError):
     """One document cannot be had just now. Its old text stays, and the next sync tries again."""
+
+
+class ContentDenied(Unreadable):
+    """One document is refused to Vouch's account. Its old text goes, and each sync asks again."""

@@ -38,8 +38,8 @@ def count(root: Path) -> int:
     """About how many documents a walk will find."""
     total = 0
     for _, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if not _is_litter(name)]
-        total += sum(is_supported(name) and not _is_litter(name) for name in names)
+        folders[:] = [name for name in folders if not is_litter(name)]
+        total += sum(is_supported(name) and not is_litter(name) for name in names)
     return total
 
 
@@ -69,7 +69,7 @@ def _walk(root: Path, children: list[Path], base_url: str | None) -> Iterator[Ch
     while pending:
         path = pending.pop()
         name = _name_of(path.relative_to(root).as_posix())
-        if _is_litter(path.name):
+        if is_litter(path.name):
             continue
         try:
             if reason := _link_trouble(path, root):
@@ -94,7 +94,7 @@ def _children(folder: Path) -> list[Path]:
     return children
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _LITTER
 
 
@@ -104,7 +104,7 @@ def _link_trouble(path: Path, root: Path) -> str | None:
     target = Path(os.path.realpath(path))
     if not target.is_relative_to(root):
         return "a link that leaves the folder"
-    if any(map(_is_litter, target.relative_to(root).parts)):
+    if any(map(is_litter, target.relative_to(root).parts)):
         return "a link to a hidden file"
     if not target.exists():
         return "a link that leads nowhere"

@@ -42,11 +42,18 @@ class Guard:
             return
         url = web_address(location)
         if not self.allows(url):
-            self.check_literal(url)
-            try:
-                await self.resolver().resolve(url.raw_host or "", url.port or 0, socket.AF_UNSPEC)
-            except (OSError, UnicodeError):
-                raise VouchError(f"{url.host} cannot be found. Check the address.") from None
+            await self.addresses(url)
+
+    async def addresses(self, url: URL) -> list[str]:
+        """The host's addresses, which are all public. Connect to these and to no others."""
+        self.check_literal(url)
+        try:
+            found = await self.resolver().resolve(
+                url.raw_host or "", url.port or 0, socket.AF_UNSPEC
+            )
+        except (OSError, UnicodeError):
+            raise VouchError(f"{url.host} cannot be found. Check the address.") from None
+        return [result["host"] for result in found]
 
     def allows(self, url: URL) -> bool:
         """Whether the operator has allowed this URL, private or not."""

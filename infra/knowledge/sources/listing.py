@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from infra.errors import VouchError
-from infra.knowledge.sources import folder
+from infra.knowledge.sources import connectors, folder
 from infra.knowledge.sources.changes import Change, Complete, Connector, Event, Extent, Listing
 from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import absolute_path, is_url, web_address
@@ -17,6 +18,9 @@ _FILES_AT_ONCE = 50
 
 
 def connector_of(location: str) -> Connector:
+    service, address = connectors.split(location)
+    if service:
+        return lambda listing: service.sync(replace(listing, location=address))
     return site_changes if is_url(location) else folder_changes
 
 

@@ -12,7 +12,8 @@ from pydantic import BaseModel
 
 from infra.errors import VouchError
 from infra.knowledge.report import Progress, SourceReport
-from infra.knowledge.sources.location import absolute_path, normalise
+from infra.knowledge.sources.connectors import normalise, service_of
+from infra.knowledge.sources.location import absolute_path, web_address
 from infra.knowledge.store import audiences
 from infra.knowledge.store.state import lock_index, raise_version
 from infra.knowledge.types import Audience
@@ -20,9 +21,11 @@ from infra.postgres.database import Queries
 from infra.text import clean, storable
 
 HOLD_SECONDS = 86_400
+CONNECTOR_SECONDS = 900
 
 _SOURCES: LiteralString = """
     SELECT id, location, channels, base_url, guarded, synced_at, report, cursor,
+           every, failing_since,
            (SELECT count(*) FROM knowledge_documents
             WHERE source_id = s.id AND problem IS NULL) AS documents
     FROM knowledge_sources s WHERE location IS NOT NULL"""
@@ -44,11 +47,14 @@ class Source(BaseModel, frozen=True):
     synced_at: datetime | None
     report: SourceReport | None
     cursor: str | None = None
+    every: int | None = None
+    """Seconds between its own syncs."""
+    failing_since: datetime | None = None
 
     @property
     def name(self) -> str:
         """A folder's or file's own name, or an address without its scheme."""
-        address, schemes = re.subn("^https?://", "", self.location)
+        address, schemes = re.subn(r"^(?:\w+\+)?https?://", "", self.location)
         return address.rstrip("/") if schemes else PurePath(self.location).name or self.location
 
 
@@ -63,11 +69,12 @@ async def add_source(
     audience: Audience | None = None,
     base_url: str | None = None,
     guarded: bool = False,
+    every: int | None = None,
 ) -> Source:
-    """Add a source or update it. An audience or base URL that is not given stays as it was."""
+    """Add a source or update it. What is not given stays as it was. `every` 0 means never."""
     if base_url and not re.fullmatch(r"https?://[^\s/]+\S*", base_url):
         raise VouchError("Write the base URL as a whole address, such as https://docs.example.com.")
-    location = normalise(location)
+    location = await _crawled(db, location) or normalise(location)
     target = await _target_of(location)
     values = {
         "location": location,
@@ -75,6 +82,8 @@ async def add_source(
         "channels": channels_of(audience),
         "base_url": base_url or None,
         "guarded": guarded,
+        "every": every,
+        "usual": CONNECTOR_SECONDS if service_of(location) else None,
     }
     async with db.transaction() as transaction:
         await lock_index(transaction)
@@ -86,13 +95,20 @@ async def add_source(
             values,
         )
         id = await transaction.value(
-            """INSERT INTO knowledge_sources AS s (location, channels, base_url, guarded)
-               VALUES (%(location)s, %(channels)s, %(base_url)s, %(guarded)s)
+            """INSERT INTO knowledge_sources AS s (location, channels, base_url, guarded, every)
+               VALUES (%(location)s, %(channels)s, %(base_url)s, %(guarded)s,
+                       nullif(coalesce(%(every)s::int, %(usual)s::int), 0))
                ON CONFLICT (location) DO UPDATE
                SET base_url = coalesce(excluded.base_url, s.base_url),
-                   guarded = s.guarded AND excluded.guarded
+                   guarded = s.guarded AND excluded.guarded,
+                   every = nullif(coalesce(%(every)s::int, s.every), 0)
                RETURNING id""",
             values,
+        )
+        await transaction.execute(
+            """UPDATE knowledge_sources
+               SET due_at = coalesce(synced_at, now()) + every * interval '1 s' WHERE id = %s""",
+            [id],
         )
         await add_extent(transaction, id, target)
         if audience is not None and await set_audience(transaction, id, audience):
@@ -103,6 +119,14 @@ async def add_source(
             _refuse_leak(outer=other, inner=added)
             _refuse_leak(outer=added, inner=other)
         return added
+
+
+async def _crawled(db: Queries, location: str) -> str | None:
+    """A site that is a source already stays a crawl, though a connector now knows its host."""
+    if not re.match(r"(?i)\s*https?://", location):
+        return None
+    address = str(web_address(location))
+    return address if await id_of(db, address) else None
 
 
 def _refuse_leak(outer: Source, inner: Source) -> None:
@@ -175,6 +199,12 @@ async def get_source(db: Queries, id: int) -> Source | None:
     return await db.one(Source, _SOURCES + " AND id = %s", [id])
 
 
+async def id_of(db: Queries, location: str) -> int | None:
+    query = "SELECT id FROM knowledge_sources WHERE location = %s"
+    id: int | None = await db.value(query, [location])
+    return id
+
+
 async def list_sources(db: Queries) -> list[Source]:
     return await db.all(Source, _SOURCES + " ORDER BY id")
 
@@ -229,9 +259,18 @@ async def record_sync(db: Queries, source_id: int, report: SourceReport) -> None
     async with db.transaction() as transaction:
         await transaction.execute("UPDATE knowledge_index SET indexed_at = now()")
         await transaction.execute(
-            """UPDATE knowledge_sources SET report = %s, synced_at = now(), progress = NULL
-               WHERE id = %s""",
-            [Jsonb(report.model_dump(mode="json")), source_id],
+            """UPDATE knowledge_sources
+               SET report = %(report)s, synced_at = now(), progress = NULL,
+                   due_at = now() + every * interval '1 s',
+                   failures = CASE WHEN %(failed)s THEN failures + 1 ELSE 0 END,
+                   failing_since = CASE WHEN %(failed)s THEN coalesce(failing_since, now()) END,
+                   admins_told = admins_told AND %(failed)s
+               WHERE id = %(id)s""",
+            {
+                "report": Jsonb(report.model_dump(mode="json")),
+                "failed": bool(report.failure),
+                "id": source_id,
+            },
         )
 
 

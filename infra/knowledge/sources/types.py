@@ -51,3 +51,7 @@ class CrawlLimits:
 
 class SourceUnavailable(VouchError):
     """The source cannot be listed at all. Its documents should stay."""
+
+
+class SourceGone(SourceUnavailable):
+    """The source itself is deleted, or closed to Vouch's account. Its documents must go."""

@@ -3,6 +3,7 @@
 from infra.localslack.api.arguments import Arguments
 from infra.localslack.directory import BOT, Json, Person, dm_of
 from infra.localslack.errors import ApiError
+from infra.localslack.surfaces import Message
 from infra.localslack.workspace import Workspace
 
 _TYPES = {"channel": "public_channel", "group": "private_channel", "im": "im"}
@@ -10,7 +11,8 @@ _TYPES = {"channel": "public_channel", "group": "private_channel", "im": "im"}
 
 def replies(workspace: Workspace, args: Arguments) -> Json:
     """The parent comes first, whatever the time range."""
-    root, *rest = workspace.thread_at(args.joined_channel(workspace).id, args["ts"])
+    thread = workspace.thread_at(args.joined_channel(workspace).id, args["ts"])
+    root, *rest = thread
     rest = [message for message in rest if not message.deleted]
     if root.deleted and not rest:
         raise ApiError("thread_not_found")
@@ -19,20 +21,31 @@ def replies(workspace: Workspace, args: Arguments) -> Json:
     wanted = [m for m in rest if oldest < float(m.ts) < latest or float(m.ts) in edges]
     page, paging = args.page([root, *wanted], default=1_000)
     messages = [m.wire(all_metadata=args.flag("include_all_metadata")) for m in page]
-    if page and page[0] is root and rest:
-        if root.deleted:
-            messages[0] = {"type": "message", "subtype": "tombstone", "ts": root.ts, "text": ""}
-        messages[0] |= {"thread_ts": root.ts, "reply_count": len(rest)}
+    if page and page[0] is root:
+        messages[0] = _as_parent(messages[0], thread)
     return {"messages": messages, **paging}
 
 
 def history(workspace: Workspace, args: Arguments) -> Json:
     """Newest first."""
     oldest = float(args.get("oldest") or 0)
-    posted = workspace.history(args.joined_channel(workspace).id)
-    page, paging = args.page([m for m in reversed(posted) if float(m.ts) > oldest], default=100)
-    messages = [m.wire(all_metadata=args.flag("include_all_metadata")) for m in page]
+    channel = args.joined_channel(workspace).id
+    threads = (workspace.threads[channel, root.ts] for root in reversed(workspace.roots[channel]))
+    wanted = [t for t in threads if float(t[0].ts) > oldest and not all(m.deleted for m in t)]
+    page, paging = args.page(wanted, default=100)
+    all_metadata = args.flag("include_all_metadata")
+    messages = [_as_parent(each[0].wire(all_metadata=all_metadata), each) for each in page]
     return {"messages": messages, **paging}
+
+
+def _as_parent(wire: Json, thread: list[Message]) -> Json:
+    """A thread's first message tells of its replies. If it is deleted, a tombstone does."""
+    root, *rest = thread
+    if not (rest := [message for message in rest if not message.deleted]):
+        return wire
+    if root.deleted:
+        wire = {"type": "message", "subtype": "tombstone", "ts": root.ts, "text": ""}
+    return wire | {"thread_ts": root.ts, "reply_count": len(rest), "latest_reply": rest[-1].ts}
 
 
 def conversation_info(workspace: Workspace, args: Arguments) -> Json:

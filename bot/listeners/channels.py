@@ -1,0 +1,29 @@
+"""Keeps the index in step with the channels that are sources."""
+
+from bot.jobs.reindex import request_refresh, request_sync
+from bot.listeners.interactions import Payload
+from bot.services import Services
+from infra.conversations.threads import Thread
+from infra.knowledge.sources.source_store import id_of
+
+# These change who may read all of a channel.
+_CLOSING = ("channel_convert_to_private", "channel_archive", "group_archive")
+
+
+async def follow(services: Services, event: Payload) -> None:
+    """Queue a new reading of the thread in which a message was posted, edited or deleted."""
+    me, subtype = services.identity, event.get("subtype")
+    message = event.get("message") or event.get("previous_message") or event
+    # Most of what Vouch hears can be no evidence, and costs no query here.
+    if event["type"] != "message" or event.get("channel_type") in ("im", "mpim"):
+        return
+    if message.get("bot_id") or f"<@{me.user_id}" in (event.get("text") or ""):
+        return
+    if not (source_id := await id_of(services.db, f"slack:{event['channel']}")):
+        return
+    async with services.db.transaction() as tx:
+        if subtype in _CLOSING:
+            await request_sync(tx, source_id)
+        else:
+            ts = message.get("thread_ts") or event.get("deleted_ts") or message["ts"]
+            await request_refresh(tx, source_id, Thread(event["channel"], ts).id)

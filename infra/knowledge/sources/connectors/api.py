@@ -1,0 +1,246 @@
+"""A service's HTTP API: credentials, the address guard, rate limits, retries and paging."""
+
+import asyncio
+import json
+import time
+from base64 import b64encode
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, contextmanager
+from http import HTTPStatus
+from typing import Any, Self
+
+import aiohttp
+from yarl import URL
+
+from infra import limits
+from infra.config.settings import Settings, tokens_in
+from infra.errors import VouchError
+from infra.knowledge.readers.document import Unreadable
+from infra.knowledge.readers.formats import TOO_LARGE
+from infra.knowledge.sources.changes import ContentUnavailable
+from infra.knowledge.sources.guard import Forbidden, Guard
+from infra.knowledge.sources.location import web_address
+from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.retry import retry, retry_after
+
+Json = dict[str, Any]
+
+TRIES = 6
+LONGEST_PAUSE_SECONDS = 120
+_REDIRECTS = 5
+_TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=15, sock_read=60)
+# These speak of the whole service, so the next document would fare no better. Notion has 529.
+_OUTAGES = (429, 502, 503, 529)
+
+
+class RequestFailed(ContentUnavailable):
+    """The message is a status or a cause. It never quotes the reply, which could hold anything."""
+
+    def __init__(self, reason: str, status: int | None = None, wait: int | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.wait = wait
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status is None or self.status == 429 or self.status >= 500
+
+
+class Denied(RequestFailed):
+    """It is gone, or closed to this account. Services do not tell which."""
+
+
+class Api:
+    """Requests to one base address. The credential goes to that origin and to no other."""
+
+    def __init__(
+        self,
+        base: str,
+        authorization: str | Callable[[], Awaitable[str]] | None,
+        guard: Guard | None,
+        *,
+        variable: str = "VOUCH_SOURCE_TOKENS",
+        headers: Mapping[str, str] | None = None,
+        pause: float = 0,
+        meaning: Callable[[aiohttp.ClientResponse, bytes], int] = lambda reply, _: reply.status,
+    ) -> None:
+        """Give an `authorization` only for a base that the operator has named.
+
+        `variable` is what to mend if it is refused. `pause` is the least time between requests.
+        `meaning` gives the status that a reply stands for, where a service has its own ways.
+        """
+        self._base = web_address(base)
+        self._authorization = authorization
+        self._guard = guard
+        self._variable = variable
+        self._headers = headers or {}
+        self._pause = pause
+        self._meaning = meaning
+        self._last_request = 0.0
+        self._stack = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        def session(**options: Any) -> Awaitable[aiohttp.ClientSession]:
+            # Cookies are not kept, since a jar would offer them to other ports and subdomains.
+            jar, agent = aiohttp.DummyCookieJar(), {"User-Agent": "Vouch"}
+            return self._stack.enter_async_context(
+                aiohttp.ClientSession(cookie_jar=jar, headers=agent, timeout=_TIMEOUT, **options)
+            )
+
+        self._anywhere = self._public = await session(trust_env=True)
+        if self._guard:
+            # No proxy here: it would resolve names itself, out of the guard's sight.
+            connector = aiohttp.TCPConnector(resolver=self._guard.resolver())
+            self._public = await session(connector=connector)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def json(self, path: str, query: Json | None = None, *, post: bool = False) -> Json:
+        """With `post`, the query travels as a JSON body."""
+        try:
+            reply = json.loads(await self.download(path, query, post=post))
+        except (ValueError, Unreadable):
+            reply = None
+        if not isinstance(reply, dict):
+            raise RequestFailed("the reply is not the API's; a sign-in page, perhaps", 200)
+        return reply
+
+    async def pages(
+        self,
+        path: str,
+        query: Json,
+        following: Callable[[Json, Json], Json | None],
+        *,
+        post: bool = False,
+    ) -> AsyncIterator[Json]:
+        """Each page of a listing, to its end: a short or empty page does not end it.
+
+        `following` takes a page and its query, and gives what the next query changes, or None.
+        """
+        asked = set()
+        while repr(query) not in asked:
+            asked.add(repr(query))
+            yield (page := await self.json(path, query, post=post))
+            if not (changes := following(page, query)):
+                return
+            query = query | changes
+        raise RequestFailed("its pages go round in a circle", 200)
+
+    async def download(self, path: str, query: Json | None = None, *, post: bool = False) -> bytes:
+        """Raises RequestFailed for this request's trouble, SourceUnavailable for the service's."""
+        url = URL(f"{str(self._base).rstrip('/')}/{path.lstrip('/')}")
+        if query and not post:
+            url = url.update_query(query)
+        try:
+            return await patiently(lambda: self._follow(url, query if post else None))
+        except RequestFailed as error:
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                raise self.refusal() from None
+            if error.status in _OUTAGES or isinstance(
+                error.__cause__, aiohttp.ClientConnectorError
+            ):
+                raise SourceUnavailable(
+                    f"{self._base.host} is busy or out of reach ({error}). The next sync goes on."
+                ) from error
+            raise
+
+    def refusal(self) -> SourceUnavailable:
+        return SourceUnavailable(
+            f"{self._base.host} does not accept the credential. It may be missing or expired: "
+            f"an operator can mend {self._variable}."
+        )
+
+    async def _follow(self, url: URL, body: Json | None) -> bytes:
+        await asyncio.sleep(self._last_request + self._pause - time.monotonic())
+        self._last_request = time.monotonic()
+        for _ in range(1 + _REDIRECTS):
+            is_home = url.origin() == self._base.origin()
+            with _translated_errors(is_home):
+                response, data = await self._request(url, body, is_home)
+            if response.status not in (301, 302, 303, 307, 308):
+                status = self._meaning(response, data) if is_home else response.status
+                if status == HTTPStatus.OK:
+                    return data
+                if status == HTTPStatus.UNAUTHORIZED and not is_home:
+                    status = HTTPStatus.FORBIDDEN
+                failure = Denied if status in (403, 404) else RequestFailed
+                raise failure(f"HTTP {status}", status, retry_after(response.headers))
+            try:
+                url, body = url.join(URL(response.headers["Location"], encoded=True)), None
+                web_address(str(url))
+            except (KeyError, ValueError, VouchError):
+                raise RequestFailed("it redirects to no web address", response.status) from None
+        raise RequestFailed("too many redirects", HTTPStatus.FOUND)
+
+    async def _request(
+        self, url: URL, body: Json | None, is_home: bool
+    ) -> tuple[aiohttp.ClientResponse, bytes]:
+        session, headers = self._anywhere, dict(self._headers if is_home else {})
+        if is_home and (given := self._authorization):
+            headers["Authorization"] = given if isinstance(given, str) else await given()
+        elif self._guard and not self._guard.allows(url):
+            self._guard.check_literal(url)
+            session = self._public
+        method = "GET" if body is None else "POST"
+        async with session.request(
+            method, url, json=body, headers=headers, allow_redirects=False
+        ) as response:
+            data = bytearray()
+            async for chunk in response.content.iter_any():
+                data += chunk
+                if len(data) > limits.DOCUMENT_BYTES:
+                    raise Unreadable(TOO_LARGE)
+            return response, bytes(data)
+
+
+async def patiently(request: Callable[[], Awaitable[bytes]]) -> bytes:
+    """Wait out rate limits and passing faults."""
+    return await retry(
+        request,
+        tries=TRIES,
+        when=lambda error: (
+            isinstance(error, RequestFailed)
+            and error.may_pass
+            and (error.wait or 0) <= LONGEST_PAUSE_SECONDS
+        ),
+        pause_asked=lambda error: error.wait if isinstance(error, RequestFailed) else None,
+        longest_pause=LONGEST_PAUSE_SECONDS,
+    )
+
+
+@contextmanager
+def _translated_errors(is_home: bool) -> Iterator[None]:
+    try:
+        yield
+    except Forbidden as error:
+        raise RequestFailed(str(error).rstrip("."), HTTPStatus.FOUND) from None
+    except TimeoutError:
+        raise RequestFailed("no answer in time") from None
+    except (aiohttp.ClientError, OSError, UnicodeError) as error:
+        is_tls = isinstance(error, aiohttp.ClientSSLError)
+        reason = "its TLS certificate is not trusted" if is_tls else "the connection failed"
+        # Only this cause is kept: the others may carry the request's headers into a log.
+        is_down = is_home and isinstance(error, aiohttp.ClientConnectorError)
+        raise RequestFailed(reason, 495 if is_tls else None) from (error if is_down else None)
+
+
+@contextmanager
+def finding_root(advice: str) -> Iterator[None]:
+    """Around the request for the source itself. If that is refused, its documents must go."""
+    try:
+        yield
+    except Denied as error:
+        raise SourceGone(advice) from error
+
+
+def token_for(settings: Settings, address: str) -> str | None:
+    """The token that VOUCH_SOURCE_TOKENS holds for the longest prefix of this address."""
+    tokens, url = tokens_in(settings.source_tokens), web_address(address)
+    holding = (prefix for prefix in tokens if Guard([prefix]).allows(url))
+    return tokens.get(max(holding, key=len, default=""))
+
+
+def basic(user: str, password: str) -> str:
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
