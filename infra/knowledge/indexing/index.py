@@ -100,7 +100,10 @@ class Index:
 
     async def keep_up(self) -> None:
         """Follow the log until cancelled. Neither index waits for the other."""
-        await asyncio.gather(*map(self._keep_up, (self.keywords, self.vectors), self._first_rounds))
+        first, second = self._first_rounds
+        await asyncio.gather(
+            self._keep_up(self.keywords, first), self._keep_up(self.vectors, second)
+        )
 
     async def settle(self) -> None:
         """Give `keep_up` a moment for its first round."""
