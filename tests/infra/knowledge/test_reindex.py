@@ -90,6 +90,21 @@ async def test_nothing_is_read_or_embedded_when_nothing_changed(library, monkeyp
     assert (before.documents, before.passages) == (1, 1)
 
 
+async def test_new_readers_read_each_file_again_and_embed_only_changed_text(library, monkeypatch):
+    knowledge = await library.indexed({"leave.md": LEAVE, "limit.md": "Up to $5001."})
+    read_again = []
+
+    async def read(_, name, data):
+        read_again.append(name)
+        return readers.read(name, data.replace(b"$5001", b"$500^1"))
+
+    monkeypatch.setattr(readers.Reader, "read", read)
+    monkeypatch.setattr(readers, "VERSION", readers.VERSION + 1)
+
+    assert (await knowledge.reindex()).embedded == 1
+    assert sorted(read_again) == ["leave.md", "limit.md"]
+
+
 async def test_a_file_read_in_part_is_indexed_and_named_in_every_report(library, monkeypatch):
     async def read(*_):
         return Document("Scan", [Section(("Page 1",), "Text.")], "1 of 2 pages are scanned")
