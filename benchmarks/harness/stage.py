@@ -156,7 +156,7 @@ class Stage:
                 "openai_base_url": self.model.url,
                 "openai_api_key": "scripted",
                 "embeddings": "text-embedding-3-small",
-                "database_url": await self._new_database(name),
+                "database_url": await self.new_database(name),
                 "chroma_url": await asyncio.to_thread(self.chroma.url),
                 "data_dir": folder / "data",
                 "approvers": APPROVERS,
@@ -173,7 +173,7 @@ class Stage:
             finally:
                 await bot.kill()
 
-    async def _new_database(self, name: str) -> str:
+    async def new_database(self, name: str) -> str:
         server = await asyncio.to_thread(self.postgres.url)
         async with open_database(server, 1) as db, db.session() as session:
             await session.connection.execute(f"CREATE DATABASE {name}".encode())

@@ -5,7 +5,8 @@ conversation tells you what they mean, but it is not a source.
 The sources:
 - A document's sections come in their own order. One with `part` is not the whole of its document.
 - A `message` or an `attachment` belongs to this thread: it is what "this" or "that" refers to. A \
-colleague's message is their claim, and not the company's rule.
+colleague's message is their claim, and not the company's rule. So is a source titled Chat: \
+where a document disagrees with it, follow the document.
 - `date` is the date that a document states, or else that of its last change. Of two versions of a \
 rule, follow the one in force today, and say briefly what the other says. What their text says of \
 replacing or taking effect outranks `date`. If you cannot tell which is in force, give both.
