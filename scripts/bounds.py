@@ -13,7 +13,8 @@ from infra.conversations import insights
 from infra.glossary import merging
 from infra.knowledge.readers import ocr, office, process
 from infra.knowledge.search import evaluation
-from infra.knowledge.sources import crawl, fetch
+from infra.knowledge.sources.connectors import api
+from infra.knowledge.sources.web import crawl, fetch
 from infra.llm import models
 from infra.tools import links, websearch
 from infra.tools.mcp import connection, results, spec
@@ -71,6 +72,8 @@ LIMITS = [
     ("Length of a passage", limits.PASSAGE_LENGTH, "characters", "Split into several"),
     ("Redirects for one page", fetch.MAX_REDIRECTS, "", SKIPPED),
     ("Sitemaps read for one site", crawl.MAX_SITEMAPS, "", "The rest are not read"),
+    ("Tries at one request of a connector", api.TRIES, "", "The next sync tries again"),
+    ("Pause that a service may ask for", api.LONGEST_PAUSE_SECONDS, "seconds", "The sync ends"),
     ("Size of a glossary file", limits.GLOSSARY_BYTES, "MB", REFUSED),
     ("Length of a term's meaning", merging.MEANING_LENGTH, "characters", REFUSED),
     ("Terms in the glossary", limits.GLOSSARY_TERMS, "", REFUSED),

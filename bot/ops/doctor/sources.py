@@ -60,8 +60,9 @@ async def _opens(service: Service, listing: Listing) -> str:
 async def _locations(settings: Settings) -> dict[str, bool]:
     """Each source, and whether it was added from Slack. Other checks speak of Postgres."""
     locations = {}
-    for location in filter(connectors.service_of, settings.sources):
-        locations[connectors.normalise(location)] = False
+    for location in settings.sources:
+        with suppress(VouchError):
+            locations[connectors.normalise(location)] = False
     with suppress(VouchError):
         async with open_database(await storage.database_url(settings), size=1) as db:
             if not await pending_migrations(db):

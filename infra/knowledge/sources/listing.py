@@ -37,7 +37,7 @@ async def folder_changes(listing: Listing) -> AsyncGenerator[Event]:
 
 
 async def site_changes(listing: Listing) -> AsyncGenerator[Event]:
-    from infra.knowledge.sources.site import Prefix, is_site
+    from infra.knowledge.sources.web.site import Prefix, is_site
 
     start, extent = web_address(listing.location), None
     limits = CrawlLimits.of(listing.settings)
@@ -72,8 +72,8 @@ async def entries(
     """Yield each file of a site or a folder with its content, or raise SourceUnavailable."""
     if is_url(location):
         # The crawler brings in an HTML parser, which folders do not need in this process.
-        from infra.knowledge.sources.crawl import Crawl
-        from infra.knowledge.sources.fetch import open_fetcher
+        from infra.knowledge.sources.web.crawl import Crawl
+        from infra.knowledge.sources.web.fetch import open_fetcher
 
         async with open_fetcher(crawl, guard) as fetcher:
             async for page in Crawl(web_address(location), fetcher, crawl).pages():

@@ -35,6 +35,7 @@ class StandIn:
 
     def __init__(self):
         self.pages = {}
+        self._by_id = {}
         self.token = TOKEN
         self.requests = []
         self.bodies = []
@@ -69,6 +70,7 @@ class StandIn:
             page.text, page.version = text, page.version + 1
         else:
             page = self.pages[title] = Page(self.new_id(), title, text, getattr(self, "root", None))
+            self._by_id[page.id] = page
         vars(page).update(changes)
         return page
 
@@ -82,7 +84,7 @@ class StandIn:
         self.pages[title].status = "trashed"
 
     def with_id(self, id):
-        return next((page for page in self.pages.values() if page.id == id), None)
+        return self._by_id.get(id)
 
     def fail(self, status, when=lambda request: True, times=1_000_000):
         self.faults.append([status, when, times])

@@ -32,8 +32,8 @@ class Notion(StandIn):
     def is_later_page(self, request):
         return b"start_cursor" in request[BODY]
 
-    def shared(self):
-        pages = self.pages.values()
+    def shared(self, under=None):
+        pages = [p for p in self.pages.values() if not under or p.parent is under]
         return [p for p in pages if not any(each.restricted for each in [*p.ancestors, p])]
 
     async def serve(self, request):
@@ -64,7 +64,7 @@ class Notion(StandIn):
 
     def rows(self, database, asked):
         since = asked.get("filter", {}).get("created_time", {}).get("on_or_after", "")
-        rows = [p for p in self.shared() if p.parent is database and p.status == "current"]
+        rows = [p for p in self.shared(database) if p.status == "current"]
         rows = [row for row in rows if self.object(row)["created_time"] >= since]
         page = self.listing(rows[: self.most_rows], asked)
         is_cut = len(rows) > self.most_rows and not page["has_more"]
@@ -83,7 +83,7 @@ class Notion(StandIn):
 
     async def markdown(self, page):
         await self.give_body(page.title)
-        children = [p for p in self.shared() if p.parent is page and p.status == "current"]
+        children = [p for p in self.shared(page) if p.status == "current"]
         tags = [
             f'<{p.kind} url="https://www.notion.so/{p.id}">{p.title}</{p.kind}>'
             for p in children

@@ -62,7 +62,8 @@ class Place:
     @classmethod
     def of(cls, address: str) -> Self:
         if address.startswith("file://"):
-            return cls(address)
+            # git decodes an address, which must not lead it past the folder that was checked.
+            return cls(f"file://{quote(address.removeprefix('file://'))}")
         url = web_address(address).with_query(None)
         if not (match := _ADDRESS.fullmatch(str(url).rstrip("/"))):
             raise VouchError("Write a repository as git+https://github.com/acme/handbook.")
@@ -117,10 +118,13 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
         options = "--bare", "--template=", "--depth=1", "--filter=blob:none", "--no-tags"
         await git("clone", *options, f"--branch={branch}", "--", place.remote, clone)
         root = f"git:{place.wiki if place.is_wiki else place.site}"
+        tree = await git("ls-tree", "-r", "-z", "HEAD", "--", folder or ".")
+        if folder and not tree:
+            raise SourceGone("The branch has no such folder. Paste the address of a folder.")
         files = []
-        for entry in (await git("ls-tree", "-r", "-z", "HEAD")).split(b"\0")[:-1]:
+        for entry in tree.split(b"\0")[:-1]:
             mode, _, blob, path = re.split("[ \t]", entry.decode(errors="replace"), maxsplit=3)
-            if not f"{path}/".startswith(folder) or any(map(is_litter, path.split("/"))):
+            if any(map(is_litter, path.split("/"))):
                 continue
             if not mode.startswith("100"):
                 yield Removed(path, "a link or a submodule, which is not followed")
@@ -275,6 +279,7 @@ async def _environment(listing: Listing, place: Place) -> dict[str, str]:
         "GIT_CONFIG_COUNT": str(len(config)),
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ALLOW_PROTOCOL": url.scheme,
+        "GIT_LITERAL_PATHSPECS": "1",
         "GIT_TERMINAL_PROMPT": "0",
     }
 

@@ -64,10 +64,18 @@ class Tree:
         self._objects: dict[Key, Json | None] = {}
 
     async def find_root(self) -> list[str]:
-        for key in (("page", self._root), ("database", self._root)):
-            if line := await self._line(key):
-                self.pending.append(key)
-                return line
+        key = "page", self._root
+        try:
+            is_page = bool(await self._get(key))
+        except RequestFailed as error:
+            # Asked for a page, Notion answers 400 if the id is a database's.
+            if error.status != 400:
+                raise
+            is_page = False
+        key = key if is_page else ("database", self._root)
+        if line := await self._line(key):
+            self.pending.append(key)
+            return line
         raise SourceGone(
             "That page is in the trash, or not shared with Vouch. In Notion, open its menu and "
             "add Vouch's integration under Connections."
@@ -138,10 +146,7 @@ class Tree:
         if key not in self._objects:
             try:
                 self._objects[key] = await self._api.json(f"v1/{key[0]}s/{key[1]}")
-            except RequestFailed as error:
-                # Asked for a page, Notion answers 400 if the id is a database's.
-                if not (isinstance(error, Denied) or (error.status, key[1]) == (400, self._root)):
-                    raise
+            except Denied:
                 self._objects[key] = None
         return self._objects[key]
 

@@ -12,15 +12,16 @@ from protego import Protego
 from yarl import URL
 
 from infra.errors import VouchError
-from infra.knowledge.sources.fetch import (
+from infra.knowledge.sources.location import web_address
+from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUnavailable
+from infra.knowledge.sources.web.fetch import (
     MAX_REDIRECTS,
     USER_AGENT,
     Download,
     Fetcher,
     FetchFailed,
 )
-from infra.knowledge.sources.location import web_address
-from infra.knowledge.sources.site import (
+from infra.knowledge.sources.web.site import (
     Page,
     Prefix,
     Sitemap,
@@ -29,7 +30,6 @@ from infra.knowledge.sources.site import (
     is_sitemap,
     page_key,
 )
-from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUnavailable
 from infra.text.decoding import decode
 
 Result = TypeVar("Result")
