@@ -3,30 +3,52 @@
 from bot.commands.command import Command
 from bot.policy import Refusal
 from bot.services import Services
-from bot.views import blocks, indexing, modals
-from bot.views.blocks import Message, moment
+from bot.views import indexing, modals
+from bot.views.blocks import Message, escape, listing, messages, moment
 from infra.approvals import ledger
 from infra.conversations import preferences
+from infra.knowledge.knowledge import Status
 from infra.postgres import queue
+from infra.text.catalogue import retell, tr, trn
 
 
 async def status(services: Services, command: Command) -> list[Message]:
     if not await services.policy.is_trusted_person(command.user):
         raise Refusal("The status is for members of this workspace.")
     index, configured = await services.knowledge.status(), services.settings
-    indexed = f"indexed {moment(index.indexed_at)}" if index.indexed_at else "never indexed"
+    tools = ", ".join(retell(tool.spec.title) for tool in services.tools)
     lines = [
-        f"Documents: {index.documents:,}, in {index.passages:,} passages, {indexed}"
-        + (". A reindex is running." if index.reindexing else ""),
-        *(blocks.escape(line, 300) for line in indexing.work_in_hand(index)),
-        f"Answers: written by {configured.model}"
+        _size(index),
+        *(escape(line, 300) for line in indexing.work_in_hand(index)),
+        tr("Answers: written by {model}", model=escape(configured.model))
         if configured.has_model
-        else "Answers: quoted from the documents, with no model",
-        f"With approval: {', '.join(tool.spec.title for tool in services.tools) or 'nothing'}",
-        f"Open requests: {await ledger.count_undecided(services.db):,}",
-        f"Queued jobs: {(await queue.backlog(services.db)).jobs:,}",
+        else tr("Answers: quoted from the documents, with no model"),
+        tr("With approval: {tools}", tools=escape(tools, 2_000))
+        if tools
+        else tr("With approval: nothing"),
+        tr("Open requests: {count:,}", count=await ledger.count_undecided(services.db)),
+        tr("Queued jobs: {count:,}", count=(await queue.backlog(services.db)).jobs),
     ]
-    return blocks.notice("\n".join(lines))
+    return messages("\n".join(lines), listing(lines))
+
+
+def _size(index: Status) -> str:
+    if index.indexed_at:
+        line = trn(
+            "Documents: {documents:,}, in {count:,} passage, indexed {time}",
+            "Documents: {documents:,}, in {count:,} passages, indexed {time}",
+            index.passages,
+            documents=index.documents,
+            time=moment(index.indexed_at),
+        )
+    else:
+        line = trn(
+            "Documents: {documents:,}, in {count:,} passage, never indexed",
+            "Documents: {documents:,}, in {count:,} passages, never indexed",
+            index.passages,
+            documents=index.documents,
+        )
+    return f"{line}. {tr('A reindex is running.')}" if index.reindexing else line
 
 
 async def settings(services: Services, command: Command) -> list[Message]:

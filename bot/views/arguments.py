@@ -14,6 +14,7 @@ from bot.views.blocks import (
 )
 from infra.approvals.arguments import shown
 from infra.approvals.schema import Schema, as_json
+from infra.text.catalogue import tr
 
 _INLINE_LENGTH = 80
 
@@ -33,13 +34,13 @@ def listed(schema: Schema, text: str) -> list[Block]:
             blocks[-1]["elements"].append(element)
             room -= length
     if unset := [visible(name) for name in schema.properties if name not in given]:
-        blocks.append(context(f"Not set: {escape(', '.join(unset), 1_000)}"))
-    return blocks or [context("This tool takes no arguments.")]
+        blocks.append(context(tr("Not set: {names}", names=escape(", ".join(unset), 1_000))))
+    return blocks or [context(tr("This tool takes no arguments."))]
 
 
 def _argument(name: str, value: str, *, is_default: bool) -> list[Block]:
     label = spans(visible(name).replace("\n", "⟨U+000A⟩") or '""', bold=True)
-    note = spans(" (default)", italic=True) if is_default else []
+    note = spans(f" {tr('(default)')}", italic=True) if is_default else []
     if len(value) <= _INLINE_LENGTH and "\n" not in value:
         return [_element("section", [*label, *spans("  "), *spans(value, code=True), *note])]
     boxes = (_element("preformatted", spans(part)) for part in split_text(value, MESSAGE_LENGTH))

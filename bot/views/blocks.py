@@ -16,6 +16,7 @@ from urllib.parse import quote
 from bot.slack.ids import is_group, is_workflow
 from bot.views.actions import Button
 from infra.text import shorten
+from infra.text.catalogue import tr
 
 Block = dict[str, Any]
 
@@ -65,13 +66,13 @@ def mention(*ids: str) -> str:
 
 def _mention(id: str) -> str:
     if is_workflow(id):
-        return "A workflow"
+        return tr("A workflow")
     return f"<!subteam^{id}>" if is_group(id) else f"<@{id}>"
 
 
 def place(channel: str, private: bool) -> str:
     """Where something was asked, for people who may not be in it."""
-    return "a private conversation" if private else f"<#{channel}>"
+    return tr("a private conversation") if private else f"<#{channel}>"
 
 
 def link(url: str | None, label: str) -> str:
@@ -83,7 +84,9 @@ def link(url: str | None, label: str) -> str:
 
 
 def moment(at: datetime) -> str:
-    return f"{at.astimezone(UTC):%d %b %H:%M} UTC"
+    """A time as mrkdwn, which Slack shows in each reader's own zone and language."""
+    fallback = f"{at.astimezone(UTC):%d %b %H:%M} UTC"
+    return f"<!date^{at.timestamp():.0f}^{{date_short}} {{time}}|{fallback}>"
 
 
 def plain(text: str, length: int = TEXT_LENGTH) -> Block:
@@ -181,7 +184,7 @@ def messages(notification: str, blocks: Iterable[Block]) -> list[Message]:
             pages.append([])
         pages[-1].append(block)
     return [
-        {"text": _fitted(notification) if number == 0 else "(continued)", "blocks": page}
+        {"text": _fitted(notification) if number == 0 else tr("(continued)"), "blocks": page}
         for number, page in enumerate(pages)
     ]
 

@@ -26,15 +26,17 @@ from bot.views.blocks import (
 from infra import limits
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Request, ToolSpec
+from infra.text.catalogue import mark, retell, tr, trn
 
 _ERROR_TAIL = 1_500
+_ARGUMENTS = (mark("query"), mark("code"), mark("address"), mark("arguments"))
 _DECIDED = {
-    "approve": "Approved by {who}",
-    "edit": "Edited and approved by {who}",
-    "reject": "Rejected by {who}",
-    "respond": "Answered by {who}, so nothing was run",
-    "withdrawn": "Withdrawn by {who}",
-    "expired": "This request expired, so nothing was run",
+    "approve": mark("Approved by {who}."),
+    "edit": mark("Edited and approved by {who}."),
+    "reject": mark("Rejected by {who}."),
+    "respond": mark("Answered by {who}, so nothing was run."),
+    "withdrawn": mark("Withdrawn by {who}."),
+    "expired": mark("This request expired, so nothing was run."),
 }
 
 
@@ -48,17 +50,21 @@ def card(approval: Approval) -> list[Message]:
         *_description(approval.spec),
         *([] if approval.revision and not approval.decision else _repair(request)),
         *action(approval),
-        section(f"*Why:* {escape(request.reason, 2_000)}"),
-        context(f"Asked by {mention(approval.asker)}"),
+        section(tr("*Why:* {reason}", reason=escape(request.reason, 2_000))),
+        context(tr("Asked by {who}", who=mention(approval.asker))),
     ]
     if approval.decision:
         blocks += _outcome(approval, with_note=True)
     elif approval.confirmed:
-        withdraw = button("Withdraw", Button.WITHDRAW, approval.id)
-        waiting = "an approver" if _is_asked_directly(approval) else _yet_to_vote(approval)
+        withdraw = button(tr("Withdraw"), Button.WITHDRAW, approval.id)
+        waiting = (
+            tr("Waiting for an approver.")
+            if _is_asked_directly(approval)
+            else tr("Waiting for {who}.", who=_yet_to_vote(approval))
+        )
         blocks += [
             *votes(approval),
-            *listing([f"Waiting for {waiting}. {_deadline(approval)}"]),
+            *listing([f"{waiting} {_deadline(approval)}"]),
             choices(approval, withdraw),
         ]
     else:
@@ -68,13 +74,12 @@ def card(approval: Approval) -> list[Message]:
 
 def copy(approval: Approval) -> list[Message]:
     """An approver's own card: the action and the asker, and nothing else of the conversation."""
+    where = place(approval.channel, approval.private)
     blocks = [
         _title(approval),
         *_description(approval.spec),
         *action(approval),
-        context(
-            f"Asked by {mention(approval.asker)} in {place(approval.channel, approval.private)}"
-        ),
+        context(tr("Asked by {who} in {where}", who=mention(approval.asker), where=where)),
     ]
     if approval.decision:
         blocks += _outcome(approval, with_note=False)
@@ -87,16 +92,23 @@ def action(approval: Approval) -> list[Block]:
     """All that would run, to the letter. Once it is decided, what was first asked."""
     asked = approval.request.action if approval.decision else approval.action
     files = (
-        f"Reads the file {escape(visible(file.name), 300)} ({file.size:,} bytes)"
+        trn(
+            "Reads the file {name} ({count:,} byte)",
+            "Reads the file {name} ({count:,} bytes)",
+            file.size,
+            name=escape(visible(file.name), 300),
+        )
         for file in asked.files
     )
     # Among several approvers, an edit brings its own warnings.
     found = approval.warnings if asked == approval.action or approval.quorum == 1 else []
-    warnings = (f"⚠️ *This seems to hold {escape(each, 200)}.*" for each in found)
+    warnings = (
+        tr("⚠️ *This seems to hold {what}.*", what=escape(retell(each), 200)) for each in found
+    )
     return [
         *_text(approval.spec, asked.text),
         *listing([*files, *warnings]),
-        context(escape(approval.spec.terms)),
+        context(escape(retell(approval.spec.terms))),
     ]
 
 
@@ -105,14 +117,19 @@ def votes(approval: Approval) -> list[Block]:
     if approval.quorum <= 1:
         return []
     if not approval.voters:
-        return [section(f"*{approval.quorum} different people must approve.*")]
+        return [section(tr("*{count} different people must approve.*", count=approval.quorum))]
     lines = [
-        f"*Approved so far by {mention(*approval.voters)}. "
-        f"Approvals still needed: {approval.quorum - len(approval.voters)}.*"
+        tr(
+            "*Approved so far by {who}. Approvals still needed: {count}.*",
+            who=mention(*approval.voters),
+            count=approval.quorum - len(approval.voters),
+        )
     ]
     if approval.revision:
         editor = mention(approval.voters[0])
-        lines.insert(0, f"{editor} edited this, so any earlier approval no longer counts.")
+        lines.insert(
+            0, tr("{who} edited this, so any earlier approval no longer counts.", who=editor)
+        )
     return listing(lines)
 
 
@@ -122,11 +139,11 @@ def ballot(approval: Approval) -> str:
 
 
 def choices(approval: Approval, *more: Block) -> Block:
-    respond = [button("Respond", Button.RESPOND, approval.id)] if approval.quorum <= 1 else []
+    respond = [button(tr("Respond"), Button.RESPOND, approval.id)] if approval.quorum <= 1 else []
     return buttons(
-        button("Approve", Button.APPROVE, ballot(approval), "primary"),
-        button("Edit", Button.EDIT, approval.id),
-        button("Reject", Button.REJECT, approval.id, "danger"),
+        button(tr("Approve"), Button.APPROVE, ballot(approval), "primary"),
+        button(tr("Edit"), Button.EDIT, approval.id),
+        button(tr("Reject"), Button.REJECT, approval.id, "danger"),
         *respond,
         *more,
     )
@@ -135,18 +152,28 @@ def choices(approval: Approval, *more: Block) -> Block:
 def standing(approval: Approval) -> str:
     """How a request that is no longer open ended, as mrkdwn."""
     if not approval.quorum:
-        return "No approval is needed: the operator allows this tool."
+        return tr("No approval is needed: the operator allows this tool.")
     decision, voters = approval.decision or "expired", approval.voters
     if decision == "edit" and len(voters) > 1:
-        return f"Edited by {mention(voters[0])}, and approved by {mention(*voters)}."
+        return tr(
+            "Edited by {editor}, and approved by {who}.",
+            editor=mention(voters[0]),
+            who=mention(*voters),
+        )
     people = voters if decision == "approve" and voters else [approval.decided_by]
-    return _DECIDED[decision].format(who=mention(*people)) + "."
+    return tr(_DECIDED[decision], who=mention(*people))
 
 
 def reminder(approval: Approval) -> list[Message]:
-    who = "" if _is_asked_directly(approval) else f" {_yet_to_vote(approval)}"
-    text = f"Reminder{who}: a request from {mention(approval.asker)} still waits for a decision."
-    return messages("Reminder: a request still waits", listing([f"{text} {_deadline(approval)}"]))
+    sentence = (
+        mark("Reminder: a request from {asker} still waits for a decision.")
+        if _is_asked_directly(approval)
+        else mark("Reminder {who}: a request from {asker} still waits for a decision.")
+    )
+    text = tr(sentence, who=_yet_to_vote(approval), asker=mention(approval.asker))
+    return messages(
+        tr("Reminder: a request still waits"), listing([f"{text} {_deadline(approval)}"])
+    )
 
 
 def edited(approval: Approval) -> list[Message]:
@@ -154,20 +181,27 @@ def edited(approval: Approval) -> list[Message]:
     editor = approval.voters[0]
     others = () if _is_asked_directly(approval) else approval.approvers
     who = mention(*(id for id in others if id != editor))
-    text = f"{mention(editor)} edited the request above, and it needs approving as it is now."
-    return messages("A request was edited", listing([f"{who} {text}".strip()]))
+    text = tr(
+        "{who} edited the request above, and it needs approving as it is now.", who=mention(editor)
+    )
+    return messages(tr("A request was edited"), listing([f"{who} {text}".strip()]))
 
 
 def holding(approval: Approval) -> list[Message]:
-    text = "I will get to new messages here once the request above is decided."
-    withdraw = buttons(button("Withdraw request", Button.WITHDRAW, approval.id))
+    text = tr("I will get to new messages here once the request above is decided.")
+    withdraw = buttons(button(tr("Withdraw request"), Button.WITHDRAW, approval.id))
     return messages(text, [section(text), *([] if approval.decision else [withdraw])])
+
+
+def argument_name(spec: ToolSpec) -> str:
+    """What a tool's text is called."""
+    return tr(spec.argument) if spec.argument in _ARGUMENTS else spec.argument
 
 
 def _without_card(approval: Approval) -> list[Message]:
     """Nobody is asked, but the thread still sees the call."""
     blocks = [
-        section(f"*{escape(approval.spec.title)}*"),
+        section(f"*{escape(retell(approval.spec.title))}*"),
         *action(approval),
         context(standing(approval)),
     ]
@@ -183,7 +217,8 @@ def _description(spec: ToolSpec) -> list[Block]:
     if not spec.server or not spec.description:
         return []
     said = visible(" ".join(spec.description.split()))
-    return [{"type": "context", "elements": [plain(f"The server describes it as: {said}", 300)]}]
+    line = tr("The server describes it as: {description}", description=said)
+    return [{"type": "context", "elements": [plain(line, 300)]}]
 
 
 def _yet_to_vote(approval: Approval) -> str:
@@ -196,19 +231,21 @@ def _is_asked_directly(approval: Approval) -> bool:
 
 
 def _title(approval: Approval) -> Block:
-    attempt = approval.request.attempt
-    which_try = f" (try {attempt} of {limits.TRIES_PER_TURN})" if attempt else ""
-    return header(approval.spec.title + which_try)
+    title, attempt = retell(approval.spec.title), approval.request.attempt
+    if attempt:
+        most = limits.TRIES_PER_TURN
+        title = tr("{title} (try {number} of {most})", title=title, number=attempt, most=most)
+    return header(title)
 
 
 def _notification(approval: Approval) -> str:
-    state = standing(approval) if approval.decision else "Approval needed."
+    state = standing(approval) if approval.decision else tr("Approval needed.")
     summary = visible(approval.spec.summary(approval.action.text))
-    return f"{escape(approval.spec.title)}: {state}\n{escape(summary, 500)}"
+    return f"{escape(retell(approval.spec.title))}: {state}\n{escape(summary, 500)}"
 
 
 def _deadline(approval: Approval) -> str:
-    return f"Open until {moment(approval.expires_at)}."
+    return tr("Open until {time}.", time=moment(approval.expires_at))
 
 
 def _repair(request: Request) -> list[Block]:
@@ -221,24 +258,25 @@ def _repair(request: Request) -> list[Block]:
     )
     diff = [*difflib.unified_diff(before, after, lineterm="", n=2)][2:]
     return [
-        section("*The last try failed:*"),
+        section(tr("*The last try failed:*")),
         *literal(tail),
-        section("*What changed:*"),
-        *literal("\n".join(diff) or "Nothing"),
-        section("*The whole of it:*"),
+        section(tr("*What changed:*")),
+        *literal("\n".join(diff) or tr("Nothing")),
+        section(tr("*The whole of it:*")),
     ]
 
 
 def _confirmation(approval: Approval) -> list[Block]:
+    warning = tr(
+        "Approvers may not be able to see this conversation. If you send them the request, "
+        "they see your name and the {what} above with its file names, and nothing else.",
+        what=escape(argument_name(approval.spec)),
+    )
     return [
-        section(
-            "Approvers may not be able to see this conversation. If you send them the request, "
-            f"they see your name and the {escape(approval.spec.argument)} above with its file "
-            f"names, and nothing else. {_deadline(approval)}"
-        ),
+        section(f"{warning} {_deadline(approval)}"),
         buttons(
-            button("Send to approvers", Button.CONFIRM, approval.id, "primary"),
-            button("Withdraw", Button.WITHDRAW, approval.id),
+            button(tr("Send to approvers"), Button.CONFIRM, approval.id, "primary"),
+            button(tr("Withdraw"), Button.WITHDRAW, approval.id),
         ),
     ]
 
@@ -246,8 +284,10 @@ def _confirmation(approval: Approval) -> list[Block]:
 def _outcome(approval: Approval, *, with_note: bool) -> list[Block]:
     blocks = [section(f"*{standing(approval)}*")]
     if approval.action != approval.request.action:
-        lead = "In its place:" if approval.decision == "edit" else "It had been edited to:"
+        lead = tr("In its place:") if approval.decision == "edit" else tr("It had been edited to:")
         blocks += [context(lead), *_text(approval.spec, approval.action.text)]
     if approval.note and with_note and approval.decision != "edit":
-        blocks += quoted(approval.note)
+        # Only Vouch gives a reason for a withdrawal. Any other note is a person's.
+        is_own = approval.decision == "withdrawn"
+        blocks += quoted(retell(approval.note) if is_own else approval.note)
     return blocks

@@ -17,7 +17,7 @@ def modal(id: Modal, title: str, subject: str, blocks: Sequence[Block], submit: 
         "private_metadata": subject,
         "title": plain(title, 24),
         "submit": plain(submit, 24),
-        "close": plain("Cancel"),
+        "close": plain(tr("Cancel")),
         "blocks": [*blocks],
     }
 
@@ -27,7 +27,7 @@ def notice(mrkdwn: str) -> View:
         "type": "modal",
         "callback_id": Modal.NOTICE.value,
         "title": plain("Vouch"),
-        "close": plain("Close"),
+        "close": plain(tr("Close")),
         "blocks": [section(mrkdwn)],
     }
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from bot.views.blocks import TEXT_LENGTH, Block
 from bot.views.forms import field, text_box
+from infra.text.catalogue import tr
 
 FIRST_FIELD = "part-0"
 # Leaves room to type in each.
@@ -28,7 +29,12 @@ def fields(
     return [
         field(
             f"{name}-{number}",
-            f"{label}, part {number + 1} of {len(parts)}",
+            tr(
+                "{label}, part {number} of {count}",
+                label=label,
+                number=number + 1,
+                count=len(parts),
+            ),
             text_box(part.removesuffix("\n")),
             optional=True,
         )

@@ -14,6 +14,7 @@ from bot.views.forms import choice, field
 from infra.approvals.arguments import WHOLE, parse, shown
 from infra.approvals.schema import Json, Schema, as_json
 from infra.approvals.types import ToolSpec
+from infra.text.catalogue import retell, tr
 
 # A modal holds 100 blocks, and a select 100 options of 75 characters.
 _BLOCKS = 95
@@ -40,7 +41,7 @@ class _Argument:
 
     @property
     def label(self) -> str:
-        return visible(self.name).strip() or "Arguments"
+        return visible(self.name).strip() or tr("Arguments")
 
     def hint(self, how: str = "") -> str:
         return " ".join(f"{how} {self.schema.get('description', '')}".split())
@@ -122,7 +123,11 @@ class SchemaForm:
                     given[each.argument.name] = value
             except ValueError as error:
                 is_number = each.argument.schema.get("type") in ("number", "integer")
-                problem = "Write a number." if is_number else f"This is not valid JSON: {error}."
+                problem = (
+                    tr("Write a number.")
+                    if is_number
+                    else tr("This is not valid JSON: {error}.", error=error)
+                )
                 problems[each.argument.name] = problem
         whole = given.get(WHOLE) if self._is_whole else given
         text = self._spec.text_of(whole) if isinstance(whole, dict) else as_json(whole)
@@ -135,7 +140,8 @@ class SchemaForm:
         placed: dict[str, str] = {}
         for name, problem in problems.items():
             id = ids.get(name) or next(iter(ids.values()))
-            sentence = problem if name in ids or name == WHOLE else f"{name}: {problem}"
+            said = retell(problem)
+            sentence = said if name in ids or name == WHOLE else f"{name}: {said}"
             placed[id] = f"{placed.get(id, '')} {sentence}".strip()
         return placed
 
@@ -157,16 +163,16 @@ def _input(argument: _Argument, schema: Schema) -> _Select | _Box:
     if isinstance(items, dict) and schema.resolved(items).get("type") == "string":
         listed = [] if is_empty else value
         if all(isinstance(each, str) and _lines(each) == [each] for each in listed):
-            return _Box(argument, "\n".join(listed), _lines, "One on each line.")
+            return _Box(argument, "\n".join(listed), _lines, tr("One on each line."))
     return _json_box(argument)
 
 
 def _json_box(argument: _Argument) -> _Box:
     if argument.value is _UNSET:
-        return _Box(argument, "", parse, "As JSON.")
+        return _Box(argument, "", parse, tr("As JSON."))
     indented = as_json(argument.value, indent=2)
     text = indented if len(indented) <= _INDENTED_LENGTH else as_json(argument.value)
-    return _Box(argument, text, parse, "As JSON.")
+    return _Box(argument, text, parse, tr("As JSON."))
 
 
 def _lines(text: str) -> list[str]:
@@ -179,7 +185,7 @@ def _same(one: Any, other: Any) -> bool:
 
 
 def _option_label(value: Any) -> str:
-    return "Not set" if value is _UNSET else visible(shown(value))
+    return tr("Not set") if value is _UNSET else visible(shown(value))
 
 
 def _with_hint(block: Block, hint: str) -> Block:

@@ -6,7 +6,7 @@ is a context variable, set where a listener or a job learns who will read. Unset
 
 import gettext
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -20,11 +20,12 @@ from infra.text import Language
 if TYPE_CHECKING:
     from babel.messages import Catalog
 
-# Placeholders of these names hold a sentence of Vouch's own. Any other holds somebody's text.
-NESTED = ("problem", "cause", "limit", "advice")
-# Vouch writes nothing longer, and the time to match grows faster than the text.
+# Placeholders of these names hold words of Vouch's own. Any other holds somebody's text.
+_NESTED = ("problem", "cause", "limit", "what")
+_GAP = r"(?<=[.?]) (?=[A-Z`“])|; "
+# Vouch writes no longer line, and the time to match grows faster than the text.
 _LONGEST = 1_000
-_SENTENCE_END = re.compile(r"(?<=[.?])( )(?=\S)|(\n)")
+_MOST_SENTENCES = 4
 
 _language: ContextVar[Language] = ContextVar("language", default="en")
 
@@ -45,7 +46,7 @@ def spoken() -> Language:
 
 def tr(sentence: str, /, **values: object) -> str:
     """The sentence in the reader's language, with its `{placeholders}` filled."""
-    translated = _translations(spoken()).gettext(sentence)
+    translated = in_language(spoken(), sentence)
     return translated.format(**values) if values else translated
 
 
@@ -54,25 +55,27 @@ def trn(one: str, many: str, count: int, /, **values: object) -> str:
     return _translations(spoken()).ngettext(one, many, count).format(count=count, **values)
 
 
+def in_language(language: Language, sentence: str) -> str:
+    """The sentence's translation, with its placeholders unfilled."""
+    return _translations(language).gettext(sentence)
+
+
 def mark(sentence: str) -> str:
     """Enter a sentence in the catalogue, and leave it English: a constant, or text to be stored."""
     return sentence
 
 
-def retell(english: str) -> str:
+def retell(english: str, among: Container[str] | None = None) -> str:
     """Translate finished English, such as an error or a stored report. The unknown stays as it is.
 
-    Such text also goes to logs, the terminal and readers of other languages, so it is kept in
-    English, and recognised here by the catalogue's sentence that it was made from.
+    Such text also goes to logs, the terminal, models and readers of other languages, so it is kept
+    in English, and recognised here by the catalogue's sentences that it was made from. Where it
+    may as well be somebody's own words, `among` names the only sentences to look for.
     """
-    if spoken() == "en" or len(english) > _LONGEST:
+    if spoken() == "en":
         return english
-    if (whole := _recognised(english)) is not None:
-        return whole
-    for gap in _SENTENCE_END.finditer(english):
-        if (first := _recognised(english[: gap.start()])) is not None:
-            return first + gap[0] + retell(english[gap.end() :])
-    return english
+    lines = english.split("\n")
+    return "\n".join(line if len(line) > _LONGEST else _retold(line, among) for line in lines)
 
 
 @cache
@@ -95,11 +98,24 @@ def _translations(language: Language) -> gettext.NullTranslations:
     return gettext.GNUTranslations(compiled)
 
 
-def _recognised(english: str) -> str | None:
-    for pattern, translated in _patterns(spoken()):
-        if found := pattern.fullmatch(english):
+def _retold(line: str, among: Container[str] | None) -> str:
+    """Translate the longest run of sentences that is known, and go on after it."""
+    parts = re.split(f"({_GAP})", line)
+    told: list[str] = []
+    while parts:
+        for end in range(min(len(parts), 2 * _MOST_SENTENCES - 1), 0, -2):
+            if known := _recognised("".join(parts[:end]), among):
+                break
+        told += [known or parts[0], *parts[end : end + 1]]
+        parts = parts[end + 1 :]
+    return "".join(told)
+
+
+def _recognised(english: str, among: Container[str] | None) -> str | None:
+    for sentence, pattern, translated in _patterns(spoken()):
+        if (among is None or sentence in among) and (found := pattern.fullmatch(english)):
             values = {
-                name: retell(value) if name in NESTED else value
+                name: retell(value) if name in _NESTED else value
                 for name, value in found.groupdict().items()
             }
             return translated.format(**values)
@@ -107,22 +123,27 @@ def _recognised(english: str) -> str | None:
 
 
 @cache
-def _patterns(language: Language) -> list[tuple[re.Pattern[str], str]]:
-    """What each sentence looks like once filled, and its translation. The most exact is first."""
-    pairs = [
-        (english, message.string[0] if message.pluralizable else message.string)
-        for message in catalogue(language)
-        if message.id and message.string and "stored" in message.flags
-        for english in (message.id if message.pluralizable else [message.id])
-    ]
-    pairs.sort(key=lambda pair: -len(re.sub(r"\{.*?\}", "", pair[0])))
-    # The values arrive as text, already formatted.
-    return [(_pattern(english), re.sub(r":,\}", "}", str(korean))) for english, korean in pairs]
+def _patterns(language: Language) -> list[tuple[str, re.Pattern[str], str]]:
+    """Each sentence, what it looks like once filled, and its translation. The wordiest is first."""
+    known = []
+    for message in catalogue(language):
+        if message.id and message.string:
+            forms = [message.id] if isinstance(message.id, str) else message.id
+            translated = message.string if isinstance(message.string, str) else message.string[0]
+            # The values arrive as text, already formatted.
+            unformatted = re.sub(r"\{(\w+):.*?\}", r"{\1}", translated)
+            known += [(form, _pattern(form), unformatted) for form in forms]
+    return sorted(known, key=lambda each: -len(re.sub(r"\{.*?\}", "", each[0])))
 
 
 def _pattern(sentence: str) -> re.Pattern[str]:
-    parts = (
-        re.escape(words) + (f"(?P<{name}>.*?)" if name else "")
-        for words, name, _, _ in Formatter().parse(sentence)
-    )
-    return re.compile("".join(parts), re.DOTALL)
+    pattern = ""
+    for words, name, number_format, _ in Formatter().parse(sentence):
+        pattern += re.escape(words)
+        if name in _NESTED:
+            pattern += f"(?P<{name}>.+?)"
+        elif number_format or name == "number":
+            pattern += rf"(?P<{name}>[\d,.%]+)"
+        elif name:
+            pattern += f"(?P<{name}>(?:(?!{_GAP}).)+?)"
+    return re.compile(pattern)
