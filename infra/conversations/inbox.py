@@ -87,6 +87,7 @@ class InboxRow(Arrival):
     seconds: float
     asks: bool = False
     """It was put as a question when it arrived."""
+    deleted: bool = False
 
 
 async def accept(tx: Session, *arrivals: Arrival) -> bool:
@@ -186,7 +187,7 @@ async def retract(db: Queries, id: str) -> None:
         [id],
     )
     # Later turns would go on reading these.
-    await db.execute("UPDATE inbox SET forwards = '[]' WHERE id = %s", [id])
+    await db.execute("UPDATE inbox SET forwards = '[]', deleted = true WHERE id = %s", [id])
 
 
 async def forget_overheard(db: Queries) -> None:
