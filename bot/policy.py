@@ -17,6 +17,7 @@ from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
 from infra.errors import VouchError
 from infra.postgres.database import Queries
+from infra.text.catalogue import trn
 
 
 class Refusal(VouchError):
@@ -154,13 +155,23 @@ class Policy:
             hourly = min(hourly, limits.WORKFLOW_QUESTIONS_PER_HOUR)
         if load.questions_in_hour >= hourly:
             raise Refusal(
-                f"You have reached the limit of {hourly:,} questions an hour. "
-                "Please ask again later."
+                trn(
+                    "You have reached the limit of {count:,} question an hour. "
+                    "Please ask again later.",
+                    "You have reached the limit of {count:,} questions an hour. "
+                    "Please ask again later.",
+                    hourly,
+                )
             )
         if load.open_cards >= settings.open_cards_per_user:
             raise Refusal(
-                f"You have reached the limit of {settings.open_cards_per_user:,} open requests. "
-                "Withdraw one or wait for a decision, then ask again."
+                trn(
+                    "You have reached the limit of {count:,} open request. "
+                    "Withdraw one or wait for a decision, then ask again.",
+                    "You have reached the limit of {count:,} open requests. "
+                    "Withdraw one or wait for a decision, then ask again.",
+                    settings.open_cards_per_user,
+                )
             )
         self.require_budget(load)
 

@@ -12,6 +12,7 @@ from infra.errors import VouchError
 from infra.knowledge.sources import Guard, connectors, source_store
 from infra.knowledge.store.schedules import seconds_of
 from infra.knowledge.types import Audience
+from infra.text.catalogue import tr
 
 USAGE = (
     "[add LOCATION [#channel… | everyone] [base=URL] [every=1h] | remove SOURCE | confirm SOURCE]"
@@ -26,7 +27,10 @@ async def reindex(services: Services, command: Command) -> list[Message]:
         await audit.record(tx, "requested", actor=command.user, action="reindex", text=only or "")
         await request_reindex(tx, only, command.user, command.response_url)
     return blocks.notice(
-        f"Reindexing {source.name if source else 'all sources'}. A report follows."
+        tr(
+            "Reindexing {name}. A report follows.",
+            name=source.name if source else tr("all sources"),
+        )
     )
 
 
@@ -34,8 +38,8 @@ async def sources(services: Services, command: Command) -> list[Message]:
     match command.split():
         case ("" | "list", ""):
             listed = await source_store.list_sources(services.db)
-            lines = [indexing.source(each) for each in listed] or ["There are no sources yet."]
-            return blocks.messages("Sources", blocks.listing(lines))
+            lines = [indexing.source(each) for each in listed] or [tr("There are no sources yet.")]
+            return blocks.messages(tr("Sources"), blocks.listing(lines))
         case ("add", arguments) if arguments:
             return await _add(services, command, arguments)
         case ("remove", name) if name:
@@ -44,7 +48,9 @@ async def sources(services: Services, command: Command) -> list[Message]:
                 await audit.record(
                     tx, "removed", actor=command.user, action="source", text=source.location
                 )
-            return blocks.notice(f"Removed {source.name}. Its documents are no longer used.")
+            return blocks.notice(
+                tr("Removed {name}. Its documents are no longer used.", name=source.name)
+            )
         case ("confirm", name) if name:
             return await _confirm(services, command, as_typed(name))
     raise VouchError(f"Write /vouch sources {USAGE}.")
@@ -64,10 +70,16 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
         await audit.record(tx, "added", actor=command.user, action="source", text=text)
         await request_reindex(tx, source.location, command.user, command.response_url)
         opened = await source_store.sources_opened_by(tx, source)
-    added = f"Added {blocks.escape(source.name, 500)} for {indexing.audience(source.channels)}."
+    added = tr(
+        "Added {name} for {audience}.",
+        name=blocks.escape(source.name, 500),
+        audience=indexing.audience(source.channels),
+    )
     lines = [*indexing.caveats(source), *(indexing.opening(source, outer) for outer in opened)]
     warnings = [blocks.escape(line, 1_500) for line in lines]
-    return blocks.messages(added, [*map(blocks.section, [f"{added} A report follows.", *warnings])])
+    return blocks.messages(
+        added, [*map(blocks.section, [f"{added} {tr('A report follows.')}", *warnings])]
+    )
 
 
 async def _confirm(services: Services, command: Command, name: str) -> list[Message]:
@@ -77,7 +89,9 @@ async def _confirm(services: Services, command: Command, name: str) -> list[Mess
             tx, "confirmed", actor=command.user, action="source", text=source.location
         )
         await request_reindex(tx, source.location, command.user, command.response_url)
-    return blocks.notice(f"Removing the documents that {source.name} has lost. A report follows.")
+    return blocks.notice(
+        tr("Removing the documents that {name} has lost. A report follows.", name=source.name)
+    )
 
 
 def _parse(arguments: str) -> tuple[str, Audience | None, str | None, int | None]:

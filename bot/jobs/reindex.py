@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import structlog
 
+from bot.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.views import blocks, indexing
@@ -18,6 +19,7 @@ from infra.knowledge.sources import source_store
 from infra.knowledge.store import schedules, state
 from infra.postgres import queue
 from infra.postgres.database import DatabaseUnavailable, Session
+from infra.text.catalogue import mark, tr
 
 log = structlog.get_logger()
 
@@ -85,9 +87,10 @@ async def reindex(
     """Queue a sync of the source at that location, or of each source."""
     sources = [s for s in await source_store.list_sources(session) if only in (None, s.location)]
     run = uuid4().hex if admin and response_url else None
-    if run and response_url:
-        name = sources[0].name if len(sources) == 1 else "all sources"
-        await _show(services, response_url, [Progress(stage="reading", source=name)])
+    if admin and response_url:
+        async with speaking_to(services, admin):
+            name = sources[0].name if len(sources) == 1 else tr("all sources")
+            await _show(services, response_url, [Progress(stage="reading", source=name)])
     async with session.transaction() as tx:
         for source in sorted(sources, key=lambda source: source.channels is None):
             await request_sync(tx, source.id, run)
@@ -120,7 +123,7 @@ async def _sync_source(
         except Exception as error:
             log.error("reindex_failed", exc_info=error)
             is_plain = isinstance(error, VouchError)
-            failure = str(error) if is_plain else "The details are in Vouch's log."
+            failure = str(error) if is_plain else mark("The details are in Vouch's log.")
             report = SourceReport(location=source.location, failure=failure)
             await source_store.record_sync(session, source_id, report)
     if await schedules.needs_telling(session, source_id):
@@ -146,7 +149,8 @@ async def _tell_of_failure(services: Services, session: Session, source_id: int)
         for admin in await services.directory.users_in(services.settings.admins):
             with suppress(SlackError):
                 if await services.policy.is_admin(admin):
-                    await services.slack.tell(admin, **indexing.keeps_failing(source))
+                    async with speaking_to(services, admin):
+                        await services.slack.tell(admin, **indexing.keeps_failing(source))
                     await schedules.note_told(session, source_id)
 
 
@@ -160,7 +164,8 @@ async def _report(
         if shown == len(_PROGRESS_AT) or seconds < _PROGRESS_AT[shown]:
             raise queue.Postponed(min(seconds / 10, 5))
         syncs = await state.running_syncs(session)
-        await _show(services, of["url"], syncs or [Progress(stage="waiting")])
+        async with speaking_to(services, of["admin"]):
+            await _show(services, of["url"], syncs or [Progress(stage="waiting")])
         lock = f"job:report:{of['run']}"
         await queue.enqueue(session, _REPORT, lock=lock, of=of, started=started, shown=shown + 1)
         return
@@ -171,8 +176,10 @@ async def _report(
         embedded=0,
         seconds=seconds,
     )
-    lines = [blocks.escape(line, 1_000) for line in indexing.report(report, _NAMES_IN_REPORT)]
-    for page in blocks.messages(lines[0], blocks.listing(lines)):
+    async with speaking_to(services, of["admin"]):
+        lines = [blocks.escape(line, 1_000) for line in indexing.report(report, _NAMES_IN_REPORT)]
+        pages = blocks.messages(lines[0], blocks.listing(lines))
+    for page in pages:
         await _tell(services, of["admin"], of["url"], page)
 
 

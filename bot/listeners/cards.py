@@ -16,10 +16,11 @@ from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Decision
 from infra.conversations import audit
+from infra.text.catalogue import mark, tr
 
-_EDITED_MEANWHILE = "The request was edited meanwhile. Please read it again, then decide."
-_VOTED = "Your approval is already counted. It takes someone else now."
-_NO_RESPONSE = "This request takes several people, so one person cannot answer in its place."
+_EDITED_MEANWHILE = mark("The request was edited meanwhile. Please read it again, then decide.")
+_VOTED = mark("Your approval is already counted. It takes someone else now.")
+_NO_RESPONSE = mark("This request takes several people, so one person cannot answer in its place.")
 
 
 async def approve(services: Services, click: Click) -> None:
@@ -83,7 +84,7 @@ async def _undecided(services: Services, id: str, user: str) -> Approval:
         raise Refusal("This request no longer exists, so your click did nothing.")
     if approval.decision:
         await ledger.record(services.db, approval, "refused", user, f"already {approval.decision}")
-        raise TooLate(f"{card.standing(approval)} Your click changed nothing.")
+        raise TooLate(f"{card.standing(approval)} {tr('Your click changed nothing.')}")
     return approval
 
 

@@ -10,13 +10,21 @@ from slack_bolt.async_app import AsyncAck
 
 from bot.commands import erasure, general, glossary, lists, sources
 from bot.commands.command import CANCEL, Command
-from bot.listeners.interactions import Click, Handlers, Listener, Payload, ends_in_time, explain
+from bot.listeners.interactions import (
+    Click,
+    Handlers,
+    Listener,
+    Payload,
+    ends_in_time,
+    explain,
+    in_their_language,
+)
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.views import blocks
 from bot.views.actions import Button
 from bot.views.blocks import Message, escape, listing, messages, section
-from infra.text.catalogue import tr
+from infra.text.catalogue import mark, tr
 
 log = structlog.get_logger()
 
@@ -31,12 +39,14 @@ class Subcommand:
 
 async def _help(services: Services, command: Command) -> list[Message]:
     lines = [
-        "Mention me with a question, or send me a direct message. I answer from the team's "
-        "documents and cite them. Follow-ups in the thread need no mention. I ask an approver "
-        "before I search the web or run code.",
+        tr(
+            "Mention me with a question, or send me a direct message. I answer from the team's "
+            "documents and cite them. Follow-ups in the thread need no mention. I ask an approver "
+            "before I search the web or run code."
+        ),
         *(
-            f"• `/vouch {escape(f'{word} {each.usage}'.strip())}`: {each.purpose}"
-            + (" (admins)" if each.for_admins else "")
+            f"• `/vouch {escape(f'{word} {each.usage}'.strip())}`: {tr(each.purpose)}"
+            + (f" {tr('(admins)')}" if each.for_admins else "")
             for word, each in SUBCOMMANDS.items()
         ),
     ]
@@ -44,18 +54,24 @@ async def _help(services: Services, command: Command) -> list[Message]:
 
 
 SUBCOMMANDS = {
-    "help": Subcommand(_help, "", "this list"),
-    "status": Subcommand(general.status, "", "what is indexed, and what is switched on"),
-    "settings": Subcommand(general.settings, "", "your language, answer length and model"),
-    "term": Subcommand(glossary.term, "WORD", "the standard term for a word, and its meaning"),
-    "reindex": Subcommand(sources.reindex, "[source]", "read the sources again", True),
-    "sources": Subcommand(sources.sources, sources.USAGE, "list, add or remove sources", True),
-    "glossary": Subcommand(glossary.glossary, glossary.USAGE, "the glossary as CSV", True),
-    "topics": Subcommand(lists.topics, "[add|remove TOPIC]", "topics that go to a person", True),
-    "outsiders": Subcommand(
-        lists.outsiders, "[add|remove @guest|#channel]", "who is treated as a member", True
+    "help": Subcommand(_help, "", mark("this list")),
+    "status": Subcommand(general.status, "", mark("what is indexed, and what is switched on")),
+    "settings": Subcommand(general.settings, "", mark("your language, answer length and model")),
+    "term": Subcommand(
+        glossary.term, "WORD", mark("the standard term for a word, and its meaning")
     ),
-    "erase": Subcommand(erasure.erase, "@person|THREAD_LINK", "erase conversations", True),
+    "reindex": Subcommand(sources.reindex, "[source]", mark("read the sources again"), True),
+    "sources": Subcommand(
+        sources.sources, sources.USAGE, mark("list, add or remove sources"), True
+    ),
+    "glossary": Subcommand(glossary.glossary, glossary.USAGE, mark("the glossary as CSV"), True),
+    "topics": Subcommand(
+        lists.topics, "[add|remove TOPIC]", mark("topics that go to a person"), True
+    ),
+    "outsiders": Subcommand(
+        lists.outsiders, "[add|remove @guest|#channel]", mark("who is treated as a member"), True
+    ),
+    "erase": Subcommand(erasure.erase, "@person|THREAD_LINK", mark("erase conversations"), True),
 }
 
 
@@ -71,7 +87,7 @@ def on_command(services: Services) -> Listener:
         except SlackError as error:
             log.warning("command_reply_lost", reason=str(error))
 
-    return listen
+    return in_their_language(services, listen)
 
 
 async def confirm(services: Services, click: Click) -> None:
@@ -98,7 +114,9 @@ async def _run(services: Services, body: Payload) -> list[Message]:
 async def _dispatch(services: Services, word: str, command: Command) -> list[Message]:
     subcommand = SUBCOMMANDS.get(word.lower() or "help")
     if subcommand is None:
-        return blocks.notice(f"I have no command called {word}. /vouch help lists them.")
+        return blocks.notice(
+            tr("I have no command called {word}. /vouch help lists them.", word=word)
+        )
     try:
         if subcommand.for_admins:
             await services.policy.require_admin(command.user, word.lower())

@@ -10,6 +10,7 @@ import structlog
 from slack_bolt.async_app import AsyncAck
 
 from bot.home.publish import publish_home
+from bot.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.views import forms
@@ -18,12 +19,13 @@ from bot.views.blocks import escape, section
 from infra.errors import VouchError
 from infra.postgres.database import DatabaseUnavailable
 from infra.text import storable
+from infra.text.catalogue import mark, retell, tr
 
 log = structlog.get_logger()
 
 # Slack waits three seconds. A slower result follows by itself.
 ACKNOWLEDGE_SECONDS = 2
-_STILL_WORKING = "Not stored yet: I am still working on it. The result will show here."
+_STILL_WORKING = mark("Not stored yet: I am still working on it. The result will show here.")
 
 Payload = dict[str, Any]
 Listener = Callable[..., Awaitable[None]]
@@ -87,11 +89,22 @@ def _is_meant_for_them(error: Exception) -> bool:
 def explain(error: Exception) -> str:
     """The one error boundary of listeners: mrkdwn for the person, a traceback for the log."""
     if _is_meant_for_them(error):
-        return str(error) if isinstance(error, TooLate) else escape(str(error))
+        said = retell(str(error))
+        return said if isinstance(error, TooLate) else escape(said)
     log.error("interaction_failed", exc_info=error)
     if isinstance(error, SlackError):
-        return "Slack did not answer me, so nothing was changed. Please try again."
-    return "Something went wrong on my side, and that was not stored. Please try again."
+        return tr("Slack did not answer me, so nothing was changed. Please try again.")
+    return tr("Something went wrong on my side, and that was not stored. Please try again.")
+
+
+def in_their_language(services: Services, listen: Listener) -> Listener:
+    """The listener, speaking the language of whoever clicked, submitted or sent the command."""
+
+    async def translated(ack: AsyncAck, body: Payload) -> None:
+        async with speaking_to(services, body.get("user_id") or body["user"]["id"]):
+            await listen(ack, body)
+
+    return translated
 
 
 def on_click(services: Services, handle: OnClick) -> Listener:
@@ -117,7 +130,7 @@ def on_click(services: Services, handle: OnClick) -> Listener:
         if home_page is not None:
             await publish_home(services, click.user, home_page)
 
-    return listen
+    return in_their_language(services, listen)
 
 
 def on_submit(services: Services, handle: OnSubmit) -> Listener:
@@ -138,15 +151,15 @@ def on_submit(services: Services, handle: OnSubmit) -> Listener:
         if await ends_in_time(running):
             await _acknowledge(ack, running.result())
         else:
-            await ack(response_action="update", view=forms.notice(_STILL_WORKING))
+            await ack(response_action="update", view=forms.notice(tr(_STILL_WORKING)))
             result = await running
-            late = result if isinstance(result, dict) else forms.notice(str(result or "Done."))
+            late = result if isinstance(result, dict) else forms.notice(str(result or tr("Done.")))
             with suppress(SlackError):
                 await services.slack.views_update(view_id=submission.view_id, view=late)
         if from_home:
             await publish_home(services, submission.user, home_page)
 
-    return listen
+    return in_their_language(services, listen)
 
 
 async def ends_in_time(running: asyncio.Task[Any]) -> bool:
@@ -175,7 +188,8 @@ async def _submit(
 
 async def _acknowledge(ack: AsyncAck, result: forms.View | str | InvalidField) -> None:
     if isinstance(result, InvalidField):
-        await ack(response_action="errors", errors=result.problems)
+        problems = {name: retell(problem) for name, problem in result.problems.items()}
+        await ack(response_action="errors", errors=problems)
     elif isinstance(result, dict):
         await ack(response_action="update", view=result)
     elif result:

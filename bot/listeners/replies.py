@@ -13,8 +13,9 @@ from infra.conversations import closing, feedback, handoffs, inbox, outbox, rete
 from infra.conversations.inbox import Arrival, InboxRow
 from infra.postgres import queue
 from infra.postgres.database import Session
+from infra.text.catalogue import mark, trn
 
-_ERASED = "That conversation has been erased. Please ask again."
+_ERASED = mark("That conversation has been erased. Please ask again.")
 
 
 async def retry(services: Services, click: Click) -> None:
@@ -101,7 +102,13 @@ async def _rewindable(services: Services, id: str, user: str) -> InboxRow:
     base = turn.base_checkpoint
     if base and not await retention.has_checkpoint(services.db, turn.thread_id, base):
         reach = services.settings.rewind_turns
-        raise Refusal(f"I can go back {reach} turns, and this one is older. Please ask it again.")
+        raise Refusal(
+            trn(
+                "I can go back {count} turn, and this one is older. Please ask it again.",
+                "I can go back {count} turns, and this one is older. Please ask it again.",
+                reach,
+            )
+        )
     return turn
 
 

@@ -33,6 +33,8 @@ class Person:
     """Slack knows them, and not as a bot."""
     title: str = ""
     zone: tzinfo = UTC
+    locale: str = ""
+    """The language of their Slack, as ko-KR."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Directory:
             # The intake hears only those that the operator has listed.
             return Person("A workflow", outsider=False)
         try:
-            user = (await self._slack.users_info(user=id))["user"]
+            user = (await self._slack.users_info(user=id, include_locale=True))["user"]
         except SlackRefused as refusal:
             if refusal.code in ("user_not_found", "user_not_visible"):
                 return Person(id, outsider=True)
@@ -89,6 +91,7 @@ class Directory:
             human=not user.get("is_bot"),
             title=clean(profile.get("title") or ""),
             zone=timezone(offset, user.get("tz") or "UTC"),
+            locale=user.get("locale") or "",
         )
 
     async def _channel(self, id: str) -> Channel:

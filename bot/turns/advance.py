@@ -2,11 +2,13 @@
 
 import structlog
 
+from bot import language
 from bot.services import Services
 from bot.turns.delivery import deliver_now
 from bot.turns.step import Step
 from infra.conversations import agenda, inbox, retention
 from infra.postgres.database import Session
+from infra.text.catalogue import speaking
 
 
 async def advance(services: Services, session: Session, thread_id: str) -> None:
@@ -24,6 +26,7 @@ async def advance(services: Services, session: Session, thread_id: str) -> None:
                     session, thread_id, services.settings.rewind_turns
                 )
             return
-        with structlog.contextvars.bound_contextvars(turn_id=turn.id):
+        read = await language.of_conversation(services, session, thread_id, turn.author, turn.text)
+        with structlog.contextvars.bound_contextvars(turn_id=turn.id), speaking(read):
             if not await Step(services, session, turn).take():
                 return

@@ -2,12 +2,14 @@
 
 from uuid import uuid4
 
+from bot.language import of_thread
 from bot.services import Services
 from bot.views import blocks, reply, trouble
 from infra.conversations import closing, inbox, outbox
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
-from infra.postgres.database import Session
+from infra.postgres.database import Queries, Session
+from infra.text.catalogue import speaking, tr
 
 _NOTICE = "undelivered"
 
@@ -32,9 +34,10 @@ async def close_card(
 
 async def close_and_tell(services: Services, thread_id: str, name: str, reason: str) -> None:
     """Close a card that cannot show the reason itself."""
+    notice = await _notice(services, services.db, thread_id, reason)
     async with services.db.transaction() as tx:
         if await close_card(services, tx, thread_id, name, reason):
-            await outbox.put(tx, thread_id, f"closed:{name}", blocks.notice(reason))
+            await outbox.put(tx, thread_id, f"closed:{name}", notice)
 
 
 async def close_if_card(services: Services, thread_id: str, deleted_ts: str) -> None:
@@ -46,10 +49,11 @@ async def close_if_card(services: Services, thread_id: str, deleted_ts: str) -> 
 
 async def close_undrawable(services: Services, session: Session, thread_id: str) -> None:
     """Put a plain notice in place of the cards that could not be drawn."""
+    notice = await _notice(services, session, thread_id, trouble.UNDRAWABLE)
     async with session.transaction() as tx:
         for name in await closing.stale_cards(tx, thread_id):
             await close_card(services, tx, thread_id, name, trouble.UNDRAWABLE)
-            await outbox.replace_all(tx, thread_id, name, blocks.notice(trouble.UNDRAWABLE))
+            await outbox.replace_all(tx, thread_id, name, notice)
         await closing.mark_drawn(tx, thread_id)
 
 
@@ -89,3 +93,10 @@ async def give_up_on_post(session: Session, post: Post, reason: str) -> None:
 async def remove_draft(session: Session, post: Post) -> None:
     """Delete the draft that a post could not replace. The post is then sent as a new message."""
     await outbox.hand_over_draft(session, post, uuid4().hex)
+
+
+async def _notice(
+    services: Services, db: Queries, thread_id: str, sentence: str
+) -> list[blocks.Message]:
+    with speaking(await of_thread(services, db, thread_id)):
+        return blocks.notice(tr(sentence))

@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from bot.language import of_thread
 from bot.services import Services
 from bot.slack import files as slack_files
 from bot.slack.client import (
@@ -29,6 +30,7 @@ from infra.conversations.threads import Thread
 from infra.postgres import queue
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
+from infra.text.catalogue import speaking
 
 log = structlog.get_logger()
 
@@ -64,7 +66,7 @@ async def deliver_now(services: Services, session: Session, thread_id: str, *, c
 
 async def _redraw(services: Services, session: Session, thread_id: str) -> None:
     try:
-        await redraw(session, thread_id)
+        await redraw(session, thread_id, services)
     except DatabaseUnavailable:
         raise
     except Exception as error:
@@ -123,7 +125,8 @@ class Sender:
             reason = str(error) if is_slacks else type(error).__name__
             log.warning("delivery_failed", post=post.key, reason=reason, exc_info=not is_slacks)
             if await self._is_hopeless(post, error):
-                await dead_ends.give_up_on_post(self._session, post, reason)
+                with speaking(await of_thread(self._services, self._session, post.thread_id)):
+                    await dead_ends.give_up_on_post(self._session, post, reason)
                 return 0
             await outbox.count_failure(self._session, post.id)
             return backoff(post.failures)
@@ -273,4 +276,4 @@ class Sender:
         if payload := (message.get("metadata") or {}).get("event_payload"):
             return bool(payload.get("post") == post.id)
         # A stream has no metadata until it is finished.
-        return post.was_draft and reply.DRAFT_LABEL in str(message)
+        return post.was_draft and reply.is_draft(message)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.language import fixed_for
 from bot.services import Services
 from bot.slack.ids import is_workflow
 from bot.turns.material.gathering import files_of, gather, question_of
@@ -63,7 +64,7 @@ async def context_for(
     uses = Uses(any(tool.spec.name == CODE for tool in tools), services.models, model)
     return RunContext(
         executor=LedgerExecutor(session, turn.thread_id, tools),
-        language=chosen.language,
+        language=fixed_for(services, turn.thread_id) or chosen.language,
         length=chosen.length,
         model=model,
         has_experts=reaches_people and await services.policy.has_expert(),

@@ -22,6 +22,7 @@ from infra.conversations.inbox import InboxRow
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session
+from infra.text.catalogue import mark, tr
 
 log = structlog.get_logger()
 
@@ -30,11 +31,11 @@ TICK_SECONDS = 0.7
 DRAFT_LENGTH = 3_000
 _RETIRED = {"method_deprecated", "deprecated_endpoint", "unknown_method"}
 _STATUS: dict[Stage, str] = {
-    "reading": "is searching the documents…",
-    "writing": "is writing…",
-    "checking": "is checking its answer…",
-    "searching": "is searching the web…",
-    "running": "is running it…",
+    "reading": mark("is searching the documents…"),
+    "writing": mark("is writing…"),
+    "checking": mark("is checking its answer…"),
+    "searching": mark("is searching the web…"),
+    "running": mark("is running it…"),
 }
 
 
@@ -66,7 +67,7 @@ class _Display:
         self._asker = turn.author
         self._thread = Thread.from_id(turn.thread_id)
         self.finished = asyncio.Event()
-        self._status, self._shown_status = "is thinking…", ""
+        self._status, self._shown_status = tr("is thinking…"), ""
         self._text, self._shown_text = "", ""
         self._documents: tuple[str, ...] = ()
         self._post: Post | None = None
@@ -75,8 +76,8 @@ class _Display:
 
     def receive(self, event: Progress | Draft) -> None:
         if isinstance(event, Progress):
-            share = f"is running it… {event.done:.0%} done"
-            self._status = share if event.done else _STATUS[event.stage]
+            share = tr("is running it… {share:.0%} done", share=event.done)
+            self._status = share if event.done else tr(_STATUS[event.stage])
         else:
             self._text, self._documents = event.text[:DRAFT_LENGTH], event.documents
 

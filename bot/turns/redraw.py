@@ -1,7 +1,10 @@
 """Draw again the cards whose rows have changed. All copies of a card change together."""
 
+import asyncio
 from collections.abc import Sequence
 
+from bot import language
+from bot.services import Services
 from bot.views import card, handoff, withheld
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
@@ -10,49 +13,83 @@ from infra.conversations.handoffs import Handoff
 from infra.conversations.outbox import Guard
 from infra.knowledge.search.access import MEMBERS
 from infra.postgres.database import Session
+from infra.text import Language
+from infra.text.catalogue import speaking
 
 
-async def redraw(session: Session, thread_id: str) -> None:
+async def redraw(session: Session, thread_id: str, services: Services | None = None) -> None:
+    """The thread's card is in its language, and each copy in its reader's. Without `services`,
+    nobody's language is known, and all is English."""
     async with session.transaction():
         for approval in await ledger.take_stale(session, thread_id):
-            await _draw_request(session, approval)
-        for each in await handoffs.take_stale(session, thread_id):
-            await _draw_handoff(session, each)
+            copies = approval.copies if approval.confirmed else []
+            readers = await _languages(services, session, thread_id, copies)
+            for recipient, read in readers.items():
+                with speaking(read):
+                    await _draw_request(
+                        session, approval, recipient, is_told=bool(recipient or not copies)
+                    )
+        for asked in await handoffs.take_stale(session, thread_id):
+            copies = asked.copies if asked.shared or not asked.private else []
+            readers = await _languages(services, session, thread_id, copies, asked)
+            for recipient, read in readers.items():
+                with speaking(read):
+                    await _draw_handoff(session, asked, recipient)
 
 
-async def _draw_request(tx: Session, approval: Approval) -> None:
+async def _languages(
+    services: Services | None,
+    tx: Session,
+    thread_id: str,
+    copies: Sequence[str],
+    asked: Handoff | None = None,
+) -> dict[str | None, Language]:
+    """By recipient. None is the thread, which may have moved on since a hand-off."""
+    if services is None:
+        return dict.fromkeys([None, *copies], "en")
+    shared = await (
+        language.of_conversation(services, tx, thread_id, asked.asker, asked.question)
+        if asked
+        else language.of_thread(services, tx, thread_id)
+    )
+    own = await asyncio.gather(*(language.of_person(services, tx, id) for id in copies))
+    return dict(zip([None, *copies], [shared, *own], strict=True))
+
+
+async def _draw_request(
+    tx: Session, approval: Approval, recipient: str | None, *, is_told: bool
+) -> None:
+    """`is_told`: approvers get their card here, so their notices come here too."""
     id, thread_id = approval.id, approval.thread_id
-    copies = approval.copies if approval.confirmed else []
     # A request from 0.1.0 does not say what it drew on.
     documents = [MEMBERS] if approval.request.documents is None else approval.request.documents
-    guard = Guard(asker=approval.asker, documents=documents, instead=withheld.request(approval))
-    await outbox.put(tx, thread_id, f"card:{id}", card.card(approval), guard=guard)
-    guard["instead"] = withheld.request(approval, is_copy=True)
-    for approver in copies:
-        await outbox.put(
-            tx, thread_id, f"card:{id}:{approver}", card.copy(approval), approver, guard
-        )
-    if approval.holds_messages:
-        await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval))
-    # A notice goes wherever the approvers got their card.
-    recipients: Sequence[str | None] = () if approval.decision else copies or (None,)
-    for recipient in (each for each in recipients if each not in approval.voters):
-        if approval.revision and approval.voters:
-            name = f"edited:{id}:{approval.revision}:{recipient}"
-            await outbox.put(tx, thread_id, name, card.edited(approval), recipient)
-        if approval.reminded:
-            name = f"reminder:{id}:{recipient}"
-            await outbox.put(tx, thread_id, name, card.reminder(approval), recipient)
+    instead = withheld.request(approval, is_copy=bool(recipient))
+    guard = Guard(asker=approval.asker, documents=documents, instead=instead)
+    if recipient:
+        name = f"card:{id}:{recipient}"
+        await outbox.put(tx, thread_id, name, card.copy(approval), recipient, guard)
+    else:
+        await outbox.put(tx, thread_id, f"card:{id}", card.card(approval), guard=guard)
+        if approval.holds_messages:
+            await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval))
+    if not is_told or approval.decision or recipient in approval.voters:
+        return
+    if approval.revision and approval.voters:
+        name = f"edited:{id}:{approval.revision}:{recipient}"
+        await outbox.put(tx, thread_id, name, card.edited(approval), recipient)
+    if approval.reminded:
+        name = f"reminder:{id}:{recipient}"
+        await outbox.put(tx, thread_id, name, card.reminder(approval), recipient)
 
 
-async def _draw_handoff(tx: Session, asked: Handoff) -> None:
+async def _draw_handoff(tx: Session, asked: Handoff, recipient: str | None) -> None:
     id, thread_id = asked.id, asked.thread_id
     guard = Guard(asker=asked.asker, documents=asked.documents, instead=withheld.handoff(asked))
+    if recipient:
+        name = f"handoff:{id}:{recipient}"
+        await outbox.put(tx, thread_id, name, handoff.copy(asked), recipient, guard)
+        return
     await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked), guard=guard)
-    for expert in asked.copies if asked.shared or not asked.private else []:
-        await outbox.put(
-            tx, thread_id, f"handoff:{id}:{expert}", handoff.copy(asked), expert, guard
-        )
     if asked.settled_by and asked.answer:
         await outbox.put(
             tx, thread_id, f"answer:{id}", handoff.answer(asked.settled_by, asked.answer)

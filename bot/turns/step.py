@@ -27,6 +27,7 @@ from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
 from infra.telemetry.metrics import TURNS
+from infra.text.catalogue import retell, tr
 
 log = structlog.get_logger()
 
@@ -70,7 +71,7 @@ class Step:
             log.warning("turn_postponed", exc_info=error)
             raise Postponed(backoff(self._turn.attempts)) from error
         except Refusal as refusal:
-            await self._end("refused", blocks.notice(str(refusal)))
+            await self._end("refused", blocks.notice(retell(str(refusal))))
         except Exception as error:
             log.error("turn_failed", exc_info=error)
             await self._give_up()
@@ -214,7 +215,7 @@ class Step:
         async with self._session.transaction() as tx:
             if is_damaged:
                 await retention.forget_checkpoints(tx, turn.thread_id)
-                notice = blocks.notice(trouble.MEMORY_LOST)
+                notice = blocks.notice(tr(trouble.MEMORY_LOST))
                 await outbox.put(tx, turn.thread_id, f"forgot:{turn.id}", notice)
             await dead_ends.withdraw(self._services, tx, turn.thread_id, trouble.TURN_FAILED)
             await self._end("failure", [] if turn.kind == "expert" else pages)

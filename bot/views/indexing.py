@@ -6,23 +6,31 @@ from infra.knowledge.report import Progress, Report, SourceReport
 from infra.knowledge.sources.connectors import service_of
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.store.schedules import UNITS
-from infra.text.catalogue import mark, tr
+from infra.text.catalogue import mark, retell, tr, trn
 
 NOT_YOUR_CHANNEL = mark("You can add a private channel only if you and Vouch are both in it.")
+_STAGES = {
+    "reading": mark("Reading {name}"),
+    "embedding": mark("Embedding {name}"),
+    "storing": mark("Storing {name}"),
+}
 
 
 def progress(now: Progress) -> str:
     if now.stage == "waiting":
-        return "Waiting for another reindex to end"
-    doing = f"{now.stage.capitalize()} {now.source or 'passages'}"
+        return tr("Waiting for another reindex to end")
+    doing = tr(_STAGES[now.stage], name=now.source or tr("passages"))
     if not now.done:
         return doing
-    parts = [f"{doing}: {now.done:,}" + (f" of {now.total:,}" if now.total else " so far")]
+    done = mark("{done:,} of {total:,}") if now.total else mark("{done:,} so far")
+    parts = [f"{doing}: {tr(done, done=now.done, total=now.total)}"]
     if now.rate:
-        parts.append(f"{now.rate:,.1f} a second")
+        parts.append(tr("{rate:,.1f} a second", rate=now.rate))
     if left := now.seconds_left:
         parts.append(
-            f"about {left / 60:,.0f} min left" if left > 90 else f"about {left:.0f} s left"
+            tr("about {count:,.0f} min left", count=left / 60)
+            if left > 90
+            else tr("about {count:.0f} s left", count=left)
         )
     return ", ".join(parts)
 
@@ -31,48 +39,72 @@ def work_in_hand(index: Status) -> list[str]:
     """Plain lines on what the index is doing, and what searches lack meanwhile."""
     lines = [progress(each) for each in index.syncs]
     if index.keywords_behind:
-        lines.append(f"The search by words is catching up: {index.keywords_behind:,} changes left.")
+        lines.append(
+            trn(
+                "The search by words is catching up: {count:,} change left.",
+                "The search by words is catching up: {count:,} changes left.",
+                index.keywords_behind,
+            )
+        )
     if index.vectors_behind:
         lines.append(
-            f"The search by meaning is catching up: {index.vectors_behind:,} changes left."
+            trn(
+                "The search by meaning is catching up: {count:,} change left.",
+                "The search by meaning is catching up: {count:,} changes left.",
+                index.vectors_behind,
+            )
         )
     if index.keywords_behind or index.vectors_behind:
-        lines.append("Until then, answers may miss some documents.")
+        lines.append(tr("Until then, answers may miss some documents."))
     return lines
 
 
 def opening(each: Source, outer: str) -> str:
     """The warning for a source that lies inside a restricted one, as a plain line."""
-    return (
-        f"Warning: {each.location} lies inside {outer}, which is restricted. Its documents are now "
-        f"open to {', '.join(each.channels or ['all members'])}. To close them, remove this source."
+    return tr(
+        "Warning: {location} lies inside {outer}, which is restricted. Its documents are now "
+        "open to {audience}. To close them, remove this source.",
+        location=each.location,
+        outer=outer,
+        audience=", ".join(each.channels or [tr("all members")]),
     )
 
 
 def report(done: Report, names: int | None = None) -> list[str]:
     """Plain lines. `names` is the most files to name under each heading."""
-    lines = [
-        f"Indexed in {done.seconds:.1f} s: {done.added:,} added, {done.changed:,} changed, "
-        f"{done.removed:,} removed, {done.unchanged:,} unchanged, {len(done.skipped):,} skipped."
-    ]
+    counts = _counts(done.added, done.changed, done.removed, done.unchanged, len(done.skipped))
+    lines = [tr("Indexed in {seconds:.1f} s: {counts}.", seconds=done.seconds, counts=counts)]
     for each in done.sources:
         lines.append(f"{each.location}: {_totals(each)}")
-        skipped = [f"{file.name}: {file.reason}" for file in each.skipped]
-        listed = {"added": each.added, "changed": each.changed, "removed": each.removed}
-        for heading, files in {"skipped": skipped, **listed}.items():
-            lines += [f"  {heading} {file}" for file in files[:names]]
-            if names and len(files) > names:
-                lines.append(f"  {heading} {len(files) - names:,} more (`vouch index` names all)")
+        listed = {
+            mark("skipped {file}"): [
+                f"{file.name}: {retell(file.reason)}" for file in each.skipped
+            ],
+            mark("added {file}"): each.added,
+            mark("changed {file}"): each.changed,
+            mark("removed {file}"): each.removed,
+        }
+        for heading, files in listed.items():
+            shown = files[:names]
+            if more := len(files) - len(shown):
+                shown.append(tr("{count:,} more (`vouch index` names all)", count=more))
+            lines += [f"  {tr(heading, file=file)}" for file in shown]
     return lines
 
 
 def source(each: Source) -> str:
     """A source and its last report, as mrkdwn."""
     synced = f"{moment(each.synced_at)}: " if each.synced_at else ""
-    last = _totals(each.report) if each.report else "not indexed yet"
+    last = _totals(each.report) if each.report else tr("not indexed yet")
+    holds = trn(
+        "{count:,} document, for {audience}.",
+        "{count:,} documents, for {audience}.",
+        each.documents,
+        audience=audience(each.channels),
+    )
     lines = [
         f"*{escape(each.name, 200)}* ({escape(each.location, 500)})",
-        f"{each.documents:,} documents, for {audience(each.channels)}. {synced}{escape(last, 800)}",
+        f"{holds} {synced}{escape(last, 800)}",
     ]
     if each.failing_since:
         lines.append(
@@ -106,15 +138,28 @@ def grant(each: Source) -> str:
 
 
 def audience(channels: list[str] | None) -> str:
-    return "all members" if channels is None else ", ".join(f"<#{id}>" for id in channels)
+    return tr("all members") if channels is None else ", ".join(f"<#{id}>" for id in channels)
 
 
 def _totals(each: SourceReport) -> str:
     if each.is_gone:
-        return f"FAILED, and its documents are removed. {each.failure}"
+        return tr(
+            "FAILED, and its documents are removed. {problem}", problem=retell(each.failure or "")
+        )
     if each.failure:
-        return f"FAILED, and its documents are kept. {each.failure}"
-    return (
-        f"{len(each.added):,} added, {len(each.changed):,} changed, {len(each.removed):,} removed, "
-        f"{each.unchanged:,} unchanged, {len(each.skipped):,} skipped"
+        return tr("FAILED, and its documents are kept. {problem}", problem=retell(each.failure))
+    return _counts(
+        len(each.added), len(each.changed), len(each.removed), each.unchanged, len(each.skipped)
+    )
+
+
+def _counts(added: int, changed: int, removed: int, unchanged: int, skipped: int) -> str:
+    return tr(
+        "{added:,} added, {changed:,} changed, {removed:,} removed, {unchanged:,} unchanged, "
+        "{skipped:,} skipped",
+        added=added,
+        changed=changed,
+        removed=removed,
+        unchanged=unchanged,
+        skipped=skipped,
     )

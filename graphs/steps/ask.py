@@ -25,6 +25,7 @@ from graphs.steps.phrases import Phrase
 from graphs.turn import Draft, Progress, Reply, ReplyKind, RunContext, Stage, Turn
 from infra.approvals.types import ToolSpec
 from infra.text import Language, language_of
+from infra.text.catalogue import retell, speaking
 
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LANGUAGES = {"en": "English", "ko": "Korean", None: "the language of the member's message"}
@@ -47,6 +48,11 @@ _DATA_IS_DATA = (
 )
 
 
+def prose_of(message: str) -> str:
+    """The message without its code blocks."""
+    return _CODE.sub(" ", message).strip()
+
+
 @dataclass(frozen=True)
 class Ask:
     turn: Turn
@@ -63,8 +69,7 @@ class Ask:
 
     @cached_property
     def prose(self) -> str:
-        """The message without its code blocks."""
-        return _CODE.sub(" ", self.turn.text).strip()
+        return prose_of(self.turn.text)
 
     @cached_property
     def language(self) -> Language:
@@ -84,6 +89,11 @@ class Ask:
 
     def say(self, phrase: Phrase, **values: object) -> str:
         return phrase.say(self.language, **values)
+
+    def retell(self, problem: object) -> str:
+        """An error or a note, which arrives in English, in the language of the reply."""
+        with speaking(self.language):
+            return retell(str(problem))
 
     def progress(self, stage: Stage) -> None:
         self.emit(Progress(stage))
@@ -158,7 +168,7 @@ class Ask:
         )
 
     def failure(self, problem: Exception, *parts: str, **fields: Any) -> Reply:
-        sentence = self.say(Phrase.FAILED, problem=literal(str(problem)))
+        sentence = self.say(Phrase.FAILED, problem=literal(self.retell(problem)))
         return self.reply("failure", sentence, *parts, **fields)
 
     def for_a_person(self, tried: Sequence[str] = ()) -> Reply:

@@ -157,6 +157,8 @@ class Settings(BaseModel):
     """Seconds that a question waits for an expert. Defaults to three times VOUCH_APPROVAL_TTL."""
     channels: Channels = ()
     """The only channels in which Vouch answers. Empty means all. Direct messages always work."""
+    language: Literal["en", "ko"] | None = None
+    """The language of what a whole channel sees: en or ko. Unset, it follows the asker."""
     workflows: Apps = ()
     """Workflows and apps whose mentions are answered as a member's are: bot or app ids."""
     allowed_outsiders: PeopleOrChannels = ()

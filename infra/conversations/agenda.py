@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from infra.conversations.inbox import InboxRow
 from infra.postgres.database import Queries
 
 
@@ -28,3 +29,11 @@ async def of(db: Queries, thread_id: str) -> Agenda:
         {"id": thread_id},
     )
     return agenda
+
+
+async def last_begun(db: Queries, thread_id: str) -> InboxRow | None:
+    """The question that the thread is at work on, or else the last that it finished."""
+    query = """SELECT * FROM inbox
+               WHERE thread_id = %s AND kind <> 'expert' AND state IN ('running', 'done')
+               ORDER BY finished_at DESC NULLS FIRST LIMIT 1"""
+    return await db.one(InboxRow, query, [thread_id])

@@ -50,6 +50,7 @@ class Person:
     deactivated: bool = False
     title: str = ""
     zone: tzinfo = field(default_factory=lambda: datetime.now().astimezone().tzinfo or UTC)
+    locale: str = "en-US"
 
     @property
     def is_workflow(self) -> bool:

@@ -35,7 +35,7 @@ _SPAN = re.compile(r"<[^<>\n]+>|`([^`\n]+)`|(?<!\w)([*_~])(?!\s)([^\n]{1,3000}?)
 _STYLES = {"*": "strong", "_": "em", "~": "s"}
 _RICH_STYLES = {"code": "code", "bold": "strong", "italic": "em", "strike": "s"}
 _RICH_TAGS = {"rich_text_section": "p", "rich_text_preformatted": "pre"}
-_INLINE_TAGS = {"a", "code", "em", "s", "span", "strong"}
+_INLINE_TAGS = {"a", "code", "em", "s", "span", "strong", "time"}
 
 
 def escape(text: str) -> str:
@@ -110,8 +110,8 @@ def _control(control: str) -> Node | str:
     if mention := _MENTION.fullmatch(control):
         return _mention(mention[1])
     target, _, label = unescape(control[1:-1]).partition("|")
-    if target.startswith("!date^"):
-        return label
+    if date := re.match(r"!date\^(\d{1,10})\^", target):
+        return Node("time", [label], {"seconds": int(date[1])})
     if re.fullmatch(r"[a-z][a-z0-9+.-]*:\S+", target, re.IGNORECASE):
         return Node("a", [label or target], {"href": target})
     return unescape(control)

@@ -1,6 +1,8 @@
 """What one person's page shows, as JSON."""
 
-from infra.localslack.directory import BOT, Json
+from datetime import datetime
+
+from infra.localslack.directory import BOT, Json, Person
 from infra.localslack.markup import Node, Tree, from_mrkdwn, readable
 from infra.localslack.surfaces import Message, View
 from infra.localslack.user import User
@@ -14,11 +16,12 @@ def screen(workspace: Workspace, user: User, channel_id: str, thread_ts: str) ->
     channel_id = user.dm if channel_id.startswith("D") else channel_id
     channels = [c for c in workspace.channels.values() if user.id in c.members]
     channel = next((c for c in channels if c.id == channel_id), channels[0])
+    reader = workspace.people[user.id]
 
     def listed(messages: list[Message], thread: str | None) -> list[Json]:
         private = [m for m in user.ephemerals if (m.channel, m.thread_ts) == (channel.id, thread)]
         shown = sorted([*messages, *private], key=lambda message: message.ts)
-        return [_message(workspace, m) for m in shown[-RECENT_MESSAGES:] if not m.deleted]
+        return [_message(workspace, reader, m) for m in shown[-RECENT_MESSAGES:] if not m.deleted]
 
     thread = None
     if opened := workspace.messages.get((channel.id, thread_ts)):
@@ -37,12 +40,12 @@ def screen(workspace: Workspace, user: User, channel_id: str, thread_ts: str) ->
         "channel": channel.id,
         "messages": listed(workspace.roots[channel.id][-RECENT_MESSAGES:], None),
         "thread": thread,
-        "modal": user.modal and _view(workspace, user.modal),
-        "home": user.home and _view(workspace, user.home),
+        "modal": user.modal and _view(workspace, reader, user.modal),
+        "home": user.home and _view(workspace, reader, user.home),
     }
 
 
-def _message(workspace: Workspace, message: Message) -> Json:
+def _message(workspace: Workspace, reader: Person, message: Message) -> Json:
     is_root = not (message.thread_ts or message.only_for)
     author = workspace.people[message.user]
     return {
@@ -54,26 +57,33 @@ def _message(workspace: Workspace, message: Message) -> Json:
         "private": message.only_for is not None,
         "edited": message.edited is not None and message.user != BOT,
         "streaming": message.streaming,
-        "tree": _tree(workspace, message.tree),
+        "tree": _tree(workspace, reader, message.tree),
         "files": [{"id": f.id, "name": f.name, "type": f.mimetype} for f in message.files],
         "replies": sum(m is not message for m in workspace.thread(message)) if is_root else None,
         "busy": is_root and bool(workspace.status(message)),
     }
 
 
-def _view(workspace: Workspace, view: View) -> Json:
+def _view(workspace: Workspace, reader: Person, view: View) -> Json:
     labels = {key: view.definition.get(key, {}).get("text") for key in ("title", "submit", "close")}
-    return labels | {"id": view.id, "errors": view.errors, "tree": _tree(workspace, view.tree)}
+    return labels | {
+        "id": view.id,
+        "errors": view.errors,
+        "tree": _tree(workspace, reader, view.tree),
+    }
 
 
-def _tree(workspace: Workspace, tree: Tree) -> list[Json | str]:
-    def converted(node: Node) -> Json:
+def _tree(workspace: Workspace, reader: Person, tree: Tree) -> list[Json | str]:
+    def converted(node: Node) -> Json | str:
+        if node.tag == "time":
+            at = datetime.fromtimestamp(node.attributes["seconds"], reader.zone)
+            return f"{at:%Y-%m-%d %H:%M}"
         is_mention = node.tag == "mention"
         children: Tree = [workspace.name_of(node.attributes["id"])] if is_mention else node.children
         return {
             "tag": node.tag,
             "attributes": node.attributes,
-            "children": _tree(workspace, children),
+            "children": _tree(workspace, reader, children),
         }
 
     return [node if isinstance(node, str) else converted(node) for node in tree]

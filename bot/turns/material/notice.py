@@ -3,11 +3,14 @@
 from graphs.material.evidence import fits
 from graphs.material.types import Material
 from infra.config.settings import Settings
+from infra.text.catalogue import mark, retell, tr
 
-TOO_LONG = (
+TOO_LONG = mark(
     "This conversation and its files hold more than I can read at once, so for each question I "
     "read the parts that match it best."
 )
+# Any other name is a file's.
+_PARTS = (mark("this thread"), mark("{name}'s message"))
 
 
 def sentences_on(material: Material, settings: Settings, *, for_a_program: bool) -> list[str]:
@@ -17,11 +20,12 @@ def sentences_on(material: Material, settings: Settings, *, for_a_program: bool)
         if not each.is_new or (for_a_program and each.runnable):
             continue
         if each.partly:
-            sentences.append(f"I read only part of {each.name}: {each.reason}.")
+            sentence = mark("I read only part of {name}: {cause}.")
         elif each.runnable:
-            sentences.append(f"I could not read {each.name}: {each.reason}. A program can use it.")
+            sentence = mark("I could not read {name}: {cause}. A program can use it.")
         else:
-            sentences.append(f"I could not use {each.name}: {each.reason}.")
+            sentence = mark("I could not use {name}: {cause}.")
+        sentences.append(tr(sentence, name=retell(each.name, _PARTS), cause=retell(each.reason)))
     has_news = any(each.is_new for each in material.messages) or any(
         each.is_new for each in material.attachments
     )
@@ -29,4 +33,4 @@ def sentences_on(material: Material, settings: Settings, *, for_a_program: bool)
     is_cut = (
         settings.has_model and not for_a_program and not fits(material, settings.context_tokens)
     )
-    return [*sentences, TOO_LONG] if has_news and is_cut else sentences
+    return [*sentences, tr(TOO_LONG)] if has_news and is_cut else sentences

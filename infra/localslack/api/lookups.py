@@ -81,7 +81,9 @@ def user_conversations(workspace: Workspace, args: Arguments) -> Json:
 
 
 def user_info(workspace: Workspace, args: Arguments) -> Json:
-    return {"user": _person(workspace, args["user"]).wire()}
+    person = _person(workspace, args["user"])
+    locale = {"locale": person.locale} if args.flag("include_locale") else {}
+    return {"user": person.wire() | locale}
 
 
 def group_members(workspace: Workspace, args: Arguments) -> Json:
