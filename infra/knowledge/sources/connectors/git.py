@@ -43,7 +43,8 @@ _HISTORY = 1_000
 _FORGES = {"-/tree": "-/blob", "src/branch": "src/branch", "tree": "blob"}
 _WIKI = r"(?P<wiki>\.wiki(?:\.git)?|/wiki|/-/wikis(?:/home)?)"
 _ADDRESS = re.compile(
-    r"(?P<repository>https?://[^/]+/[^/]+(?:/[^/]+)*?)"
+    # An owner and a name come first where they can, since a repository may be called wiki or tree.
+    r"(?P<repository>https?://[^/]+/(?:[^/]+\.git(?=/)|(?:[^/]+/)+?[^/]+?|[^/]+?))"
     rf"(?:{_WIKI}|(?<!/-)/(?P<forge>{'|'.join(_FORGES)})/(?P<rest>.+))?"
 )
 _INHERITED = ("PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
@@ -101,8 +102,8 @@ def spell(address: str) -> str:
         return f"file://{absolute_path(address.removeprefix('file://'))}"
     place = Place.of(str(web_address(address)))
     if place.is_wiki:
-        return place.wiki
-    return f"{place.site}/{place.forge}/{quote(place.rest)}" if place.rest else place.repository
+        return place.wiki if place.forge == "-/tree" else place.remote
+    return place.repository + (f"/{place.forge}/{quote(place.rest)}" if place.rest else "")
 
 
 async def changes(listing: Listing) -> AsyncGenerator[Event]:
