@@ -28,6 +28,14 @@ class Reranker:
             passage.model_copy(update={"score": passage.score + self._opinion(question, passage)})
             for passage in passages
         ]
+        if rescored and not (first := rescored[0]).is_chat:
+            # Chat that the first stage put behind a document stays there.
+            rescored = [
+                each.model_copy(update={"score": min(each.score, first.score)})
+                if each.is_chat
+                else each
+                for each in rescored
+            ]
         return sorted(rescored, key=lambda passage: -passage.score)
 
     def _opinion(self, question: str, passage: Passage) -> float:

@@ -16,7 +16,7 @@ KINDS = ["git", "slack", "cloud", "data center", "notion", "drive"]
 
 def stand_in(kind, folder):
     if kind == "git" and not shutil.which("git"):
-        (pytest.fail if os.environ.get("REQUIRE_SANDBOXES") == "1" else pytest.skip)("No git.")
+        (pytest.fail if os.environ.get("REQUIRE_GIT") == "1" else pytest.skip)("No git.")
     if kind in ("git", "drive"):
         return {"git": GitServer, "drive": Drive}[kind](folder)
     return {"slack": SlackChannel, "cloud": Cloud, "data center": DataCenter, "notion": Notion}[

@@ -11,9 +11,11 @@ from aiohttp import web
 from bot.ops.doctor import sources as doctor
 from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.knowledge.search import reranker
 from infra.knowledge.sources import Guard, connectors, normalise
 from infra.knowledge.sources.guard import Forbidden
 from infra.knowledge.sources.source_store import add_source, list_sources
+from infra.knowledge.types import Passage
 from tests.support.website import open_website
 
 ID = "0123456789abcdef0123456789abcdef"
@@ -60,6 +62,15 @@ def test_a_wrong_address_is_refused(given):
     with pytest.raises(VouchError) as refusal:
         normalise(given)
     assert "hunter22" not in str(refusal.value)
+
+
+def test_a_reranker_does_not_lift_chat_over_a_document(monkeypatch):
+    monkeypatch.setattr(reranker, "Transformer", lambda *_: None)
+    monkeypatch.setattr(reranker.Reranker, "_opinion", lambda _, question, each: each.is_chat)
+    policy = Passage(id="policy", source="", title="", place="", link=None, text="", score=1)
+    chat = policy.model_copy(update={"id": "chat", "is_chat": True})
+    ranked = reranker.Reranker("any").rerank("How much leave?", [policy, chat])
+    assert [each.id for each in ranked] == ["policy", "chat"]
 
 
 async def test_a_crawl_of_the_release_stays_a_crawl(db):
