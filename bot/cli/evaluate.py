@@ -75,7 +75,7 @@ async def evaluate(
 async def _follow_up(core: Core, scope: Scope, asked: Question) -> Findings:
     """Search as the bot would after the earlier messages, without calling a model."""
     if core.models:
-        return await core.searcher.search_all(queries_for(asked), scope)
+        return await core.searcher.search_each(queries_for(asked), scope)
     _, memory = await converse(core.assistant, asked.earlier, scope)
     interpreter = Interpreter(core.searcher, Closeness(core.knowledge.embedder))
     return (await interpreter.read(asked.question, memory.last_asked, scope)).findings

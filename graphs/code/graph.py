@@ -41,7 +41,7 @@ class Steps:
         library, scope = Library.of(self.searcher), ask.turn.scope
         documentation = state.documentation
         if not documentation:
-            found = await library.search_all([*filter(None, [state.lookup, ask.question])], scope)
+            found = await library.search_each([*filter(None, [state.lookup, ask.question])], scope)
             # Most programs need none, and a search always finds something.
             if state.lookup or found.answerable:
                 documentation = await library.read(found.passages, scope)

@@ -18,7 +18,6 @@ from infra.knowledge.types import Searcher
 from infra.llm.models import BadReply, Models
 
 _OWN_PART = "not all of the thread and its files is here"
-_LANGUAGES = {"en": "English", "ko": "Korean"}
 
 
 class Researcher(Protocol):
@@ -90,7 +89,7 @@ class ModelResearcher:
         prompt = ask.prompt(
             prompts.WRITE,
             sources=numbered(state.evidence),
-            document_languages=sorted(_LANGUAGES[each] for each in languages),
+            document_languages=sorted(languages),
             documents=_why_no_other_look(ask, state),
             searches=_searches(state),
             objection=state.objection and state.objection.problem,

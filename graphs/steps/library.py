@@ -49,10 +49,10 @@ class Library:
         read_on: Sequence[Evidence] = (),
     ) -> list[Evidence]:
         """`beside`, and then what the documents hold on the queries, all within the budget."""
-        found = await self.search_all(queries, scope)
+        found = await self.search_each(queries, scope)
         return await self.read(found.passages, scope, beside=beside, read_on=read_on)
 
-    async def search_all(self, queries: Sequence[str], scope: Scope) -> Findings:
+    async def search_each(self, queries: Sequence[str], scope: Scope) -> Findings:
         """Each query's best passage, then each one's second best, and so on."""
         limit = min(max(self.tokens // TOKENS_PER_HIT, 4), MOST_HITS)
         findings = await asyncio.gather(

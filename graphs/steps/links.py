@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from graphs.steps.markdown import outside_code
 
 # It ends before a sentence's punctuation, and before a bracket that it did not open.
-_ADDRESS = r"""(?:https?://|mailto:)(?:[^\s<>()\[\]`"]|\([^\s()]*\))+(?<![.,;:!?*'])"""
+_ADDRESS = r"""(?:https?://|mailto:)(?:[^\s<>()\[\]`"|]|\([^\s()]*\))+(?<![.,;:!?*'])"""
 ADDRESS = re.compile(_ADDRESS, re.IGNORECASE)
 _LINK_OR_ADDRESS = re.compile(
     rf"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>{_ADDRESS})[^()]*\)|<?(?P<bare>{_ADDRESS})>?",

@@ -49,7 +49,7 @@ async def test_the_model_reads_whole_documents_within_its_budget(team, slack, mo
     assert sources(model)[0]["date"] in reply.content
     assert "First [1]. Last [1]." in reply.content
     assert reply.content.count("failover.md") == 1
-    assert model.of("Attempt")[-1].material["document_languages"] == ["English", "Korean"]
+    assert model.of("Attempt")[-1].material["document_languages"] == ["en", "ko"]
 
     model.calls.clear()
     model.script("Attempt", {"coverage": "none", "answer": "", "relevant": [1], "read_more": [1]})

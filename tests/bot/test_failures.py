@@ -178,7 +178,7 @@ async def test_the_bot_carries_on_after_its_connections_die(team, slack, db):
     question, card = await team.card()
     await team.settle()
     await db.execute(
-        """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+        """SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
            WHERE datname = current_database() AND pid <> pg_backend_pid()"""
     )
     await slack.approver.click(card, "Approve")
