@@ -11,7 +11,7 @@ from graphs.steps.ask import prose_of
 from infra.conversations import agenda, preferences
 from infra.conversations.threads import Thread
 from infra.postgres.database import Queries
-from infra.text import Language, language_of
+from infra.text import Language, language_of, looks_like_a_question
 from infra.text.catalogue import speaking
 
 # Slack waits three seconds for a listener, and the language matters less than the click.
@@ -39,6 +39,9 @@ async def of_conversation(
     """The operator's choice, or else the asker's. Whoever asks in Korean reads it."""
     if chosen := fixed_for(services, thread_id) or (await preferences.of(db, asker)).language:
         return chosen
+    if not looks_like_a_question(question):
+        # A word of thanks in another language does not change the thread's.
+        question = await agenda.opening_question(db, thread_id, asker) or question
     return "ko" if language_of(prose_of(question)) == "ko" else await _of_locale(services, asker)
 
 

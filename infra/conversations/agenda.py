@@ -1,4 +1,4 @@
-"""What a thread's job has to do, in one round trip, since most of it is usually nothing."""
+"""What a thread's job has to do, and for which question."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ class Agenda:
 
 
 async def of(db: Queries, thread_id: str) -> Agenda:
+    """One round trip, since most of it is usually nothing."""
     [agenda] = await db.all(
         Agenda,
         """SELECT EXISTS (SELECT FROM approvals WHERE thread_id = %(id)s AND stale)
@@ -37,3 +38,11 @@ async def last_begun(db: Queries, thread_id: str) -> InboxRow | None:
                WHERE thread_id = %s AND kind <> 'expert' AND state IN ('running', 'done')
                ORDER BY finished_at DESC NULLS FIRST LIMIT 1"""
     return await db.one(InboxRow, query, [thread_id])
+
+
+async def opening_question(db: Queries, thread_id: str, author: str) -> str | None:
+    """The first thing that this person asked in the thread."""
+    query = """SELECT text FROM inbox WHERE thread_id = %s AND author = %s AND kind = 'question'
+               ORDER BY sent_at LIMIT 1"""
+    text: str | None = await db.value(query, [thread_id, author])
+    return text
