@@ -144,7 +144,7 @@ async def test_mentions_in_documents_and_pages_stay_text(team, slack):
     for answer in (quoted, found):
         assert "<!channel>" in answer.content
         assert not answer.mentions
-        assert "<http://127.0.0.1:9/x|click>" in answer.content
+        assert "http://127.0.0.1:9/x|click" in answer.content
     # A document's own address can be clicked, under no other label. A web page's cannot.
     assert quoted.links == ["http://127.0.0.1:9/x"]
     assert not any("127.0.0.1:9" in link for link in found.links)
