@@ -123,5 +123,6 @@ def _unreadable_places(sections: list[Section]) -> str | None:
     marked = [section for section in sections if UNREADABLE in section.text]
     if not marked:
         return None
-    where = f", first in “{marked[0].path[-1]}”" if marked[0].path else ""
-    return f"has characters that cannot be read, marked {UNREADABLE}{where}"
+    if path := marked[0].path:
+        return f"has characters that cannot be read, marked {UNREADABLE}, first in “{path[-1]}”"
+    return f"has characters that cannot be read, marked {UNREADABLE}"
