@@ -225,7 +225,8 @@ class VectorIndex:
     def _collection(self, client: "ClientAPI", audience: int) -> "Collection":
         return client.get_or_create_collection(
             self._name_of(audience),
-            configuration={"hnsw": {"space": "cosine"}},
+            # With the default of 100, a large collection misses too many of the nearest.
+            configuration={"hnsw": {"space": "cosine", "ef_search": 400}},
             embedding_function=None,
         )
 
