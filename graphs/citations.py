@@ -10,7 +10,7 @@ from graphs.steps.links import resolved
 from graphs.steps.markdown import outside_code, paragraphs
 from graphs.turn import Source, SourceKind
 from infra.knowledge.search.access import references
-from infra.knowledge.types import Passage
+from infra.knowledge.types import Passage, is_saved_answer
 from infra.llm.models import BadReply
 
 _NUMBERS = r"\[(\d{1,3}(?:, ?\d{1,3})*)\]"
@@ -53,6 +53,15 @@ class Evidence(BaseModel, frozen=True):
             document_id=passage.document_id,
             passage_ids=[int(each.id) for each in passages if each.document_id is not None],
         )
+
+    @property
+    def is_typed(self) -> bool:
+        """What someone types in Slack is plain text, and no Markdown."""
+        return self.kind in ("person", "message") or self.is_saved_answer
+
+    @property
+    def is_saved_answer(self) -> bool:
+        return self.kind == "document" and is_saved_answer(self.name)
 
     @property
     def references(self) -> list[str]:

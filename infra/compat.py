@@ -94,6 +94,11 @@ RENAMED = {
     "bot.ops.server": {"Check": "ReadinessCheck"},
     "bot.policy": {"Policy.require_welcome": "Policy.require_may_ask"},
     "bot.turns.delivery": {"Courier": "Sender"},
+    "bot.views.home": {"usage": "bot.views.insights:usage", "gaps": "bot.views.insights:gaps"},
+    "bot.views.modals": {
+        name: f"bot.views.saving:{name}"
+        for name in ("answer", "correct_answer", "UNSAVED", "EVERYONE", "THIS_CHANNEL")
+    },
     "graphs.approval": {
         "breakdown": "why_no_result",
         "obstacle": "why_no_card",

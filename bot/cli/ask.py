@@ -63,7 +63,7 @@ async def ask(
         zone = datetime.now().astimezone().tzinfo or UTC
         context = RunContext(
             executor=executor,
-            sensitive_topics=topics,
+            sensitive_topics=await core.glossary.with_other_names(topics),
             timezone=zone,
             access=Access(session, Scope(channel=channel)),
             records=ThreadRecords(session, thread_id),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, fields
@@ -10,6 +11,7 @@ from typing import Literal
 
 import click
 
+from bot.cli.stop import demo_folder
 from bot.cli.terminal import say
 from infra.config.settings import Settings
 from infra.conversations import audit as record
@@ -31,8 +33,13 @@ async def audit(
     since, until = (at and at.replace(tzinfo=at.tzinfo or UTC) for at in (since, until))
     async with open_store(settings) as db:
         write = {"table": _table, "json": _json_lines, "csv": _csv}[form]()
+        is_empty = True
         async for entry in record.entries(db, since=since, until=until, actor=user, action=action):
+            is_empty = False
             write(entry)
+    if is_empty and (demo := demo_folder(settings)).is_dir():
+        variable = f"VOUCH_DATA_DIR={shlex.quote(str(demo))}"
+        say(f"No entries. The demo keeps a record of its own: {variable} vouch audit", err=True)
 
 
 def _plain(entry: AuditEntry) -> dict[str, object]:

@@ -5,22 +5,25 @@ from typing import BinaryIO
 
 import click
 
-from bot.cli.terminal import input_lines, operator, say
+from bot.cli.terminal import confirm, input_lines, operator, say
 from infra import limits
 from infra.config.settings import Settings
-from infra.conversations import audit
 from infra.errors import VouchError
 from infra.glossary import csv_file, store
 from infra.glossary.spelling import checked_word
 from infra.glossary.types import NamingRules, Result
 from infra.postgres.store import open_store
+from infra.text import shorten
 
 
 async def import_terms(settings: Settings, file: BinaryIO, replace: bool) -> None:
     sheet = csv_file.parse(file.read(limits.GLOSSARY_BYTES + 1))
-    async with open_store(settings) as db, db.transaction() as tx:
-        changes = await store.import_sheet(tx, sheet, NamingRules.of(settings), replace=replace)
-        await audit.record(tx, "imported", actor=operator(), action="glossary", text=str(changes))
+    rules = NamingRules.of(settings)
+    async with open_store(settings) as db:
+        if replace and (lost := await store.lost_by_replacing(db, sheet, rules)):
+            names = shorten(", ".join(lost), 500)
+            confirm(f"Terms that would be removed, in whole or in part: {len(lost):,} ({names}).")
+        changes = await store.import_sheet(db, sheet, rules, replace=replace, by=operator())
     if sheet.ignored_columns:
         say(f"These columns were not read: {', '.join(sheet.ignored_columns)}.", err=True)
     say(f"Terms: {changes}")

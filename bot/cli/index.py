@@ -4,10 +4,10 @@ import re
 import time
 from collections.abc import Sequence
 
-from bot.cli.terminal import operator, say
+from bot import source_changes
+from bot.cli.terminal import confirm, operator, say
 from bot.views import indexing
 from infra.config.settings import CHANNEL_ID, Settings
-from infra.conversations import audit
 from infra.errors import VouchError
 from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.languages import language_advice
@@ -38,14 +38,11 @@ async def index(
     async with open_store(settings) as db:
         async with db.transaction() as tx:
             for location in locations:
-                source = await source_store.add_source(
-                    tx, location, audience=audience, base_url=base_url, every=seconds
+                source = await source_changes.add(
+                    tx, operator(), location, audience=audience, base_url=base_url, every=seconds
                 )
                 for caveat in indexing.caveats(source):
                     say(caveat, err=True)
-                await audit.record(
-                    tx, "added", actor=operator(), action="source", text=indexing.grant(source)
-                )
             await add_configured_sources(settings, tx)
         for source in await source_store.list_sources(db):
             for outer in await source_store.sources_opened_by(db, source):
@@ -57,10 +54,7 @@ async def confirm_removals(settings: Settings, names: Sequence[str]) -> None:
     async with open_store(settings) as db:
         async with db.transaction() as tx:
             for name in names:
-                source = await source_store.confirm_removal(tx, name)
-                await audit.record(
-                    tx, "confirmed", actor=operator(), action="source", text=source.location
-                )
+                await source_changes.confirm_removal(tx, operator(), name)
         _require_success(await sync(settings, db))
 
 
@@ -79,12 +73,13 @@ def _require_success(report: Report) -> None:
 
 
 async def remove_sources(settings: Settings, names: Sequence[str]) -> None:
-    async with open_store(settings) as db, db.transaction() as tx:
-        removed = [await source_store.remove_source(tx, name) for name in names]
-        for source in removed:
-            await audit.record(
-                tx, "removed", actor=operator(), action="source", text=source.location
-            )
+    async with open_store(settings) as db:
+        named = [await source_store.find_source(db, name) for name in names]
+        confirm(
+            "\n".join(f"Documents to remove with {s.location}: {s.documents:,}." for s in named)
+        )
+        async with db.transaction() as tx:
+            removed = [await source_changes.remove(tx, operator(), name) for name in names]
     say(f"Removed {', '.join(source.location for source in removed)}.")
 
 

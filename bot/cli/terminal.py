@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import click
 
 from infra.conversations.threads import TERMINAL
+from infra.errors import VouchError
 from infra.text.decoding import decode
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -20,6 +21,13 @@ def inert(text: str) -> str:
 
 def say(text: str = "", *, err: bool = False, bold: bool = False, dim: bool = False) -> None:
     click.secho(inert(text), err=err, bold=bold or None, dim=dim or None)
+
+
+def confirm(warning: str) -> None:
+    """Stop unless the person agrees. A script has nobody to ask, and goes on."""
+    say(warning, err=True)
+    if sys.stdin.isatty() and not click.confirm("Go on?", err=True):
+        raise VouchError("Nothing was changed.")
 
 
 def input_lines() -> Iterator[str]:

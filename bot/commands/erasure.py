@@ -1,28 +1,34 @@
 """/vouch erase: one thread, or one person's conversations."""
 
-from bot.commands.command import Command
+from bot.commands.command import Command, confirmation
 from bot.services import Services
 from bot.slack.ids import is_user
 from bot.slack.markup import as_typed, referenced_id
 from bot.views import blocks
-from bot.views.blocks import Message
-from infra.conversations import retention
+from bot.views.blocks import Message, mention, moment
+from infra.conversations import inbox, retention
 from infra.conversations.threads import Thread
 from infra.errors import VouchError
 from infra.knowledge.store import erasures
-from infra.text.catalogue import tr
+from infra.text.catalogue import tr, trn
 
 
 async def erase(services: Services, command: Command) -> list[Message]:
     db = services.db
     if thread := Thread.named(as_typed(command.text)):
+        if not command.confirmed:
+            return await _ask_about_thread(services, thread)
         indexed = await erasures.erase(db, thread.id)
         count = await retention.erase(db, [thread.id], by=command.user)
     elif (member := referenced_id(command.text)) and is_user(member):
+        if not command.confirmed:
+            return await _ask_about_member(services, member)
         indexed = await erasures.erase(db, member)
         count = await retention.erase_member(db, member, by=command.user)
     else:
         raise VouchError("Name a person, or paste the link to a thread.")
+    if thread and not (count or indexed):
+        return blocks.notice(tr("I hold nothing of that thread, so there was nothing to erase."))
     lines = [
         tr(
             "Threads erased from Vouch: {count:,}. "
@@ -33,3 +39,24 @@ async def erase(services: Services, command: Command) -> list[Message]:
     if indexed:
         lines.append(tr("Threads taken out of the index: {count:,}.", count=indexed))
     return blocks.notice("\n".join(lines))
+
+
+async def _ask_about_thread(services: Services, thread: Thread) -> list[Message]:
+    question = trn(
+        "Erase the thread begun {when} in {channel}, with {count:,} turn? It cannot be undone.",
+        "Erase the thread begun {when} in {channel}, with {count:,} turns? It cannot be undone.",
+        len(turns := await inbox.of_thread(services.db, thread.id)),
+        when=moment(min(turn.sent_at for turn in turns)) if turns else thread.ts,
+        channel=f"<#{thread.channel}>",
+    )
+    return confirmation(question, tr("Erase"), f"erase {thread.id}")
+
+
+async def _ask_about_member(services: Services, member: str) -> list[Message]:
+    question = trn(
+        "Erase the votes, settings and {count:,} thread of {who}? It cannot be undone.",
+        "Erase the votes, settings and {count:,} threads of {who}? It cannot be undone.",
+        len(await retention.threads_of(services.db, member)),
+        who=mention(member),
+    )
+    return confirmation(question, tr("Erase"), f"erase {member}")

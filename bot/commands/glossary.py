@@ -59,4 +59,5 @@ async def _call_admins(services: Services, word: str) -> None:
     [message] = blocks.messages("A word needs a standard term", view.waiting(waiting))
     for admin in await services.directory.users_in(services.settings.admins):
         with suppress(SlackError):
-            await services.slack.tell(admin, **message)
+            sent = await services.slack.tell(admin, **message)
+            await pending_store.note_notice(services.db, waiting.id, sent["channel"], sent["ts"])

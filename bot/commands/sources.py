@@ -1,6 +1,8 @@
 """/vouch reindex and /vouch sources."""
 
-from bot.commands.command import Command
+from bot import source_changes
+from bot.commands.command import Command, confirmation
+from bot.commands.lists import require_served
 from bot.jobs.reindex import request_reindex
 from bot.services import Services
 from bot.slack.ids import is_channel
@@ -12,7 +14,7 @@ from infra.errors import VouchError
 from infra.knowledge.sources import Guard, connectors, source_store
 from infra.knowledge.store.schedules import seconds_of
 from infra.knowledge.types import Audience
-from infra.text.catalogue import tr
+from infra.text.catalogue import tr, trn
 
 USAGE = (
     "[add LOCATION [#channel… | everyone] [base=URL] [every=1h] | remove SOURCE | confirm SOURCE]"
@@ -43,14 +45,7 @@ async def sources(services: Services, command: Command) -> list[Message]:
         case ("add", arguments) if arguments:
             return await _add(services, command, arguments)
         case ("remove", name) if name:
-            async with services.db.transaction() as tx:
-                source = await source_store.remove_source(tx, as_typed(name))
-                await audit.record(
-                    tx, "removed", actor=command.user, action="source", text=source.location
-                )
-            return blocks.notice(
-                tr("Removed {name}. Its documents are no longer used.", name=source.name)
-            )
+            return await _remove(services, command, as_typed(name))
         case ("confirm", name) if name:
             return await _confirm(services, command, as_typed(name))
     raise VouchError(f"Write /vouch sources {USAGE}.")
@@ -62,12 +57,18 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
     channel = location.removeprefix("slack:")
     if channel != location and not await services.policy.readable(command.user, [channel]):
         raise await services.policy.refusal(command.user, "sources", indexing.NOT_YOUR_CHANNEL)
+    for channel in (audience and audience.channels) or ():
+        await require_served(services, channel)
     async with services.db.transaction() as tx:
-        source = await source_store.add_source(
-            tx, location, audience=audience, base_url=base_url, guarded=True, every=every
+        source = await source_changes.add(
+            tx,
+            command.user,
+            location,
+            audience=audience,
+            base_url=base_url,
+            guarded=True,
+            every=every,
         )
-        text = indexing.grant(source)
-        await audit.record(tx, "added", actor=command.user, action="source", text=text)
         await request_reindex(tx, source.location, command.user, command.response_url)
         opened = await source_store.sources_opened_by(tx, source)
     added = tr(
@@ -82,12 +83,24 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
     )
 
 
+async def _remove(services: Services, command: Command, name: str) -> list[Message]:
+    if not command.confirmed:
+        source = await source_store.find_source(services.db, name)
+        question = trn(
+            "Remove the source {name} and its {count:,} document?",
+            "Remove the source {name} and its {count:,} documents?",
+            source.documents,
+            name=blocks.escape(source.name, 500),
+        )
+        return confirmation(question, tr("Remove"), f"sources {command.text}")
+    async with services.db.transaction() as tx:
+        source = await source_changes.remove(tx, command.user, name)
+    return blocks.notice(tr("Removed {name}. Its documents are no longer used.", name=source.name))
+
+
 async def _confirm(services: Services, command: Command, name: str) -> list[Message]:
     async with services.db.transaction() as tx:
-        source = await source_store.confirm_removal(tx, name)
-        await audit.record(
-            tx, "confirmed", actor=command.user, action="source", text=source.location
-        )
+        source = await source_changes.confirm_removal(tx, command.user, name)
         await request_reindex(tx, source.location, command.user, command.response_url)
     return blocks.notice(
         tr("Removing the documents that {name} has lost. A report follows.", name=source.name)

@@ -1,6 +1,8 @@
-"""Draw one person's Home tab."""
+"""Draw one person's Home tab, and keep the open ones up to date."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import structlog
@@ -8,12 +10,20 @@ import structlog
 from bot.home import admin, requests
 from bot.language import speaking_to
 from bot.services import Services
-from bot.slack.client import SlackError
+from bot.slack.client import SlackError, SlackRefused
 from bot.views import home
+from bot.views.forms import View
 from bot.views.home import Item
+from infra.conversations import home_views
+from infra.conversations.home_views import HomeView
+from infra.postgres import schedule
+from infra.postgres.database import DatabaseUnavailable
 from infra.text.catalogue import mark, tr
 
 log = structlog.get_logger()
+
+# A redraw may list its reader's conversations, which Slack allows fifty times a minute.
+REDRAW_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -34,27 +44,61 @@ _FOR_ADMINS = {
 async def publish_home(services: Services, user: str, page: str = "") -> None:
     """`page` is a tab's name and a page number, such as gaps:2. It is checked like any input."""
     async with speaking_to(services, user):
-        await _publish(services, user, page)
-
-
-async def _publish(services: Services, user: str, page: str) -> None:
-    # A view asks about the same groups many times, and each click on it is checked afresh.
-    services = replace(services, policy=replace(services.policy, asks_afresh=False))
+        try:
+            if page.partition(":")[0] in _FOR_CURATORS | _FOR_ADMINS:
+                await home_views.unfollow(services.db, user)
+            else:
+                await home_views.follow(services.db, user, page)
+            view = await _draw(services, user, page)
+        except Exception as error:
+            log.error("home_failed", exc_info=error)
+            # What was there before may be out of date, or no longer theirs to see.
+            view = home.unavailable(page)
     try:
-        tabs = await _tabs_of(services, user)
-        name, _, number = page.partition(":")
-        name = name if name in tabs else next(iter(tabs))
-        items = await tabs[name].items(services, user)
-        labels = {key: tr(tab.label) for key, tab in tabs.items()}
-        view = home.page(labels, name, items, int(number) if number.isdigit() else 0)
-    except Exception as error:
-        log.error("home_failed", exc_info=error)
-        # What was there before may be out of date, or no longer theirs to see.
-        view = home.unavailable(page)
-    try:
-        await services.slack.views_publish(user_id=user, view=view)
+        with suppress(DatabaseUnavailable):
+            await _publish(services, HomeView(user, page, hash=None), view)
     except SlackError as error:
         log.warning("home_not_published", reason=str(error))
+
+
+async def follow_requests(services: Services) -> None:
+    """Redraw the open lists of requests that have changed, one at a time in all processes."""
+    while True:
+        await asyncio.sleep(REDRAW_SECONDS)
+        try:
+            is_due = await schedule.claim_if_due(services.db, "home", REDRAW_SECONDS)
+            if is_due and (outdated := await home_views.take_outdated(services.db)):
+                await _redraw(services, outdated)
+        except Exception as error:
+            log.warning("home_not_followed", exc_info=error)
+
+
+async def _redraw(services: Services, outdated: HomeView) -> None:
+    try:
+        async with speaking_to(services, outdated.member):
+            view = await _draw(services, outdated.member, outdated.page)
+        await _publish(services, outdated, view)
+    except SlackRefused as refusal:
+        log.info("home_not_redrawn", reason=refusal.code)
+    except Exception:
+        await home_views.note_failed(services.db, outdated.member)
+        raise
+
+
+async def _publish(services: Services, shown: HomeView, view: View) -> None:
+    reply = await services.slack.views_publish(user_id=shown.member, view=view, hash=shown.hash)
+    await home_views.note_drawn(services.db, shown, reply["view"]["hash"])
+
+
+async def _draw(services: Services, user: str, page: str) -> View:
+    # A view asks about the same groups many times, and each click on it is checked afresh.
+    services = replace(services, policy=replace(services.policy, asks_afresh=False))
+    tabs = await _tabs_of(services, user)
+    name, _, number = page.partition(":")
+    name = name if name in tabs else next(iter(tabs))
+    items = await tabs[name].items(services, user)
+    labels = {key: tr(tab.label) for key, tab in tabs.items()}
+    return home.page(labels, name, items, int(number) if number.isdigit() else 0)
 
 
 async def _tabs_of(services: Services, user: str) -> dict[str, Tab]:

@@ -7,6 +7,7 @@ from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.conversations import handoffs, preferences
 from infra.conversations.handoffs import Handoff
+from infra.text.catalogue import tr
 
 
 async def requests(services: Services, user: str) -> list[Item]:
@@ -15,11 +16,11 @@ async def requests(services: Services, user: str) -> list[Item]:
     own = [approval for approval in undecided if approval.asker == user]
     items = [home.settings(await preferences.of(services.db, user))]
     if queue or await services.policy.is_approver(user, services.settings.approvers):
-        items += home.group("Waiting for your decision", map(home.to_decide, queue))
+        items += home.group(tr("Waiting for your decision"), map(home.to_decide, queue))
     if await services.policy.is_expert(user):
         waiting = await _theirs_to_answer(services, user)
-        items += home.group("Waiting for an expert", map(home.to_answer, waiting))
-    return items + home.group("Your open requests", map(home.own_request, own))
+        items += home.group(tr("Waiting for an expert"), map(home.to_answer, waiting))
+    return items + home.group(tr("Your open requests"), map(home.own_request, own))
 
 
 async def _theirs_to_decide(
@@ -41,6 +42,8 @@ async def _theirs_to_decide(
             approves[approvers] = await policy.is_approver(user, approvers)
         if approves[approvers]:
             queue.append(approval)
+    if not queue:
+        return []
     # Copies mean that the asker agreed to show the action beyond the conversation.
     readable = await policy.readable(user, (each.channel for each in queue if not each.copies))
     return [each for each in queue if each.copies or each.channel in readable]

@@ -7,7 +7,8 @@ import structlog
 from bot.jobs import reindex
 from infra.approvals import ledger
 from infra.config.settings import Settings
-from infra.conversations import inbox, retention
+from infra.conversations import handoffs, inbox, retention
+from infra.glossary import pending_store
 from infra.knowledge.store import schedules
 from infra.postgres import queue, schedule
 from infra.postgres.database import Database
@@ -32,6 +33,8 @@ async def do_round(settings: Settings, db: Database) -> None:
         log.warning("jobs_requeued", jobs=jobs)
     await ledger.expire_due(db)
     await ledger.remind_due(db)
+    await handoffs.follow_up_due(db, settings.handoff_ttl or 3 * settings.approval_ttl)
+    await pending_store.retire_notices(db)
     async with db.transaction() as tx:
         for source_id in await schedules.claim_due(tx):
             await reindex.request_sync(tx, source_id)

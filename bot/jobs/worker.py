@@ -8,13 +8,16 @@ from functools import partial
 
 import structlog
 
+from bot.home.publish import follow_requests
 from bot.jobs import reindex
+from bot.jobs.buttons import remove_buttons
 from bot.jobs.janitor import run_janitor
 from bot.jobs.stranded import watch_for_stranded_requests
 from bot.jobs.waiting import serve_waiting_actions
 from bot.services import Services
 from bot.turns.advance import advance
 from bot.turns.delivery import deliver
+from infra.conversations import buttons
 from infra.knowledge.store import state
 from infra.postgres import queue
 from infra.postgres.database import Session, open_database
@@ -32,6 +35,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
     settings, url = services.settings, services.db.url
     handlers: dict[str, queue.Handler] = {
         queue.ADVANCE: partial(_advance_before_indexing, services),
+        buttons.TASK: partial(remove_buttons, services),
         **reindex.handlers(services),
     }
     deliveries: dict[str, queue.Handler] = {queue.DELIVER: partial(deliver, services)}
@@ -57,6 +61,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
             asyncio.create_task(watch_for_stranded_requests(services)),
             asyncio.create_task(queue.work(queue_db, jobs_db, deliveries, DELIVERY_WORKERS)),
             asyncio.create_task(serve_waiting_actions(services.db, services.tools)),
+            asyncio.create_task(follow_requests(services)),
             asyncio.create_task(work()),
         ]
         try:

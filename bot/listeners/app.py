@@ -9,6 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.listeners import (
     cards,
     commands,
+    gaps,
     glossary,
     handoffs,
     home,
@@ -29,6 +30,7 @@ _INTERACTIVE: list[Handlers] = [
     preferences.HANDLERS,
     home.HANDLERS,
     saved.HANDLERS,
+    gaps.HANDLERS,
     glossary.HANDLERS,
     commands.HANDLERS,
 ]

@@ -11,6 +11,7 @@ from slack_bolt.middleware.async_middleware import AsyncMiddleware
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from bot.listeners import channels
+from bot.listeners.handoffs import hear_reply
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.markup import as_typed, mentioned
@@ -101,6 +102,8 @@ class Intake(AsyncMiddleware):
         if for_the_bot:
             await self._accept(arrival)
         elif is_new and "thread_ts" in message:
+            if await hear_reply(self._services, arrival, names):
+                return
             await self._overhear(arrival, message, is_for_others=bool(names))
 
     def _is_own(self, message: Payload) -> bool:

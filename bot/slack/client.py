@@ -83,9 +83,11 @@ class Slack(AsyncWebClient):
         with translated_errors():
             return await super().api_call(api_method, **options)
 
-    async def tell(self, user: str, **message: Any) -> None:
+    async def tell(self, user: str, **message: Any) -> AsyncSlackResponse:
         """A direct message that need not outlive a crash. What must goes through the outbox."""
-        await self.chat_postMessage(channel=user, unfurl_links=False, unfurl_media=False, **message)
+        return await self.chat_postMessage(
+            channel=user, unfurl_links=False, unfurl_media=False, **message
+        )
 
     async def reply_to(self, response_url: str, **message: Any) -> None:
         """Answer a command or a click privately. A URL works five times, for half an hour."""
@@ -132,3 +134,5 @@ class Identity:
     bot_id: str
     team_id: str
     enterprise_id: str | None
+    url: str = ""
+    """The workspace's address, with which links to messages begin."""

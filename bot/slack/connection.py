@@ -44,7 +44,9 @@ def identity_in(me: AsyncSlackResponse) -> Identity:
         raise VouchError(
             "SLACK_BOT_TOKEN is a user's token. Use the bot's, which starts with xoxb-."
         )
-    return Identity(me["user_id"], me["bot_id"], me["team_id"], me.get("enterprise_id"))
+    return Identity(
+        me["user_id"], me["bot_id"], me["team_id"], me.get("enterprise_id"), me.get("url") or ""
+    )
 
 
 async def socket_address(slack: Slack, app_token: str) -> str:

@@ -62,6 +62,7 @@ async def context_for(
     chosen = await preferences.of(session, turn.author)
     model = chosen.model if chosen.model in services.settings.models else None
     uses = Uses(any(tool.spec.name == CODE for tool in tools), services.models, model)
+    topics = await admin_lists.combined(session, services.settings, "sensitive_topics")
     return RunContext(
         executor=LedgerExecutor(session, turn.thread_id, tools),
         language=fixed_for(services, turn.thread_id) or chosen.language,
@@ -69,7 +70,7 @@ async def context_for(
         model=model,
         has_experts=reaches_people and await services.policy.has_expert(),
         shows_drafts=services.pacer.allows_progress("draft"),
-        sensitive_topics=await admin_lists.combined(session, services.settings, "sensitive_topics"),
+        sensitive_topics=await services.glossary.with_other_names(topics),
         material=await gather(services, session, turn, situation.scope, uses, asker.zone),
         asker_title=asker.title,
         timezone=asker.zone,

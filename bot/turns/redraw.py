@@ -88,9 +88,11 @@ async def _draw_handoff(tx: Session, asked: Handoff, recipient: str | None) -> N
     if recipient:
         name = f"handoff:{id}:{recipient}"
         await outbox.put(tx, thread_id, name, handoff.copy(asked), recipient, guard)
-        return
-    await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked), guard=guard)
-    if asked.settled_by and asked.answer:
-        await outbox.put(
-            tx, thread_id, f"answer:{id}", handoff.answer(asked.settled_by, asked.answer)
-        )
+    else:
+        await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked), guard=guard)
+        if ending := handoff.ending(asked):
+            name = f"expired:{id}" if asked.state == "expired" else f"answer:{id}"
+            await outbox.put(tx, thread_id, name, ending)
+    if asked.state == "open" and asked.reminded and (recipient or not asked.copies):
+        name = f"reminder:{id}:{recipient}"
+        await outbox.put(tx, thread_id, name, handoff.reminder(asked), recipient)

@@ -12,13 +12,15 @@ from bot.views.blocks import (
     listing,
     mention,
     messages,
-    place,
     quoted,
     section,
 )
+from bot.views.forms import asking_first
 from infra.conversations.handoffs import Handoff
+from infra.text import shorten
+from infra.text.catalogue import mark, tr
 
-_NOTIFICATION = "A question needs a person"
+_NOTIFICATION = mark("A question needs a person")
 
 
 def card(handoff: Handoff) -> list[Message]:
@@ -26,49 +28,108 @@ def card(handoff: Handoff) -> list[Message]:
     blocks = [
         *markdown.render(handoff.explanation),
         *quoted(handoff.question),
-        *(context(f"Tried: {escape(step, 500)}") for step in handoff.tried),
+        *(context(tr("Tried: {step}", step=escape(step, 500))) for step in handoff.tried),
     ]
     if handoff.state == "confirming":
         blocks += [
             section(
-                "The experts may not be able to see this conversation. If you send them the "
-                "question above, they see it and your name, and nothing else."
+                tr(
+                    "The experts may not be able to see this conversation. If you send them the "
+                    "question above, they see it and your name, and nothing else."
+                )
             ),
             buttons(
-                button("Send to experts", Button.CONFIRM_HANDOFF, handoff.id, "primary"),
-                button("Withdraw", Button.CLOSE_HANDOFF, handoff.id),
+                button(tr("Send to experts"), Button.CONFIRM_HANDOFF, handoff.id, "primary"),
+                button(tr("Withdraw"), Button.CLOSE_HANDOFF, handoff.id),
             ),
         ]
+    elif handoff.private or handoff.copies:
+        blocks += _standing(handoff, tr("Waiting for an expert."))
     else:
-        experts = "an expert" if handoff.private or handoff.copies else mention(*handoff.experts)
-        blocks += _standing(handoff, f"Waiting for {experts}.")
-    if handoff.explanation and handoff.state in ("confirming", "open"):
+        blocks += _standing(handoff, tr("Waiting for {who}.", who=mention(*handoff.experts)))
+    if handoff.explanation and not handoff.is_settled:
         # The card is the turn's only reply.
         blocks += reply.controls(handoff.id)
-    return messages(_NOTIFICATION, blocks)
+    return messages(tr(_NOTIFICATION), blocks)
 
 
 def copy(handoff: Handoff) -> list[Message]:
     """An expert's own card: the question and the asker."""
-    lead = section(f"{mention(handoff.asker)} asks, in {place(handoff.channel, handoff.private)}:")
-    blocks = [lead, *quoted(handoff.question), *_standing(handoff, "Can you answer it?")]
-    return messages(_NOTIFICATION, blocks)
+    blocks = [
+        section(origin(handoff)),
+        *quoted(handoff.question),
+        *_standing(handoff, tr("Can you answer it?")),
+    ]
+    return messages(tr(_NOTIFICATION), blocks)
+
+
+def origin(handoff: Handoff) -> str:
+    """Who asks and where, as mrkdwn for people who may not be in that conversation."""
+    who = mention(handoff.asker)
+    if handoff.private:
+        return tr("{who} asks, in a private conversation:", who=who)
+    return tr("{who} asks, in {channel}:", who=who, channel=f"<#{handoff.channel}>")
+
+
+def reminder(handoff: Handoff) -> list[Message]:
+    experts = "" if handoff.private or handoff.copies else mention(*handoff.experts)
+    text = tr(
+        "Reminder: the question above from {who} still waits for an answer.",
+        who=mention(handoff.asker),
+    )
+    return messages(tr(_NOTIFICATION), listing([f"{experts} {text}".strip()]))
+
+
+def ending(handoff: Handoff) -> list[Message]:
+    """What follows the card in the thread, if anything. Slack notifies nobody of a changed card."""
+    if handoff.in_thread:
+        return _offer_to_save(handoff)
+    if handoff.settled_by and handoff.answer:
+        return answer(handoff.settled_by, handoff.answer)
+    if handoff.state != "expired" or (handoff.private and not handoff.shared):
+        return []
+    text = tr(
+        "{who}, no expert answered in time, so I have closed this question. You can ask it again.",
+        who=mention(handoff.asker),
+    )
+    return messages(text, [section(text)])
 
 
 def answer(expert: str, text: str) -> list[Message]:
-    return messages(escape(text), [section(f"*{mention(expert)} answers:*"), *quoted(text)])
+    lead = tr("{who} answers:", who=mention(expert))
+    return messages(escape(text), [section(f"*{lead}*"), *quoted(text)])
+
+
+def _offer_to_save(handoff: Handoff) -> list[Message]:
+    """For an answer that an expert wrote in the thread."""
+    if handoff.saved:
+        text = tr("That answer is saved for the next person.")
+        return messages(text, [context(text)])
+    text = tr(
+        "Thanks, {who}. Save that answer for the next person?",
+        who=mention(handoff.settled_by or ""),
+    )
+    return messages(text, [section(text, button(tr("Save answer"), Button.SAVE_REPLY, handoff.id))])
 
 
 def standing(handoff: Handoff) -> str:
     """How a hand-off that is no longer open ended, as mrkdwn."""
-    return f"{handoff.state.capitalize()} by {mention(handoff.settled_by or handoff.asker)}."
+    who = mention(handoff.settled_by or handoff.asker)
+    if handoff.state == "expired":
+        return tr("This question expired with no answer.")
+    if handoff.state == "answered":
+        return tr("Answered by {who}.", who=who)
+    return tr("Closed by {who}.", who=who)
 
 
-def choices(handoff: Handoff) -> Block:
-    return buttons(
-        button("Answer", Button.ANSWER, handoff.id, "primary"),
-        button("Close", Button.CLOSE_HANDOFF, handoff.id),
-    )
+def choices(handoff: Handoff, *, in_a_list: bool = False) -> Block:
+    """In a list, a second click would land on the next question."""
+    close = button(tr("Close"), Button.CLOSE_HANDOFF, handoff.id)
+    if in_a_list:
+        close = asking_first(
+            close, tr("Close this question with no answer?"), shorten(handoff.question, 300)
+        )
+    return buttons(button(tr("Answer"), Button.ANSWER, handoff.id, "primary"), close)
 
 
 def _standing(handoff: Handoff, while_open: str) -> list[Block]:

@@ -16,16 +16,18 @@ from bot.views.blocks import (
     moment,
     place,
     quoted,
+    rich,
     section,
+    spans,
+    visible,
 )
-from bot.views.forms import View
+from bot.views.forms import View, asking_first
 from infra.approvals.ledger import Approval
-from infra.conversations import insights
 from infra.conversations.handoffs import Handoff
-from infra.conversations.insights import Summary
 from infra.conversations.preferences import Preferences
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.text import shorten
+from infra.text.catalogue import retell, tr
 
 # Blocks that stay together on one page.
 Item = list[Block]
@@ -47,103 +49,107 @@ def page(tabs: Mapping[str, str], current: str, items: Sequence[Item], number: i
     if len(pages) > 1:
         turns = (
             button(label, Button.HOME_TAB, f"{current}:{to}", nth=to)
-            for label, to in (("Previous", number - 1), ("Next", number + 1))
+            for label, to in ((tr("Previous"), number - 1), (tr("Next"), number + 1))
             if 0 <= to < len(pages)
         )
-        blocks += [context(f"Page {number + 1} of {len(pages)}"), buttons(*turns)]
+        where = tr("Page {number} of {count}", number=number + 1, count=len(pages))
+        blocks += [context(where), buttons(*turns)]
     return _view(f"{current}:{number}", blocks)
 
 
 def unavailable(name: str) -> View:
-    retry = button("Retry", Button.HOME_TAB, name or "requests")
-    return _view(name, [section("I could not load this page.", retry)])
+    retry = button(tr("Retry"), Button.HOME_TAB, name or "requests")
+    return _view(name, [section(tr("I could not load this page."), retry)])
 
 
 def group(title: str, items: Iterable[Item]) -> list[Item]:
-    first, *rest = [*items] or [[context("None")]]
+    first, *rest = [*items] or [[context(tr("None"))]]
     return [[header(title), *first], *rest]
 
 
+def title(text: str) -> Block:
+    """Somebody's words in bold, on one line."""
+    return rich("section", spans(shorten(" ".join(text.split()), 500), bold=True))
+
+
 def settings(chosen: Preferences) -> Item:
-    language = {None: "the language of your question", "en": "English", "ko": "한국어"}[
-        chosen.language
+    languages = {None: tr("That of your question"), "en": "English", "ko": "한국어"}
+    lengths = {"short": tr("Short"), "normal": tr("Normal"), "long": tr("Long")}
+    details = [
+        tr("Language: {language}", language=languages[chosen.language]),
+        tr("Answer length: {length}", length=lengths[chosen.length]),
+        *([tr("Model: {model}", model=escape(chosen.model))] if chosen.model else []),
     ]
-    model = f", written by {escape(chosen.model)}" if chosen.model else ""
-    text = (
-        "Mention me in a channel, or write to me here. "
-        f"You get {chosen.length} answers in {language}{model}."
-    )
-    return [section(text, button("Settings", Button.SETTINGS, "settings"))]
+    change = button(tr("Settings"), Button.SETTINGS, "settings")
+    lead = section(tr("Mention me in a channel, or write to me here."), change)
+    return [lead, context(" · ".join(details))]
 
 
 def to_decide(approval: Approval) -> Item:
-    asked = f"asked by {mention(approval.asker)} {_where_and_when(approval)}"
-    lead = f"*{escape(approval.spec.title)}*, {asked}"
-    request = [*card.action(approval), *card.votes(approval)]
-    return [section(lead), *request, card.choices(approval), _DIVIDER]
+    asked = tr("Asked by {who}", who=mention(approval.asker))
+    approve, *others = card.choices(approval)["elements"]
+    # The list moves as others decide, so a click may land on a request that was not read.
+    approve = asking_first(approve, tr("Approve this request?"), _gist(approval))
+    return [
+        section(f"{_heading(approval)}\n{asked}"),
+        *card.action(approval),
+        *card.votes(approval),
+        buttons(approve, *others),
+        _DIVIDER,
+    ]
 
 
 def own_request(approval: Approval) -> Item:
-    waits_for = "an approver" if approval.confirmed else "you to send it to the approvers"
-    lead = f"*{escape(approval.spec.title)}* {_where_and_when(approval)}. It waits for {waits_for}."
-    return [
-        section(lead, button("Withdraw", Button.WITHDRAW, approval.id)),
-        *quoted(shorten(approval.spec.summary(approval.action.text), 300)),
-    ]
+    if approval.confirmed:
+        waits = tr("It waits for an approver.")
+    else:
+        waits = tr("It waits for you to send it to the approvers.")
+    withdraw = button(tr("Withdraw"), Button.WITHDRAW, approval.id)
+    withdraw = asking_first(withdraw, tr("Withdraw this request?"), _gist(approval))
+    return [section(f"{_heading(approval)}\n{waits}", withdraw), *quoted(_gist(approval))]
 
 
 def to_answer(asked: Handoff) -> Item:
-    where = place(asked.channel, asked.private)
-    lead = section(f"{mention(asked.asker)} asked in {where}, {moment(asked.created_at)}:")
-    return [lead, *quoted(shorten(asked.question, 3_000)), handoff.choices(asked), _DIVIDER]
+    return [
+        section(handoff.origin(asked)),
+        *quoted(shorten(asked.question, 3_000)),
+        context(moment(asked.created_at)),
+        handoff.choices(asked, in_a_list=True),
+        _DIVIDER,
+    ]
 
 
 def saved_answer(saved: SavedAnswer) -> Item:
-    audience = indexing.audience(saved.channels)
-    credit = f"{mention(saved.author_id)}, {saved.saved_at:%d %b %Y}, for {audience}"
-    return [
-        section(f"*{escape(' '.join(saved.question.split()), 500)}*"),
-        *quoted(saved.answer),
-        context(credit),
-        buttons(
-            button("Correct", Button.CORRECT_ANSWER, str(saved.id)),
-            button("Remove", Button.REMOVE_ANSWER, str(saved.id), "danger"),
+    remove = asking_first(
+        button(tr("Remove"), Button.REMOVE_ANSWER, str(saved.id), "danger"),
+        tr("Remove this saved answer?"),
+        tr(
+            "Nobody will get the answer to “{question}” again.",
+            question=shorten(saved.question, 200),
         ),
-    ]
+    )
+    correct = button(tr("Correct"), Button.CORRECT_ANSWER, str(saved.id))
+    return [*saved_text(saved), buttons(correct, remove), _DIVIDER]
 
 
-def usage(summary: Summary) -> Item:
-    wait = summary.median_seconds_to_decide
-    lines = [
-        f"*Questions:* {summary.questions:,}, of which {summary.answered:,} answered",
-        f"*People who asked:* {summary.askers:,}",
-        f"*Model tokens:* {summary.tokens:,}",
-        f"*Feedback:* {summary.helpful:,} helpful, {summary.unhelpful:,} not",
-        f"*Decisions:* {summary.decisions:,}",
-        *([] if wait is None else [f"*Median time to approval:* {_duration(wait)}"]),
-    ]
-    return [header(f"The last {insights.DAYS} days"), section("\n".join(lines))]
+def saved_text(saved: SavedAnswer) -> list[Block]:
+    credit = tr(
+        "Saved by {who}, {when}, for {audience}",
+        who=mention(saved.author_id),
+        when=moment(saved.saved_at),
+        audience=indexing.audience(saved.channels),
+    )
+    return [title(saved.question), *quoted(saved.answer), context(credit)]
 
 
-def gaps(groups: Sequence[Sequence[str]], hidden: int) -> list[Item]:
-    def gap(questions: Sequence[str]) -> Item:
-        first, *others = dict.fromkeys(" ".join(question.split()) for question in questions)
-        also = [context(f"Also: {escape(' · '.join(others[:3]))}")] if others else []
-        return [section(f"*{len(questions):,}×* {escape(first, 2_000)}"), *also]
-
-    note = f"{hidden:,} more are from conversations that you cannot read."
-    title = f"Unanswered or voted down in the last {insights.DAYS} days"
-    return [*group(title, map(gap, groups)), *([[context(note)]] if hidden else [])]
+def _heading(approval: Approval) -> str:
+    name = escape(retell(approval.spec.title))
+    where = place(approval.channel, approval.private)
+    return f"*{name}* · {where} · {moment(approval.created_at)}"
 
 
-def _where_and_when(approval: Approval) -> str:
-    return f"in {place(approval.channel, approval.private)}, {moment(approval.created_at)}"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7_200 else f"{seconds / 3_600:.1f} h"
+def _gist(approval: Approval) -> str:
+    return shorten(visible(approval.spec.summary(approval.action.text)), 300).strip() or "…"
 
 
 def _paginate(items: Sequence[Item]) -> list[list[Block]]:

@@ -1,22 +1,18 @@
-"""The modals of a conversation: deciding, answering, rewinding, commenting, and settings."""
+"""The modals of a conversation: deciding, rewinding, commenting, and settings."""
 
 from collections.abc import Sequence
 
 from bot.views import card, long_input
 from bot.views.actions import Modal
-from bot.views.blocks import context, escape, quoted, section
+from bot.views.blocks import context, escape, section
 from bot.views.forms import View, choice, field, modal, text_box
 from bot.views.schema_form import SchemaForm
 from infra.approvals.ledger import Approval
-from infra.conversations.handoffs import Handoff
 from infra.conversations.inbox import InboxRow
 from infra.conversations.preferences import Preferences
-from infra.knowledge.saved_answers import SavedAnswer
-from infra.text import shorten
 from infra.text.catalogue import retell, tr
 
 DEFAULT = "default"
-UNSAVED, EVERYONE, THIS_CHANNEL = "unsaved", "everyone", "channel"
 
 
 def edit(approval: Approval) -> View:
@@ -50,40 +46,6 @@ def respond(approval: Approval) -> View:
         ),
     ]
     return modal(Modal.RESPOND, tr("Respond instead"), approval.id, blocks, tr("Send"))
-
-
-def answer(handoff: Handoff, *, in_channel: bool, for_outsiders: bool) -> View:
-    audiences = {UNSAVED: tr("Don't save it"), EVERYONE: tr("Save it for all members")}
-    if in_channel:
-        audiences[THIS_CHANNEL] = tr("Save it for this channel only")
-    # The asker of a private question agreed to show it to the experts, not to everyone.
-    question = text_box("" if handoff.private else shorten(handoff.question, 300), length=300)
-    warning = context(tr("⚠️ A guest, or another company, will read your answer."))
-    blocks = [
-        *quoted(shorten(handoff.question, 3_000)),
-        *([warning] if for_outsiders else []),
-        field("text", tr("Your answer"), text_box()),
-        field(
-            "audience",
-            tr("For the next person"),
-            choice(audiences, UNSAVED, "radio_buttons"),
-            optional=True,
-        ),
-        field("question", tr("Save it under this question"), question, optional=True),
-        context(
-            tr("Whoever gets a saved answer sees this question, so leave out what is personal.")
-        ),
-    ]
-    return modal(Modal.ANSWER, tr("Answer"), handoff.id, blocks, tr("Send"))
-
-
-def correct_answer(saved: SavedAnswer) -> View:
-    blocks = [
-        field("text", tr("The answer"), text_box(saved.answer)),
-        field("question", tr("The question"), text_box(saved.question)),
-        context(tr("From now on it is cited under your name and today's date.")),
-    ]
-    return modal(Modal.CORRECT_ANSWER, tr("Correct the answer"), str(saved.id), blocks, tr("Save"))
 
 
 def rewind(turn: InboxRow) -> View:

@@ -32,6 +32,6 @@ def request(approval: Approval, *, is_copy: bool = False) -> Message:
 
 
 def handoff(asked: Handoff) -> Message:
-    if asked.state in ("answered", "closed"):
+    if asked.is_settled:
         return notice(tr(_CARD), section(f"*{handoff_view.standing(asked)}*"))[0]
     return notice(tr(_CARD), buttons(button(tr("Close"), Button.CLOSE_HANDOFF, asked.id)))[0]

@@ -44,11 +44,14 @@ def unanswered(state: Research, ask: Ask) -> Reply:
     if state.cards and (outcome := state.cards[-1].outcome).decision == "respond":
         said = response_evidence(outcome)
         return ask.reply("answer", ask.quote(said, 1), evidence=[said])
+    # An asker who withdraws a request has lost interest, and experts are left in peace.
+    if state.cards and state.cards[-1].outcome.decision == "withdrawn":
+        return ask.reply("unknown", ask.say(Phrase.WITHDRAWN))
     out_of_tries = state.failed_checks >= limits.TRIES_PER_TURN
     if not out_of_tries and (question := asks_back(state, ask)):
         return ask.reply("question", question)
     return ask.reply(
-        "handoff" if _hands_off(state, ask) else "unknown",
+        "handoff" if ask.context.has_experts else "unknown",
         ask.say(Phrase.UNVERIFIED if out_of_tries else Phrase.UNKNOWN),
         "" if out_of_tries else _missing(state, ask),
         "" if ask.turn.scope.members else ask.say(Phrase.DOCUMENTS_CLOSED),
@@ -61,12 +64,6 @@ def _missing(state: Research, ask: Ask) -> str:
     """The model's own account of it."""
     missing = without_citations(state.attempt.missing).strip() if state.attempt else ""
     return missing and ask.say(Phrase.MISSING, missing=literal(missing))
-
-
-def _hands_off(state: Research, ask: Ask) -> bool:
-    """An asker who withdraws a request has lost interest, and experts are left in peace."""
-    withdrawn = any(card.outcome.decision == "withdrawn" for card in state.cards)
-    return ask.context.has_experts and not withdrawn
 
 
 def _why_not_searched(state: Research, ask: Ask) -> str:

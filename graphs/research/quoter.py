@@ -94,6 +94,8 @@ class Quoter:
         return ask.question
 
     async def _cut(self, item: Evidence, ask: Ask, question: str, topic: str = "") -> Evidence:
+        if item.is_typed:
+            return item
         _, length = _SIZES[ask.context.length]
         pieces = await weighed(item, question, self.closeness, topic)
         return item.model_copy(update={"text": excerpt(pieces, length)})

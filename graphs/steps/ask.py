@@ -20,7 +20,15 @@ from graphs.citations import (
 )
 from graphs.memory import Memory
 from graphs.steps.links import addresses_in
-from graphs.steps.markdown import as_typed, as_written, block_quote, literal, paragraphs, sealed
+from graphs.steps.markdown import (
+    as_typed,
+    as_written,
+    block_quote,
+    keeping_typed,
+    literal,
+    paragraphs,
+    sealed,
+)
 from graphs.steps.phrases import Phrase
 from graphs.turn import Draft, Progress, Reply, ReplyKind, RunContext, Stage, Turn
 from infra.approvals.types import ToolSpec
@@ -143,15 +151,18 @@ class Ask:
     def quote(self, evidence: Evidence, number: int) -> str:
         name = literal(evidence.name or evidence.title)
         label = self.say(_QUOTED[evidence.kind], name=name, mark=f"[{number}]")
-        if evidence.kind in ("person", "message", "tool"):
-            # What someone types in Slack is plain text.
+        if evidence.is_saved_answer:
+            question = literal(evidence.place)
+            label = self.say(Phrase.QUOTED_SAVED, question=question, mark=f"[{number}]")
+        if evidence.is_typed or evidence.kind == "tool":
             return paragraphs(label, block_quote(as_typed(evidence.text)))
         return paragraphs(label, disarmed(block_quote(as_written(evidence.text))))
 
     def reply(
         self, kind: ReplyKind, *parts: str, evidence: Sequence[Evidence] = (), **fields: Any
     ) -> Reply:
-        written = paragraphs(*map(sealed, parts))
+        typed = (item.text for item in evidence if item.is_typed)
+        written = keeping_typed(paragraphs(*map(sealed, parts)), *typed)
         cited = [evidence[number - 1] for number in cited_in(written)]
         text, sources = with_sources(written, evidence)
         # Anyone can put an address on a web page, or where a tool will read it.

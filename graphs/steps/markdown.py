@@ -35,6 +35,17 @@ def as_written(text: str) -> str:
     return outside_code(text, protect)
 
 
+def keeping_typed(text: str, *typed: str) -> str:
+    """Escape the words that Markdown repeats from what people typed, such as *#06#*."""
+    words = {word.strip('.,;:!?()“”"') for each in typed for word in each.split()}
+    marked = [word for word in words if re.search(r"[*_~\\]", word) and re.search(r"[^\W_]", word)]
+    if not marked:
+        return text
+    any_word = "|".join(map(re.escape, marked))
+    repeated = re.compile(rf'(?<![^\s(“"])(?:{any_word})(?![A-Za-z0-9_*~\\])')
+    return outside_code(text, lambda prose: repeated.sub(lambda word: literal(word[0]), prose))
+
+
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     body = text.removesuffix("\n")

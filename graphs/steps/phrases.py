@@ -22,6 +22,7 @@ class Phrase(Enum):
 
     OLDER_VERSION = mark("An older document says it differently.")
     QUOTED_DOCUMENT = mark("Quoted from the team's documents {mark}:")
+    QUOTED_SAVED = mark("The saved answer to “{question}” {mark}:")
     QUOTED_PAGE = mark("Quoted from the web, {name} {mark}:")
     QUOTED_PERSON = mark("Quoted from {name} {mark}:")
     QUOTED_MESSAGE = mark("Quoted from {name}'s message {mark}:")

@@ -6,7 +6,7 @@ from typing import Literal
 
 from graphs.steps.phrases import Phrase
 from infra.text import korean, language_of
-from infra.text.terms import keywords, words_of
+from infra.text.terms import keywords, term_of, words_of
 
 
 def _only(*phrases: str) -> re.Pattern[str]:
@@ -38,6 +38,8 @@ _SMALL_TALK = {
 }
 _EMOJI = re.compile(r"(?::[\w+-]+:\s*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]\s*)+")
 _LONGEST_SMALL_TALK = 80
+# Stemming would make C of C++.
+_PLAIN = re.compile(r"[A-Za-z][A-Za-z -]*")
 
 _SOMEONE = r"(?:an? |the )?(?:real |live |actual )?(?:person|human(?: being)?|expert|someone)"
 _WANTS_A_PERSON = re.compile(
@@ -142,9 +144,20 @@ def wants_code(prose: str) -> bool:
 
 
 def is_sensitive(prose: str, topics: Sequence[str]) -> bool:
-    """A topic matches as whole words, singular or plural. Korean particles may follow it."""
-    text = prose.casefold()
-    return any(re.search(_topic_pattern(topic), text) for topic in topics if topic.strip())
+    """A topic matches as whole words, in any of their forms. Korean particles may follow it."""
+    if not topics:
+        return False
+    text, stems = prose.casefold(), _stems(prose)
+    return any(
+        re.search(_topic_pattern(topic), text)
+        or (_PLAIN.fullmatch(topic) and _stems(topic) in stems)
+        for topic in topics
+        if topic.strip()
+    )
+
+
+def _stems(text: str) -> str:
+    return f" {' '.join(term_of(word) or word for word in words_of(text))} "
 
 
 def _topic_pattern(topic: str) -> str:

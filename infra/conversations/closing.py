@@ -3,7 +3,7 @@
 No row is loaded, since a row that cannot be loaded is one of the reasons.
 """
 
-from infra.conversations import audit
+from infra.conversations import audit, handoffs
 from infra.postgres import queue
 from infra.postgres.database import Session
 from infra.telemetry.metrics import DECISIONS
@@ -37,6 +37,7 @@ async def close_handoff(tx: Session, thread_id: str, id: str, *, by: str) -> boo
         [by, id],
     )
     if closed:
+        await handoffs.record(tx, "closed", audit.SYSTEM, id, thread_id)
         await queue.wake(tx, thread_id)
     return bool(closed)
 

@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from infra.conversations import audit
 from infra.conversations.threads import Thread
 from infra.postgres import queue
 from infra.postgres.database import Queries, Session
 
-State = Literal["offered", "confirming", "open", "answered", "closed"]
+State = Literal["offered", "confirming", "open", "answered", "closed", "expired"]
+ACTION = "hand-off"
+
+# The reminder comes when this share of a hand-off's time has passed.
+REMIND_AFTER = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,15 @@ class Handoff:
     stale: bool
     documents: list[str] = field(default_factory=list)
     """References to those that its question and explanation may draw on."""
+    waiting_since: datetime | None = None
+    reminded: bool = False
+    in_thread: bool = False
+    """The expert wrote the answer in the thread, so it needs no posting."""
+    saved: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        return self.state in ("answered", "closed", "expired")
 
     @property
     def channel(self) -> str:
@@ -89,23 +103,77 @@ async def move(
     after: State,
     by: str | None = None,
     answer: str | None = None,
+    *,
+    in_thread: bool = False,
 ) -> Handoff | None:
     """Change the state, unless someone else was quicker."""
     handoff = await tx.one(
         Handoff,
         """UPDATE handoffs SET state = %(after)s, settled_by = %(by)s, answer = %(answer)s,
-               shared = shared OR %(after)s = 'open', stale = true
+               shared = shared OR %(after)s = 'open', waiting_since = now(),
+               in_thread = %(in_thread)s, stale = true
            WHERE id = %(id)s AND state = %(before)s RETURNING *""",
-        {"id": id, "before": before, "after": after, "by": by, "answer": answer},
+        {
+            "id": id,
+            "before": before,
+            "after": after,
+            "by": by,
+            "answer": answer,
+            "in_thread": in_thread,
+        },
     )
     if handoff:
+        if handoff.is_settled:
+            await record(tx, after, by or audit.SYSTEM, id, handoff.thread_id, answer or "")
         await queue.wake(tx, handoff.thread_id)
     return handoff
 
 
+async def record(
+    tx: Session, event: str, by: str, id: str, thread_id: str, answer: str = ""
+) -> None:
+    """The question is left out, since it is erased with its thread and the record is not."""
+    await audit.record(
+        tx, event, actor=by, action=ACTION, subject=id, thread_id=thread_id, text=answer
+    )
+
+
+async def mark_saved(tx: Session, handoff: Handoff) -> None:
+    await tx.execute("UPDATE handoffs SET saved = true, stale = true WHERE id = %s", [handoff.id])
+    await queue.wake(tx, handoff.thread_id)
+
+
+async def latest_open(db: Queries, thread_id: str) -> Handoff | None:
+    query = """SELECT * FROM handoffs WHERE thread_id = %s AND state = 'open'
+               ORDER BY waiting_since DESC LIMIT 1"""
+    return await db.one(Handoff, query, [thread_id])
+
+
+async def follow_up_due(db: Queries, ttl: float) -> None:
+    """Expire the hand-offs that have waited `ttl` seconds, and before that remind of each once."""
+    for due in await db.all(
+        dict,
+        """SELECT id, state, thread_id, now() - waiting_since >= make_interval(secs => %(ttl)s)
+                  AS is_over
+           FROM handoffs WHERE state IN ('confirming', 'open')
+             AND waiting_since <= now() - make_interval(secs => CASE
+                 WHEN state = 'open' AND NOT reminded THEN %(early)s ELSE %(ttl)s END)""",
+        {"ttl": float(ttl), "early": ttl * REMIND_AFTER},
+    ):
+        async with db.transaction() as tx:
+            if due["is_over"]:
+                await move(tx, due["id"], due["state"], "expired")
+            elif await tx.execute(
+                "UPDATE handoffs SET reminded = true, stale = true WHERE id = %s AND NOT reminded",
+                [due["id"]],
+            ):
+                await queue.wake(tx, due["thread_id"])
+
+
 async def withdraw_since(tx: Session, turn_id: str) -> None:
     """Close the hand-offs of that turn and of its asker's later turns in the thread."""
-    ids = await tx.values(
+    closed = await tx.all(
+        Handoff,
         """UPDATE handoffs h
            SET state = 'closed', settled_by = h.asker, stale = h.state <> 'offered'
            FROM inbox turn
@@ -113,11 +181,13 @@ async def withdraw_since(tx: Session, turn_id: str) -> None:
              AND h.state IN ('offered', 'confirming', 'open')
              AND h.id IN (SELECT id FROM inbox
                           WHERE thread_id = turn.thread_id AND finished_at >= turn.finished_at)
-           RETURNING h.thread_id""",
+           RETURNING h.*""",
         [turn_id],
     )
-    if ids:
-        await queue.wake(tx, ids[0])
+    for handoff in closed:
+        if handoff.stale:
+            await record(tx, "closed", handoff.asker, handoff.id, handoff.thread_id)
+            await queue.wake(tx, handoff.thread_id)
 
 
 async def take_stale(tx: Session, thread_id: str) -> list[Handoff]:

@@ -1,6 +1,6 @@
 """Pruning checkpoints and erasing threads. The audit record is never erased."""
 
-from infra.conversations import audit
+from infra.conversations import audit, buttons
 from infra.postgres.database import Queries, lock_key
 from infra.postgres.queue import delivery_lock
 
@@ -79,19 +79,25 @@ async def erase(db: Queries, thread_ids: list[str], *, by: str) -> int:
         async with db.transaction() as tx:
             for lock in (id, delivery_lock(id)):
                 await tx.execute(f"SELECT pg_advisory_xact_lock({lock_key()})", [lock])
+            await buttons.retire_thread(tx, id)
             if await _delete(tx, [id]):
                 await audit.record(tx, "erased", actor=by, action="thread", thread_id=id)
                 erased += 1
     return erased
 
 
+async def threads_of(db: Queries, member: str) -> list[str]:
+    query = "SELECT DISTINCT thread_id FROM inbox WHERE author = %s AND kind <> 'expert'"
+    return await db.values(query, [member])
+
+
 async def erase_member(db: Queries, member: str, *, by: str) -> int:
     """Erase the threads in which they asked, whole, since its memory mixes everyone's words."""
-    query = "SELECT DISTINCT thread_id FROM inbox WHERE author = %s AND kind <> 'expert'"
-    erased = await erase(db, await db.values(query, [member]), by=by)
+    erased = await erase(db, await threads_of(db, member), by=by)
     async with db.transaction() as tx:
         await tx.execute("DELETE FROM feedback WHERE author = %s", [member])
         await tx.execute("DELETE FROM preferences WHERE member = %s", [member])
+        await tx.execute("DELETE FROM home_views WHERE member = %s", [member])
         await audit.record(tx, "erased", actor=by, action="member", subject=member)
     return erased
 

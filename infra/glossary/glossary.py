@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 
 from infra.config.settings import Settings
 from infra.glossary import store
@@ -42,3 +43,12 @@ class Glossary:
         if not any(entry.internal for entry in lexicon.entries):
             return []
         return await asyncio.to_thread(lexicon.internal_names_in, clean(text))
+
+    async def with_other_names(self, topics: Sequence[str]) -> tuple[str, ...]:
+        """The topics, and every other name that the glossary has for them."""
+        if not topics:
+            return ()
+        lexicon = await self.lexicon()
+        names = (name for form in map(lexicon.lookup, topics) if form for name in form.entry.forms)
+        # Topics match in any case, and the alias IT must not catch every "it".
+        return (*topics, *(name for name in names if lexicon.mentions(name.lower())))

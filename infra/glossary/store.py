@@ -1,18 +1,21 @@
 """The glossary's entries in Postgres."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from psycopg.types.json import Jsonb
 
+from infra.conversations import audit
 from infra.errors import VouchError
-from infra.glossary.csv_file import Sheet
+from infra.glossary.csv_file import Sheet, export
 from infra.glossary.merging import merged
 from infra.glossary.spelling import key_of
 from infra.glossary.types import Entry, NamingRules
 from infra.postgres.database import Queries
+
+ACTION = "glossary"
 
 
 @dataclass(frozen=True)
@@ -33,20 +36,59 @@ async def version(db: Queries) -> int:
     return int(await db.value("SELECT version FROM glossary_version"))
 
 
+async def lock(tx: Queries) -> int:
+    """The version, which nobody else can raise until the transaction ends."""
+    return int(await tx.value("SELECT version FROM glossary_version FOR UPDATE"))
+
+
 async def entries(db: Queries) -> list[Entry]:
     return await db.all(Entry, "SELECT * FROM glossary_terms ORDER BY lower(term), term")
 
 
 async def import_sheet(
-    db: Queries, sheet: Sheet, rules: NamingRules, *, replace: bool = False
+    db: Queries, sheet: Sheet, rules: NamingRules, *, replace: bool = False, by: str | None = None
 ) -> Changes:
-    """All of the rows or none. With `replace`, what the sheet lacks is removed."""
-    if not sheet.rows and not replace:
-        raise VouchError("The file has a header, but no terms under it.")
+    """All of the rows or none. With `replace`, what the sheet lacks is removed.
+
+    `by` is who does it, for the audit record.
+    """
+    _require_rows(sheet)
     async with editing(db) as tx:
         old = await entries(tx)
         new = await asyncio.to_thread(merged, [] if replace else old, sheet.rows, rules)
-        return await save(tx, old, new)
+        changes = await save(tx, old, new)
+        if by:
+            await record(tx, "imported", by, str(changes), {*old} - {*new})
+        return changes
+
+
+async def lost_by_replacing(db: Queries, sheet: Sheet, rules: NamingRules) -> list[str]:
+    """The terms that would be removed, or lose their meaning, an alias or their internal flag."""
+    _require_rows(sheet)
+    new = {key_of(e.term): e for e in await asyncio.to_thread(merged, [], sheet.rows, rules)}
+
+    def loses(old: Entry) -> bool:
+        if not (kept := new.get(key_of(old.term))):
+            return True
+        aliases = {*map(key_of, old.aliases)} - {*map(key_of, kept.aliases)}
+        return bool(aliases or (old.meaning and not kept.meaning) or old.internal > kept.internal)
+
+    return [entry.term for entry in await entries(db) if loses(entry)]
+
+
+async def record(
+    tx: Queries, event: str, by: str, text: str, replaced: Collection[Entry] = ()
+) -> None:
+    """Audit a change. What it replaced is kept as CSV, which can be imported again."""
+    await audit.record(tx, event, actor=by, action=ACTION, text=text)
+    if replaced:
+        before = export(sorted(replaced, key=lambda entry: entry.term)).decode("utf-8-sig")
+        await audit.record(tx, "replaced", actor=by, action=ACTION, text=before)
+
+
+def _require_rows(sheet: Sheet) -> None:
+    if not sheet.rows:
+        raise VouchError("The file has a header, but no terms under it.")
 
 
 @asynccontextmanager

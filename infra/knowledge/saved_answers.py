@@ -15,11 +15,10 @@ from infra.knowledge.indexing.passages import passages_of
 from infra.knowledge.readers.document import Document, Section
 from infra.knowledge.sources.source_store import channels_of, set_audience
 from infra.knowledge.store.state import raise_version
+from infra.knowledge.types import SAVED_PREFIX as NAME_PREFIX
 from infra.knowledge.types import Audience
 from infra.postgres.database import Queries
 from infra.text import clean, shorten
-
-NAME_PREFIX = "saved-answer-"
 
 _PLACE_LENGTH = 300
 _ANSWERS: LiteralString = """
@@ -41,6 +40,11 @@ class SavedAnswer:
     channels: list[str] | None
     """None means all members."""
     saved_at: datetime
+
+    @property
+    def revision(self) -> str:
+        """Names it as it is now. A correction changes this, and keeps the id."""
+        return f"{self.id}@{self.saved_at.timestamp():.6f}"
 
 
 async def save_answer(
@@ -67,8 +71,7 @@ async def correct_answer(
 ) -> SavedAnswer:
     """Whoever corrects an answer becomes its author, as of today."""
     async with db.transaction() as transaction:
-        await raise_version(transaction)
-        old = await get_answer(transaction, id)
+        old = await lock_answer(transaction, id)
         if audience is not None:
             await set_audience(transaction, id, audience)
         await transaction.execute("DELETE FROM saved_answers WHERE id = %s", [id])
@@ -79,10 +82,15 @@ async def correct_answer(
 
 async def remove_answer(db: Queries, id: int) -> SavedAnswer:
     async with db.transaction() as transaction:
-        await raise_version(transaction)
-        saved = await get_answer(transaction, id)
+        saved = await lock_answer(transaction, id)
         await transaction.execute("DELETE FROM knowledge_sources WHERE id = %s", [id])
         return saved
+
+
+async def lock_answer(tx: Queries, id: int) -> SavedAnswer:
+    """The answer, which nobody else can change until the transaction ends."""
+    await raise_version(tx)
+    return await get_answer(tx, id)
 
 
 async def get_answer(db: Queries, id: int) -> SavedAnswer:

@@ -5,6 +5,13 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
+SAVED_PREFIX = "saved-answer-"
+
+
+def is_saved_answer(name: str) -> bool:
+    """Whether that is the name of a saved answer's document, whose place is its question."""
+    return name.startswith(SAVED_PREFIX) and name.removeprefix(SAVED_PREFIX).isdigit()
+
 
 class Scope(BaseModel, frozen=True):
     """Which documents a conversation may see."""

@@ -106,7 +106,7 @@ class Page:
         if re.match(r"/[\w-]+(\s|$)", text):
             if thread:
                 raise Impossible("Slash commands do not work in threads. Use the channel.")
-            _require(await user.command(text, channel))
+            _require(await user.command(to_wire(text, self._workspace), channel))
             return {}
         to = self._workspace.messages[channel, thread] if thread else channel
         files = _entry(action.get("files", {}))

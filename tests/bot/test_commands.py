@@ -1,11 +1,13 @@
 """/vouch"""
 
+import re
+
 import pytest
 
 from bot.listeners.commands import SUBCOMMANDS
 from infra.conversations import audit
 from infra.knowledge.sources.source_store import list_sources
-from infra.localslack.directory import ADMIN, MEMBER
+from infra.localslack.directory import ADMIN, MEMBER, SHARED
 from infra.localslack.faults import Hold
 from infra.postgres import queue
 from tests.support.bot import JAVA, LEAVE
@@ -14,6 +16,13 @@ from tests.support.bot import JAVA, LEAVE
 async def reply_to(user, text):
     await user.command(f"/vouch {text}".strip())
     return user.ephemerals[-1].content
+
+
+async def confirmed(user, label):
+    question = user.ephemerals[-1]
+    await user.click(question, label)
+    assert question.buttons == []
+    return question.content
 
 
 async def test_help_and_status_are_for_everyone(team, slack):
@@ -88,7 +97,10 @@ async def test_admins_add_list_and_remove_sources(team, slack, tmp_path):
     assert any(link.startswith("https://example.com/wiki/parking.md") for link in answer.links)
     assert "office notes" in await reply_to(slack.admin, "sources")
 
-    assert "Removed" in await reply_to(slack.admin, "sources remove office notes")
+    assert "and its 1 document?" in await reply_to(slack.admin, "sources remove office notes")
+    assert "Nothing was changed" in await confirmed(slack.admin, "Cancel")
+    await reply_to(slack.admin, "sources remove office notes")
+    assert "Removed" in await confirmed(slack.admin, "Remove")
     assert "office notes" not in await reply_to(slack.admin, "sources list")
     changes = audit.entries(team.db, actor=ADMIN, action="source")
     assert [entry.event async for entry in changes] == ["added", "removed"]
@@ -100,6 +112,8 @@ async def test_a_source_from_slack_is_refused_rather_than_misread(team, slack, t
         str(tmp_path): "VOUCH_SOURCE_ALLOW",
         f"<{slack.url}/samples/>": "VOUCH_SOURCE_ALLOW",
         f"{team.documents} #no-such-channel": "is not a channel",
+        f"{team.documents} CONFIDENTIAL": "is not a channel",
+        f"{team.documents} <#{SHARED}|partners>": "shared with another company",
         "": "Write /vouch sources",
     }.items():
         assert reason in await reply_to(slack.admin, f"sources add {arguments}")
@@ -131,11 +145,13 @@ async def test_erasing_leaves_only_the_audit_and_other_peoples_threads(team, sla
     permalink = f"https://example.com/archives/{card.channel}/p{card.ts.replace('.', '')}"
     link = f"<{permalink}?thread_ts={question.ts}&amp;cid=C>"
     named = {"thread": question.thread_id, "link": link, "person": f"<@{MEMBER}|member>"}[target]
-    assert "erased from Vouch: 1" in await reply_to(slack.admin, f"erase {named}")
+    assert re.search(r"1 (turn|thread)\b", await reply_to(slack.admin, f"erase {named}"))
+    assert "erased from Vouch: 1" in await confirmed(slack.admin, "Erase")
+    await slack.until(lambda: not card.buttons)
     for table in ("inbox", "outbox", "checkpoints", "checkpoint_blobs"):
         assert await team.db.values(f"SELECT DISTINCT thread_id FROM {table}") == [kept.thread_id]
     assert len([entry async for entry in audit.entries(team.db, action="requested")]) == 1
 
-    await slack.approver.click(card, "Approve")
+    await slack.approver.click(card, "Approve", stale=True)
     await team.told(slack.approver, "no longer exists")
     assert slack.searches == []

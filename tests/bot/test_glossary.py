@@ -2,6 +2,8 @@
 
 import pytest
 
+from infra.conversations import audit
+from infra.glossary import store
 from tests.support.bot import REGATTA
 
 SHEET = (
@@ -49,10 +51,12 @@ async def test_an_unsure_word_goes_to_an_admin_once_and_becomes_a_rule(team, sla
     await slack.until(lambda: "zqx" in slack.admin.home.content)
 
     await slack.admin.click(request, "Choose the term")
-    await slack.admin.submit("annual leave")
+    await slack.admin.submit({"term": "annual leave", "meaning": "Something else"})
+    assert "keeps its meaning: Paid days off" in slack.admin.modal.content
     await slack.admin.close_modal()
     assert "Stage: rules" in await look_up(team, slack.member, "ZQX")
-    await slack.admin.click(request, "Dismiss")
+    await slack.until(lambda: not request.buttons)
+    await slack.admin.click(request, "Dismiss", stale=True)
     await team.told(slack.admin, "already decided")
 
 
@@ -69,3 +73,33 @@ async def test_a_bad_sheet_imports_nothing_and_names_its_line(team, slack):
     assert "ine 3" in slack.admin.modal.content
     await slack.admin.close_modal()
     assert "gone to an admin" in await look_up(team, slack.member, "zqx")
+
+
+async def test_replacing_asks_first_and_the_audit_keeps_what_went(team, slack):
+    async def replace_with(content):
+        await slack.admin.command("/vouch glossary import")
+        entries = {"file": {"new.csv": content}, "mode": "Replace the whole glossary"}
+        await slack.admin.submit(entries)
+        return slack.admin.modal.content
+
+    assert "no terms under it" in await replace_with(b"term,meaning\n")
+    warning = await replace_with(b"term,meaning\nsabbatical,A year off\n")
+    assert "2 terms will be removed" in warning
+    assert "annual leave, Bluebell" in warning
+    assert len(await store.entries(team.db)) == 2
+
+    await slack.admin.submit()
+    assert "1 added, 0 changed, 2 removed" in slack.admin.modal.content
+    [replaced] = [entry async for entry in audit.entries(team.db, action="replaced")]
+    assert '"Bluebell","The merger","","yes"' in replaced.text
+
+
+async def test_topics_are_split_and_match_plurals_and_aliases(team, slack):
+    await slack.admin.command('/vouch topics add salary, "Annual leave"')
+    assert "• annual leave\n• salary" in slack.admin.ephemerals[-1].content
+    for question in ("When are salaries paid?", "How many days of PTO do I get?"):
+        await team.post_with(await team.mention(question), "for a person to answer")
+    await slack.admin.command("/vouch topics remove layoffs")
+    await team.told(slack.admin, "nothing to remove")
+    await slack.admin.command("/vouch outsiders add CONFIDENTIAL")
+    await team.told(slack.admin, "Name one person")

@@ -3,7 +3,7 @@
 import pytest
 
 from infra.conversations import audit
-from infra.localslack.directory import ENGINEERING, EXPERT, GENERAL, SHARED
+from infra.localslack.directory import ENGINEERING, EXPERT, GENERAL, PRIVATE, SHARED
 from tests.support.bot import JAVA
 
 WIFI = "What is the guest wifi password?"
@@ -117,6 +117,7 @@ async def test_saved_answers_are_corrected_and_removed_on_the_home_tab(team, sla
     await slack.until(lambda: "reception" in slack.admin.home.content)
     await team.post_with(await team.mention(WIFI), "reception")
 
+    assert WIFI in slack.admin.home.button("Remove")["confirm"]["text"]["text"]
     await slack.admin.click(slack.admin.home, "Remove")
     await slack.until(lambda: "reception" not in slack.admin.home.content)
     await team.card(WIFI, button="Answer")
@@ -165,3 +166,80 @@ async def test_in_a_shared_channel_nobody_is_misled(team, slack):
     assert "Searched" not in card.content
     await slack.expert.click(card, "Answer")
     assert "another company, will read" in slack.expert.modal.content
+    assert "this channel only" not in str(slack.expert.modal.blocks)
+
+
+async def saved_answers_of(slack, user):
+    await user.open_home()
+    await user.click(await slack.until(lambda: user.home), "Saved answers")
+    await slack.until(lambda: "Correct" in user.home.buttons)
+    return user.home
+
+
+async def test_a_reply_in_the_thread_answers_and_is_served_only_for_its_question(team, slack):
+    dogs, typed = "Are dogs allowed in the office?", "No. To object, press *#06#*"
+    await team.start()
+    question, card = await team.card(dogs, button="Answer")
+    await slack.colleague.say("I think so", question)
+    await slack.expert.say("Which office?", question)
+    await team.settle()
+    assert "Answer" in card.buttons
+
+    await slack.expert.say(typed, question)
+    offer = await team.post_with(question, "Save answer")
+    assert (card.buttons, EXPERT in offer.notified) == ([], True)
+    await slack.expert.click(offer, "Save answer")
+    await slack.expert.submit()
+    await slack.until(lambda: not offer.buttons)
+    served = await team.post_with(await team.mention("Can I bring my dog to the office?"), typed)
+    assert f"The saved answer to “{dogs}”" in served.content
+    for other in ("children", "cats"):
+        await team.card(f"Are {other} allowed in the office?", button="Answer")
+
+
+async def test_an_answer_outlives_a_close_and_replaces_only_when_told_to(team, slack):
+    await team.start()
+    question, card = await team.card(WIFI, button="Answer")
+    await hand_off(team, slack, "Save it for all members")
+    await slack.expert.click(card, "Answer")
+    await slack.member.click(card, "Close")
+    await slack.expert.submit({"text": "It is sesame.", "audience": "Save it for all members"})
+    for expected in ("Closed by @Member", "has a saved answer already", ANSWER):
+        assert expected in slack.expert.modal.content
+    await slack.expert.submit()
+    await team.post_with(question, "It is sesame.")
+    events = [(e.event, e.text) async for e in audit.entries(team.db, action="hand-off")]
+    assert events == [("answered", ANSWER), ("closed", ""), ("answered", "It is sesame.")]
+
+    for user in (slack.expert, slack.admin):
+        home = await saved_answers_of(slack, user)
+        assert ANSWER not in home.content
+        await user.click(home, "Correct")
+    await slack.expert.submit("It is open sesame.")
+    await slack.admin.submit("Ask at reception.")
+    assert "It is open sesame." in slack.admin.modal.content
+    await slack.admin.submit()
+    await slack.until(lambda: "Ask at reception." in slack.admin.home.content)
+
+
+async def test_an_author_keeps_their_answer_for_a_channel_that_they_cannot_read(team, slack):
+    await team.start()
+    _, card = await team.card(WIFI, PRIVATE, button="Send to experts")
+    await slack.member.click(card, "Send to experts")
+    [copy] = await slack.until(lambda: slack.history(slack.expert.dm))
+    await slack.expert.click(copy, "Answer")
+    audience = "Save it for this channel only"
+    await slack.expert.submit({"text": ANSWER, "audience": audience, "question": WIFI})
+    await slack.expert.click(await saved_answers_of(slack, slack.expert), "Remove")
+    await slack.until(lambda: ANSWER not in slack.expert.home.content)
+
+
+async def test_a_hand_off_gets_one_reminder_and_expires(team, slack):
+    await team.start()
+    question, card = await team.card(WIFI, button="Answer")
+    age = "UPDATE handoffs SET waiting_since = waiting_since - interval '40 hours'"
+    await team.db.execute(age)
+    assert EXPERT in (await team.post_with(question, "Reminder")).notified
+    await team.db.execute(age)
+    assert slack.member.id in (await team.post_with(question, "no expert answered")).notified
+    assert (card.buttons, len(slack.replies(question))) == ([], 3)

@@ -1,8 +1,8 @@
 """The Home tab."""
 
-from infra.localslack.directory import ADMIN, APPROVER, ENGINEERING, PRIVATE
+from infra.localslack.directory import ADMIN, APPROVER, ENGINEERING, EXPERT, PRIVATE
 from infra.localslack.faults import Error
-from tests.support.bot import JAVA, REGATTA
+from tests.support.bot import JAVA, LEAVE, REGATTA
 
 
 async def home_of(slack, user, tab=None, showing=""):
@@ -56,6 +56,9 @@ async def test_admins_see_sources_usage_and_feedback(team, slack):
     await slack.member.submit("Out of date")
     _, card = await team.card()
     await slack.approver.click(card, "Approve")
+    for greeting in ("Hello", "Thanks!"):
+        await team.mention(greeting)
+    await slack.member.delete(await team.mention(LEAVE))
     await team.settle()
     home = await home_of(slack, slack.admin, "Overview", "The last 30 days")
     for expected in (
@@ -63,9 +66,13 @@ async def test_admins_see_sources_usage_and_feedback(team, slack):
         "2, of which 2 answered",
         "0 helpful, 1 not",
         "time to approval",
-        "Out of date",
+        "Answered by Vouch: 2",
+        f"{JAVA}\nOut of date\nNot helpful",
     ):
         assert expected in home.content
+    assert home.links == [
+        f"{slack.url}/archives/{answer.channel}/p{answer.root_ts.replace('.', '')}"
+    ]
 
 
 async def test_gaps_are_grouped_by_meaning_and_hide_what_the_admin_cannot_read(team, slack):
@@ -110,3 +117,41 @@ async def test_a_channel_that_is_gone_hides_its_rows_and_breaks_no_page(team, sl
     home = await home_of(slack, slack.approver)
     assert "Waiting for your decision" in home.content
     assert REGATTA not in home.content
+
+
+async def test_an_open_home_tab_follows_new_and_decided_requests(team, slack):
+    await team.start()
+    home = await home_of(slack, slack.approver)
+    question, card = await team.card()
+    await slack.until(lambda: REGATTA in home.content)
+    assert home.button("Approve")["confirm"]["text"]["text"] == REGATTA
+    await slack.member.click(card, "Withdraw")
+    await slack.until(lambda: REGATTA not in home.content)
+    assert (await team.post_with(question, "was withdrawn")).content == "The request was withdrawn."
+
+
+async def test_a_gap_closes_when_it_is_answered_filled_or_dismissed(team, slack):
+    await team.start(tavily_api_key=None, experts=EXPERT)
+    _, card = await team.card("What is the guest wifi password?", button="Answer")
+    for text in ("Where do visitors park?", "Who won the raffle?", "Who waters the office plants?"):
+        await team.card(text, button="Answer")
+    await slack.expert.click(card, "Answer")
+    await slack.expert.submit({"text": "It is sesame.", "audience": "Save it for all members"})
+    (team.documents / "parking.md").write_text("# Parking\n\nVisitors park behind the building.\n")
+    await slack.admin.command("/vouch reindex")
+    await team.settle()
+
+    home = await home_of(slack, slack.admin, "Knowledge gaps", "Unanswered")
+    assert home.content.splitlines()[1:] == [
+        "1× Who waters the office plants?",
+        "1× Who won the raffle?",
+    ]
+    await slack.admin.click(home, "Answer")
+    await slack.admin.submit("Reception waters them.")
+    await slack.until(lambda: "plants" not in home.content)
+    await slack.admin.click(home, "Dismiss")
+    await slack.until(lambda: "raffle" not in home.content)
+    await team.post_with(await team.mention("Who waters the office plants?"), "Reception")
+    content = (await home_of(slack, slack.admin, "Overview", "The last 30 days")).content
+    for line in ("5, of which 2 answered", "by an expert: 1", "Waiting for a person: 3"):
+        assert line in content

@@ -22,6 +22,14 @@ class IndexState:
     indexed_at: datetime | None
 
 
+async def added_at(db: Queries, passage_id: int | None = None) -> datetime | None:
+    """When that passage came into the index, or without an id, the latest one."""
+    query = """SELECT added_at FROM knowledge_passages
+               WHERE id = coalesce(%s, (SELECT max(id) FROM knowledge_passages))"""
+    at: datetime | None = await db.value(query, [passage_id])
+    return at
+
+
 async def index_state(db: Queries) -> IndexState:
     state = await db.one(
         IndexState,

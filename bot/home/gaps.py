@@ -1,0 +1,47 @@
+"""The knowledge gaps that an admin may read: grouped, and closed once something fills them."""
+
+import asyncio
+from collections import defaultdict
+
+from bot.home.grouping import group_by_meaning
+from bot.services import Services
+from infra.conversations import insights
+from infra.conversations.insights import Gap
+from infra.knowledge.store import state
+from infra.knowledge.types import Scope
+
+# Each costs a search. The rest are taken the next time that the page is drawn.
+CHECKED_AT_ONCE = 40
+
+
+async def readable_gaps(services: Services, user: str) -> tuple[list[Gap], int]:
+    """Those that the user may read, and how many others there are."""
+    gaps = await insights.gaps(services.db)
+    readable = await services.policy.readable(user, (gap.channel for gap in gaps))
+    theirs = [gap for gap in gaps if gap.channel in readable]
+    return theirs, len(gaps) - len(theirs)
+
+
+async def grouped(services: Services, gaps: list[Gap]) -> list[list[Gap]]:
+    """By meaning, the largest group first."""
+    by_text = defaultdict(list)
+    for gap in gaps:
+        by_text[gap.text].append(gap)
+    if not by_text:
+        return []
+    texts, knowledge = [*by_text], services.knowledge
+    vectors = await knowledge.embed(texts)
+    groups = await asyncio.to_thread(group_by_meaning, texts, vectors, knowledge.languages)
+    whole = ([gap for text in group for gap in by_text[text]] for group in groups)
+    return sorted(whole, key=len, reverse=True)
+
+
+async def close_filled(services: Services) -> None:
+    """Close the gaps that a document or a saved answer has come to answer since they opened."""
+    db = services.db
+    newest = await state.added_at(db)
+    unchecked = [gap for gap in await insights.gaps(db) if newest and gap.since < newest]
+    for gap in sorted(unchecked, key=lambda gap: gap.since)[:CHECKED_AT_ONCE]:
+        found = await services.knowledge.search(gap.text, Scope(channel=gap.channel), limit=1)
+        added = await state.added_at(db, int(found.passages[0].id)) if found.answerable else None
+        await insights.note_checked(db, [gap.id], closed=bool(added and added > gap.since))

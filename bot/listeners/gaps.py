@@ -1,0 +1,75 @@
+"""Answering and dismissing knowledge gaps, from the Home tab."""
+
+from bot.home.gaps import grouped, readable_gaps
+from bot.listeners.interactions import Click, Handlers, Submission
+from bot.listeners.saved import can_save_for, keeping_the_text, read_form
+from bot.policy import Refusal
+from bot.services import Services
+from bot.views import saving
+from bot.views.actions import Button, Modal
+from bot.views.forms import View
+from bot.views.saving import Draft
+from infra.conversations import audit, insights
+from infra.conversations.insights import Gap
+
+_ACTION = "knowledge gap"
+
+
+async def open_answer(services: Services, click: Click) -> View:
+    gap, _ = await _open_gap(services, click.value, click.user)
+    # What was asked in private is offered to everyone only by choice.
+    is_private = (await services.directory.channel(gap.channel)).private
+    draft = Draft(gap.expert_answer, gap.text, "" if is_private else saving.EVERYONE)
+    return await _form(services, gap.id, gap.channel, draft)
+
+
+async def submit_answer(services: Services, form: Submission) -> View | None:
+    """Gaps that are worded otherwise close by themselves, if the answer serves them."""
+    id, _, channel = form.subject.partition(":")
+    with keeping_the_text():
+        await services.policy.require_admin(form.user, _ACTION)
+        answer = await read_form(services, form, channel)
+        if answer.draft.earlier:
+            return await _form(services, id, channel, answer.draft)
+        async with services.db.transaction() as tx:
+            await answer.store(tx)
+            await insights.note_checked(tx, [id], closed=True)
+    return None
+
+
+async def dismiss(services: Services, click: Click) -> None:
+    gap, theirs = await _open_gap(services, click.value, click.user)
+    [ids] = (
+        [each.id for each in group] for group in await grouped(services, theirs) if gap in group
+    )
+    async with services.db.transaction() as tx:
+        await insights.note_checked(tx, ids, closed=True)
+        # The question is left out, since it is erased with its thread and the record is not.
+        await audit.record(
+            tx,
+            "dismissed",
+            actor=click.user,
+            action=_ACTION,
+            subject=gap.id,
+            text=f"Questions: {len(ids):,}",
+        )
+
+
+async def _open_gap(services: Services, id: str, user: str) -> tuple[Gap, list[Gap]]:
+    """That gap, and all that the user may read."""
+    await services.policy.require_admin(user, _ACTION)
+    theirs, _ = await readable_gaps(services, user)
+    if gap := next((each for each in theirs if each.id == id), None):
+        return gap, theirs
+    raise Refusal("That gap has been closed already.")
+
+
+async def _form(services: Services, id: str, channel: str, draft: Draft) -> View:
+    in_channel = await can_save_for(services, channel)
+    return saving.saving(Modal.ANSWER_GAP, f"{id}:{channel}", draft, in_channel=in_channel)
+
+
+HANDLERS = Handlers(
+    clicks={Button.ANSWER_GAP: open_answer, Button.DISMISS_GAP: dismiss},
+    submissions={Modal.ANSWER_GAP: submit_answer},
+)

@@ -1,0 +1,106 @@
+"""The modals in which a person writes an answer, saves it or corrects it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.views import home
+from bot.views.actions import Modal
+from bot.views.blocks import TEXT_LENGTH, Block, context, mention, quoted, section
+from bot.views.forms import View, choice, field, modal, text_box
+from infra.conversations.handoffs import Handoff
+from infra.knowledge.saved_answers import SavedAnswer
+from infra.text import shorten
+from infra.text.catalogue import mark, tr
+
+UNSAVED, EVERYONE, THIS_CHANNEL = "unsaved", "everyone", "channel"
+KEEP_BOTH = "both"
+LATE = "late"
+
+_AUDIENCES = {
+    UNSAVED: mark("Don't save it"),
+    EVERYONE: mark("Save it for all members"),
+    THIS_CHANNEL: mark("Save it for this channel only"),
+}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the form holds. When it is drawn again, nothing that was typed is lost."""
+
+    text: str = ""
+    question: str = ""
+    audience: str = UNSAVED
+    earlier: SavedAnswer | None = None
+    """An answer to the same question, which this one may replace."""
+
+
+def answer(
+    handoff: Handoff,
+    *,
+    in_channel: bool,
+    for_outsiders: bool,
+    draft: Draft | None = None,
+    standing: str = "",
+) -> View:
+    """`standing` says how the hand-off ended while the answer was being written."""
+    # The asker of a private question agreed to show it to the experts, not to everyone.
+    draft = draft or Draft(question="" if handoff.private else handoff.question)
+    blocks = quoted(shorten(handoff.question, TEXT_LENGTH))
+    if for_outsiders:
+        blocks.append(context(tr("⚠️ A guest, or another company, will read your answer.")))
+    if standing:
+        advice = tr("Your answer has not been posted. You can still send it.")
+        blocks.insert(0, section(f"*{standing}*\n{advice}"))
+    blocks += _fields(draft, [UNSAVED, EVERYONE, *[THIS_CHANNEL] * in_channel])
+    subject = f"{handoff.id}:{LATE}" if standing else handoff.id
+    return modal(Modal.ANSWER, tr("Answer"), subject, blocks, tr("Send"))
+
+
+def saving(id: Modal, subject: str, draft: Draft, *, in_channel: bool) -> View:
+    """For an answer that is only saved, and posted nowhere."""
+    blocks = _fields(draft, [EVERYONE, *[THIS_CHANNEL] * in_channel])
+    return modal(id, tr("Save an answer"), subject, blocks, tr("Save"))
+
+
+def correct_answer(saved: SavedAnswer, typed: Mapping[str, str] | None = None) -> View:
+    """`typed` is a correction that somebody else's has overtaken."""
+    blocks = []
+    if typed:
+        overtaken = tr(
+            "*{who} changed this answer while you were writing.* Yours is not saved yet. "
+            "Saving it replaces theirs:",
+            who=mention(saved.author_id),
+        )
+        blocks += [section(overtaken), *home.saved_text(saved)]
+    typed = typed or {"text": saved.answer, "question": saved.question}
+    blocks += [
+        field("text", tr("The answer"), text_box(typed["text"])),
+        field("question", tr("The question"), text_box(typed["question"])),
+        context(tr("From now on it is cited under your name and today's date.")),
+    ]
+    return modal(Modal.CORRECT_ANSWER, tr("Correct the answer"), saved.revision, blocks, tr("Save"))
+
+
+def _fields(draft: Draft, audiences: Sequence[str]) -> list[Block]:
+    optional = UNSAVED in audiences
+    labels = {value: tr(_AUDIENCES[value]) for value in audiences}
+    chosen = choice(labels, draft.audience if draft.audience in labels else None, "radio_buttons")
+    question = text_box(shorten(draft.question, 300), length=300)
+    return [
+        *(_replacing(draft.earlier) if draft.earlier else []),
+        field("text", tr("Your answer"), text_box(shorten(draft.text, TEXT_LENGTH))),
+        field("audience", tr("For the next person"), chosen, optional=optional),
+        field("question", tr("Save it under this question"), question, optional=optional),
+        context(
+            tr("Whoever gets a saved answer sees this question, so leave out what is personal.")
+        ),
+    ]
+
+
+def _replacing(earlier: SavedAnswer) -> list[Block]:
+    options = {earlier.revision: tr("Replace it with mine"), KEEP_BOTH: tr("Keep both")}
+    return [
+        section(tr("*This question has a saved answer already.* Nothing is sent or saved yet.")),
+        *home.saved_text(earlier),
+        field("earlier", tr("That answer"), choice(options, earlier.revision, "radio_buttons")),
+    ]

@@ -1,0 +1,24 @@
+"""Queue the removal of buttons whose subject is gone."""
+
+from infra.postgres import queue
+from infra.postgres.database import Session
+
+TASK = "remove_buttons"
+
+
+async def retire(tx: Session, channel: str, ts: str, thread_ts: str | None = None) -> None:
+    """One lock for all, so that erasing many threads takes one worker."""
+    await queue.enqueue(tx, TASK, lock=TASK, channel=channel, ts=ts, thread_ts=thread_ts)
+
+
+async def retire_thread(tx: Session, thread_id: str) -> None:
+    """Those of every post in the thread, and of every copy."""
+    for post in await tx.all(
+        dict,
+        """SELECT channel, slack_id AS ts,
+                  CASE WHEN recipient IS NULL THEN split_part(thread_id, ':', 2) END AS thread_ts
+           FROM outbox WHERE thread_id = %s AND slack_id IS NOT NULL AND channel IS NOT NULL
+             AND (state <> 'sent' OR message @? '$.**.action_id')""",
+        [thread_id],
+    ):
+        await retire(tx, **post)
