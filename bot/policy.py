@@ -156,7 +156,7 @@ class Policy:
         if load.questions_in_hour >= hourly:
             raise Refusal(
                 trn(
-                    "You have reached the limit of {count:,} question an hour. "
+                    "You have reached the limit on questions an hour, which is {count:,}. "
                     "Please ask again later.",
                     "You have reached the limit of {count:,} questions an hour. "
                     "Please ask again later.",
@@ -166,7 +166,7 @@ class Policy:
         if load.open_cards >= settings.open_cards_per_user:
             raise Refusal(
                 trn(
-                    "You have reached the limit of {count:,} open request. "
+                    "You have reached the limit on open requests, which is {count:,}. "
                     "Withdraw one or wait for a decision, then ask again.",
                     "You have reached the limit of {count:,} open requests. "
                     "Withdraw one or wait for a decision, then ask again.",
