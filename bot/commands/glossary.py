@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from bot.commands.command import Command
+from bot.language import speaking_to
 from bot.policy import Refusal
 from bot.services import Services
 from bot.slack import files
@@ -17,6 +18,7 @@ from graphs.glossary.graph import standardise
 from infra.conversations import usage
 from infra.errors import VouchError
 from infra.glossary import csv_file, pending_store, store
+from infra.text.catalogue import tr
 
 USAGE = "import|export"
 
@@ -47,7 +49,7 @@ async def glossary(services: Services, command: Command) -> list[Message]:
             direct = (await slack.conversations_open(users=command.user))["channel"]["id"]
             staged = await files.stage(slack, "glossary.csv", content)
             await slack.files_completeUploadExternal(files=[{"id": staged}], channel_id=direct)
-            return blocks.notice("I have sent you glossary.csv as a direct message.")
+            return blocks.notice(tr("I have sent you glossary.csv as a direct message."))
     raise VouchError(f"Write /vouch glossary {USAGE}. Words that wait are on my Home tab.")
 
 
@@ -56,8 +58,9 @@ async def _call_admins(services: Services, word: str) -> None:
     waiting = await pending_store.find(services.db, word)
     if waiting is None or waiting.times_asked > 1:
         return
-    [message] = blocks.messages("A word needs a standard term", view.waiting(waiting))
     for admin in await services.directory.users_in(services.settings.admins):
+        async with speaking_to(services, admin):
+            [message] = blocks.messages(tr("A word needs a standard term"), view.waiting(waiting))
         with suppress(SlackError):
             sent = await services.slack.tell(admin, **message)
             await pending_store.note_notice(services.db, waiting.id, sent["channel"], sent["ts"])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bot.language import of_conversation
 from bot.listeners.interactions import Click, Handlers, Submission, TooLate
 from bot.listeners.saved import Saving, can_save_for, keeping_the_text, read_form
 from bot.policy import Refusal
@@ -15,7 +16,7 @@ from infra.conversations import handoffs, inbox, outbox, threads
 from infra.conversations.handoffs import Handoff, State
 from infra.conversations.inbox import Arrival
 from infra.postgres.database import Session
-from infra.text.catalogue import tr
+from infra.text.catalogue import mark, speaking, tr
 
 
 async def ask_expert(services: Services, click: Click) -> None:
@@ -58,7 +59,7 @@ async def submit_answer(services: Services, form: Submission) -> View | None:
         if answer.draft.earlier or (handoff.is_settled and not late):
             return await _answer_form(services, handoff, answer.draft)
         async with services.db.transaction() as tx:
-            if await _post(tx, handoff, form, answer.draft.text):
+            if await _post(services, tx, handoff, form, answer.draft.text):
                 await _store(tx, handoff, answer)
                 return None
     return await submit_answer(services, form)
@@ -103,13 +104,17 @@ async def submit_saving(services: Services, form: Submission) -> View | None:
     return None
 
 
-async def _post(tx: Session, handoff: Handoff, form: Submission, text: str) -> bool:
+async def _post(
+    services: Services, tx: Session, handoff: Handoff, form: Submission, text: str
+) -> bool:
     """Put the answer in the thread and its memory. False if the hand-off has just moved on."""
     thread_id, id = handoff.thread_id, inbox.turn_id("expert", handoff.id, form.view_id)
     # As in `hear_reply`, the thread is locked before the hand-off.
     await threads.touch(tx, thread_id)
     if handoff.state == "answered":
-        await outbox.put(tx, thread_id, f"answer:{id}", handoff_view.answer(form.user, text))
+        read = await of_conversation(services, tx, thread_id, handoff.asker, handoff.question)
+        with speaking(read):
+            await outbox.put(tx, thread_id, f"answer:{id}", handoff_view.answer(form.user, text))
         await handoffs.record(tx, "answered", form.user, handoff.id, thread_id, text)
     elif not await handoffs.move(tx, handoff.id, handoff.state, "answered", form.user, text):
         return False
@@ -180,7 +185,7 @@ async def _answerable(services: Services, id: str, user: str) -> Handoff:
 
 async def _require_expert(services: Services, user: str) -> None:
     if not await services.policy.is_expert(user):
-        reason = "Only Vouch's experts can do that. You can still reply in the thread."
+        reason = mark("Only Vouch's experts can do that. You can still reply in the thread.")
         raise await services.policy.refusal(user, handoffs.ACTION, reason)
 
 

@@ -127,7 +127,7 @@ class Phrase(Enum):
     )
 
     @property
-    def value(self) -> tuple[str, str]:
+    def value(self) -> tuple[str, str]:  # type: ignore[override]
         """The English and the Korean, with their placeholders."""
         return self._value_, in_language("ko", self._value_)
 
