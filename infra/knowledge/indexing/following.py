@@ -22,7 +22,8 @@ log = structlog.get_logger()
 
 # Terms are made in Python, where a question would have to share the interpreter with a large batch.
 _KEYWORD_BATCH = 100
-_VECTOR_BATCH = 300
+# A search of a collection waits for the write that Chroma is making to it.
+_VECTOR_BATCH = 50
 _KEYWORDS_PER_COMMIT = 20_000
 _WAIT_SECONDS = 0.05
 
