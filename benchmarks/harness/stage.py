@@ -147,6 +147,8 @@ class Stage:
         folder.mkdir()
         write_handbook(folder / "documents", passages)
         async with LocalSlack() as slack:
+            # A benchmark's approvers click far faster than people do.
+            slack.faults.always_limited.clear()
             settings = {
                 "slack_api_url": slack.api_url,
                 "slack_bot_token": slack.bot_token,

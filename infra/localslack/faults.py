@@ -25,8 +25,6 @@ _PER_MINUTE = {
     "conversations.replies": 50,
     "users.conversations": 50,
 }
-# So tight that an app meets it in ordinary use, so it holds even while the others are off.
-_ALWAYS_LIMITED = "usergroups.users.list"
 _TIER_4 = 100
 _POST_BURST = 5
 
@@ -94,6 +92,8 @@ class Faults:
     def __init__(self) -> None:
         self._rules: list[_Rule] = []
         self._speed = 0.0
+        # So tight that an app meets it in ordinary use, so it holds even while the others are off.
+        self.always_limited = {"usergroups.users.list"}
         self._buckets: dict[tuple[str, object], tuple[float, float]] = {}
 
     def add(
@@ -154,7 +154,7 @@ class Faults:
 
     def _throttled(self, call: Call) -> RateLimited | None:
         """A token bucket for each Web API method, and for posts one for each channel."""
-        speed = self._speed or float(call.method == _ALWAYS_LIMITED)
+        speed = self._speed or float(call.method in self.always_limited)
         if not speed or "." not in call.method:
             return None
         per_minute = _PER_MINUTE.get(call.method, _TIER_4)

@@ -85,7 +85,8 @@ class Scene:
 
 @pytest.mark.timeout(600)
 async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path):
-    settings = {"sandbox": "auto", "workers": 2 * THREADS + 16, "passages": 50}
+    # A halted job keeps its worker and its slot, and an MCP server gets a quarter of the workers.
+    settings = {"sandbox": "auto", "workers": 4 * THREADS, "passages": 50}
     record = Record()
     async with (
         open_stage() as stage,
