@@ -38,7 +38,17 @@ def test_a_sentence_tells_its_encoding(text, encoding):
 
 def test_the_first_accent_may_come_late():
     text = "plain line\n" * 20_000 + "연차 규정"
-    assert decode(text.encode()) == text
+    assert decode(text.encode()) == decode(text.encode("cp949")) == text
+
+
+@pytest.mark.parametrize("rows", [3, 50])
+def test_an_english_table_with_korean_names(rows):
+    names = ["김민수", "이서연", "박지훈"]
+    text = "".join(
+        f"{names[row % 3]},Platform,user{row}@example.com,On call in the week of a release\n"
+        for row in range(rows)
+    )
+    assert decode(text.encode("cp949")) == text
 
 
 def test_nuls_line_ends_and_decomposed_hangul_are_cleaned():
