@@ -1,5 +1,6 @@
-"""Trying a call again, for every client of an outside service."""
+"""Trying a call again, and knowing when to stop trying."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
@@ -45,3 +46,13 @@ def retry_after(headers: Mapping[str, str]) -> int | None:
     """The seconds that a response's Retry-After header asks for."""
     seconds = str(headers.get("Retry-After", "")).strip()
     return int(seconds) if seconds.isdecimal() else None
+
+
+def is_cancelled() -> bool:
+    """Whether the current task was told to end. A loop that survives errors must ask.
+
+    A cancellation can be lost: Python 3.11's `wait_for`, which the drivers use, drops one that
+    comes together with its result.
+    """
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())

@@ -18,6 +18,7 @@ from infra.conversations import home_views
 from infra.conversations.home_views import HomeView
 from infra.postgres import schedule
 from infra.postgres.database import DatabaseUnavailable
+from infra.retry import is_cancelled
 from infra.text.catalogue import mark, tr
 
 log = structlog.get_logger()
@@ -63,7 +64,7 @@ async def publish_home(services: Services, user: str, page: str = "") -> None:
 
 async def follow_requests(services: Services) -> None:
     """Redraw the open lists of requests that have changed, one at a time in all processes."""
-    while True:
+    while not is_cancelled():
         await asyncio.sleep(REDRAW_SECONDS)
         try:
             is_due = await schedule.claim_if_due(services.db, "home", REDRAW_SECONDS)

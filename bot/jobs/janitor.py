@@ -12,6 +12,7 @@ from infra.glossary import pending_store
 from infra.knowledge.store import schedules
 from infra.postgres import queue, schedule
 from infra.postgres.database import Database
+from infra.retry import is_cancelled
 
 log = structlog.get_logger()
 
@@ -20,7 +21,7 @@ TIDY_SECONDS = 60
 
 
 async def run_janitor(settings: Settings, db: Database) -> None:
-    while True:
+    while not is_cancelled():
         try:
             await do_round(settings, db)
         except Exception as error:

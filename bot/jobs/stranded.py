@@ -10,6 +10,7 @@ from bot.views import trouble
 from infra.approvals import ledger
 from infra.conversations import handoffs
 from infra.postgres import schedule
+from infra.retry import is_cancelled
 
 log = structlog.get_logger()
 
@@ -17,7 +18,7 @@ ROUND_SECONDS = 60
 
 
 async def watch_for_stranded_requests(services: Services) -> None:
-    while True:
+    while not is_cancelled():
         await asyncio.sleep(ROUND_SECONDS)
         try:
             if await schedule.claim_if_due(services.db, "stranded", ROUND_SECONDS / 2):

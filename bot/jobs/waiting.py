@@ -9,6 +9,7 @@ import structlog
 from infra.approvals.slots import slots_of, wake_next
 from infra.approvals.tool import Tool
 from infra.postgres.database import Database
+from infra.retry import is_cancelled
 
 log = structlog.get_logger()
 
@@ -18,7 +19,7 @@ LOOK_SECONDS = 1
 
 async def serve_waiting_actions(db: Database, tools: Sequence[Tool]) -> None:
     freed = asyncio.Event()
-    while True:
+    while not is_cancelled():
         freed.clear()
         all_slots = {slots for tool in tools if (slots := slots_of(tool))}
         for slots in all_slots:

@@ -22,6 +22,7 @@ from infra.postgres.database import (
     lock_key,
     translated_errors,
 )
+from infra.retry import is_cancelled
 from infra.telemetry.metrics import FAILURES
 
 log = structlog.get_logger()
@@ -231,8 +232,7 @@ async def work(
         app.task(name=name, pass_context=True, retry=_AlwaysRetry())(run)
 
     await app.open_async(queue_db.pool)
-    task = asyncio.current_task()
-    while task and not task.cancelling():
+    while not is_cancelled():
         try:
             await app.run_worker_async(
                 queues=sorted({*map(_queue_of, handlers)}),

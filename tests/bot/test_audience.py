@@ -77,7 +77,7 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         await (slack.member if decision == "Withdraw" else slack.approver).click(card, decision)
         await team.settle()
         ending = slack.replies(question)[-1].content
-        assert ("Gullwing" if decision == "Approve" else "I don't know") in ending
+        assert ("Gullwing" if decision == "Approve" else "was withdrawn") in ending
         assert "details are hidden" in card.content
         assert not card.buttons
         assert not secrets.posted()

@@ -24,6 +24,7 @@ from infra.knowledge.sources.source_store import Source
 from infra.knowledge.store import log as change_log
 from infra.knowledge.store import state
 from infra.postgres.database import Database
+from infra.retry import is_cancelled
 
 log = structlog.get_logger()
 
@@ -101,9 +102,9 @@ class Index:
     async def keep_up(self) -> None:
         """Follow the log until cancelled. Neither index waits for the other."""
         first, second = self._first_rounds
-        await asyncio.gather(
-            self._keep_up(self.keywords, first), self._keep_up(self.vectors, second)
-        )
+        async with asyncio.TaskGroup() as followers:
+            followers.create_task(self._keep_up(self.keywords, first))
+            followers.create_task(self._keep_up(self.vectors, second))
 
     async def settle(self) -> None:
         """Give `keep_up` a moment for its first round."""
@@ -127,7 +128,7 @@ class Index:
         self, follower: KeywordFollower | VectorFollower, first_round: asyncio.Event
     ) -> None:
         repair_at, losses = 0.0, 0
-        while True:
+        while not is_cancelled():
             pause = _FOLLOW_SECONDS
             try:
                 await follower.catch_up(self._db, wait=False)
