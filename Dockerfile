@@ -25,9 +25,9 @@ download_models(Settings()); download_models(load_settings())"
 
 FROM base
 # libseccomp is for the Landlock sandbox, which needs no privileges. The font is for Korean charts.
-# tesseract reads scans and pictures.
+# tesseract reads scans and pictures, and git reads repositories.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-nanum libseccomp2 tini \
+    && apt-get install --yes --no-install-recommends fonts-nanum git libseccomp2 tini \
         tesseract-ocr tesseract-ocr-kor \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home --home-dir /var/lib/vouch vouch

@@ -25,6 +25,8 @@ services:
       - host.docker.internal:host-gateway
     volumes:
       - ./documents:/documents:ro
+      # The keyword index, which a new container would otherwise build again.
+      - vouch:/var/lib/vouch
     # Docker picks a port for each copy, so --scale vouch=3 works. Slack over HTTP needs a fixed
     # one: set PUBLISH=127.0.0.1:3000:3000 in .env.
     ports:
@@ -83,5 +85,6 @@ networks:
     internal: true
 
 volumes:
+  vouch:
   postgres:
   chroma:

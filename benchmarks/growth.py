@@ -1,4 +1,4 @@
-"""Time and memory at the usual size and at ten times it: python -m benchmarks.growth [PART...]"""
+"""Long threads and many open cards: python -m benchmarks.growth [PART...]"""
 
 import asyncio
 import time
@@ -22,21 +22,6 @@ _STORED_BESIDES = """SELECT (SELECT sum(octet_length(inbox::text)) FROM inbox)
                           + (SELECT sum(octet_length(outbox::text)) FROM outbox)"""
 _HELD = """SELECT (SELECT count(*) FROM procrastinate_jobs)
                 + (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory')"""
-
-
-async def passages(stage: Stage) -> AsyncIterator[Figure]:
-    for count in (5_000, 50_000):
-        began = time.monotonic()
-        async with stage.deploy(passages=count) as bot:
-            indexed = time.monotonic()
-            await bot.start()
-            ready = time.monotonic()
-            wait = median([await bot.wait_for(await bot.ask()) for _ in range(SAMPLES)])
-            yield Figure(
-                f"{count:,} passages",
-                f"indexed in {indexed - began:.0f} s, ready in {ready - indexed:.1f} s, "
-                f"answer in {wait * 1000:.0f} ms, {_memory(bot)}",
-            )
 
 
 async def turns(stage: Stage) -> AsyncIterator[Figure]:
@@ -106,4 +91,4 @@ def _memory(bot: Deployment) -> str:
 
 
 if __name__ == "__main__":
-    report(passages, turns, cards)
+    report(turns, cards)
