@@ -86,6 +86,7 @@ MOVED = {
 # Today's module: its old names, each with today's name there, or with `module:name` elsewhere.
 RENAMED = {
     "bot.jobs.janitor": {"keep_house": "run_janitor"},
+    "bot.listeners.saved": {"record_change": "bot.changes.answers:record_change"},
     "bot.ops.doctor.checks": {
         "CHECKS": "DIAGNOSTICS",
         "Check": "Diagnostic",

@@ -1,7 +1,7 @@
 """The tabs of admins and experts. Being an admin opens no conversation that Slack keeps closed."""
 
+from bot.changes.answers import editable
 from bot.home.gaps import close_filled, grouped, readable_gaps
-from bot.home.saved import editable
 from bot.services import Services
 from bot.views import glossary as glossary_view
 from bot.views import home, indexing

@@ -1,8 +1,9 @@
 """Answering and dismissing knowledge gaps, from the Home tab."""
 
+from bot.changes.answers import can_save_for
 from bot.home.gaps import grouped, readable_gaps
 from bot.listeners.interactions import Click, Handlers, Submission
-from bot.listeners.saved import can_save_for, keeping_the_text, read_form
+from bot.listeners.saved import read_form
 from bot.policy import Refusal
 from bot.services import Services
 from bot.views import saving
@@ -26,14 +27,13 @@ async def open_answer(services: Services, click: Click) -> View:
 async def submit_answer(services: Services, form: Submission) -> View | None:
     """Gaps that are worded otherwise close by themselves, if the answer serves them."""
     id, _, channel = form.subject.partition(":")
-    with keeping_the_text():
-        await services.policy.require_admin(form.user, _ACTION)
-        answer = await read_form(services, form, channel)
-        if answer.draft.earlier:
-            return await _form(services, id, channel, answer.draft)
-        async with services.db.transaction() as tx:
-            await answer.store(tx)
-            await insights.note_checked(tx, [id], closed=True)
+    await services.policy.require_admin(form.user, _ACTION)
+    draft, to_save = await read_form(services, form, channel)
+    if not to_save:
+        return await _form(services, id, channel, draft)
+    async with services.db.transaction() as tx:
+        await to_save.store(tx)
+        await insights.note_checked(tx, [id], closed=True)
     return None
 
 

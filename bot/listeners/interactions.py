@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 from slack_bolt.async_app import AsyncAck
 
+from bot.changes import TooLate
 from bot.home.publish import publish_home
 from bot.language import speaking_to
 from bot.services import Services
@@ -29,10 +30,6 @@ _STILL_WORKING = mark("Not stored yet: I am still working on it. The result will
 
 Payload = dict[str, Any]
 Listener = Callable[..., Awaitable[None]]
-
-
-class TooLate(Exception):
-    """Someone else was quicker. The message is mrkdwn, and says what really happened."""
 
 
 class InvalidField(Exception):
@@ -147,13 +144,14 @@ def on_submit(services: Services, handle: OnSubmit) -> Listener:
             files=[file for state in inputs.values() for file in state.get("files") or []],
             view_id=view["id"],
         )
-        running = asyncio.create_task(_submit(services, handle, submission, from_home + home_page))
+        running = asyncio.create_task(_submit(services, handle, submission, view))
         if await ends_in_time(running):
             await _acknowledge(ack, running.result())
         else:
             await ack(response_action="update", view=forms.notice(tr(_STILL_WORKING)))
-            result = await running
-            late = result if isinstance(result, dict) else forms.notice(str(result or tr("Done.")))
+            late = await running or forms.notice(tr("Done."))
+            if isinstance(late, InvalidField):
+                late = forms.refilled(view, escape(" ".join(map(retell, late.problems.values()))))
             with suppress(SlackError):
                 await services.slack.views_update(view_id=submission.view_id, view=late)
         if from_home:
@@ -169,33 +167,29 @@ async def ends_in_time(running: asyncio.Task[Any]) -> bool:
 
 
 async def _submit(
-    services: Services, handle: OnSubmit, form: Submission, origin: str
-) -> forms.View | str | InvalidField:
-    """A modal or mrkdwn to show in the modal's place, or a problem to show in it."""
+    services: Services, handle: OnSubmit, form: Submission, view: Payload
+) -> forms.View | InvalidField | None:
+    """A modal to show in the modal's place, or a problem to show in it. What was typed stays."""
     try:
         result = await handle(services, form)
-        if isinstance(result, dict):
-            return {**result, "private_metadata": result["private_metadata"] + origin}
-        return escape(result or "")
     except InvalidField as invalid:
         return invalid
     except Exception as error:
         if _is_meant_for_them(error) or not form.values:
-            return explain(error)
-        # Another try may work, so what was typed stays on the screen.
+            return forms.refilled(view, explain(error))
         return InvalidField(next(iter(form.values)), explain(error))
+    if isinstance(result, dict):
+        origin = view.get("private_metadata", "").removeprefix(form.subject)
+        return {**result, "private_metadata": result["private_metadata"] + origin}
+    return forms.notice(escape(result)) if result else None
 
 
-async def _acknowledge(ack: AsyncAck, result: forms.View | str | InvalidField) -> None:
+async def _acknowledge(ack: AsyncAck, result: forms.View | InvalidField | None) -> None:
     if isinstance(result, InvalidField):
         problems = {name: retell(problem) for name, problem in result.problems.items()}
         await ack(response_action="errors", errors=problems)
-    elif isinstance(result, dict):
-        await ack(response_action="update", view=result)
-    elif result:
-        await ack(response_action="update", view=forms.notice(result))
     else:
-        await ack()
+        await (ack(response_action="update", view=result) if result else ack())
 
 
 async def _open(services: Services, click: Click, modal: forms.View) -> None:

@@ -10,8 +10,8 @@ from slack_bolt import BoltResponse
 from slack_bolt.middleware.async_middleware import AsyncMiddleware
 from slack_bolt.request.async_request import AsyncBoltRequest
 
+from bot.changes.handoffs import hear_reply
 from bot.listeners import channels
-from bot.listeners.handoffs import hear_reply
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.markup import as_typed, mentioned

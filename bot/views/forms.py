@@ -8,6 +8,10 @@ from infra.text.catalogue import tr
 
 View = Block
 
+_NOTE = "note"
+# Slack adds others to a view that it sends back, and would refuse them.
+_DEFINING = ("type", "callback_id", "private_metadata", "title", "submit", "close")
+
 
 def modal(id: Modal, title: str, subject: str, blocks: Sequence[Block], submit: str) -> View:
     """`subject` is the id of what the modal is about. The server loads the rest on submit."""
@@ -30,6 +34,26 @@ def notice(mrkdwn: str) -> View:
         "close": plain(tr("Close")),
         "blocks": [section(mrkdwn)],
     }
+
+
+def refilled(submitted: View, mrkdwn: str) -> View:
+    """The modal as it was filled in, under a note. If nothing was typed, only the note."""
+    entered = {
+        name: state for name, row in submitted["state"]["values"].items() for state in row.values()
+    }
+    if not any(state.get("value") for state in entered.values()):
+        return notice(mrkdwn)
+    blocks = [{**section(mrkdwn), "block_id": _NOTE}]
+    for block in submitted["blocks"]:
+        if state := entered.get(block["block_id"]):
+            element = block["element"] | {
+                "initial_value": state.get("value"),
+                "initial_option": state.get("selected_option"),
+            }
+            blocks.append(block | {"element": {k: v for k, v in element.items() if v is not None}})
+        elif block["block_id"] != _NOTE:
+            blocks.append(block)
+    return {key: submitted[key] for key in _DEFINING} | {"blocks": blocks}
 
 
 def asking_first(button: Block, title: str, question: str) -> Block:

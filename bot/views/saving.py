@@ -7,6 +7,7 @@ from bot.views import home
 from bot.views.actions import Modal
 from bot.views.blocks import TEXT_LENGTH, Block, context, mention, quoted, section
 from bot.views.forms import View, choice, field, modal, text_box
+from bot.views.handoff import standing
 from infra.conversations.handoffs import Handoff
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.text import shorten
@@ -35,24 +36,19 @@ class Draft:
 
 
 def answer(
-    handoff: Handoff,
-    *,
-    in_channel: bool,
-    for_outsiders: bool,
-    draft: Draft | None = None,
-    standing: str = "",
+    handoff: Handoff, *, in_channel: bool, for_outsiders: bool, draft: Draft | None = None
 ) -> View:
-    """`standing` says how the hand-off ended while the answer was being written."""
+    """If the hand-off has ended while the answer was being written, the form says how."""
     # The asker of a private question agreed to show it to the experts, not to everyone.
     draft = draft or Draft(question="" if handoff.private else handoff.question)
     blocks = quoted(shorten(handoff.question, TEXT_LENGTH))
     if for_outsiders:
         blocks.append(context(tr("⚠️ A guest, or another company, will read your answer.")))
-    if standing:
+    if handoff.is_settled:
         advice = tr("Your answer has not been posted. You can still send it.")
-        blocks.insert(0, section(f"*{standing}*\n{advice}"))
+        blocks.insert(0, section(f"*{standing(handoff)}*\n{advice}"))
     blocks += _fields(draft, [UNSAVED, EVERYONE, *[THIS_CHANNEL] * in_channel])
-    subject = f"{handoff.id}:{LATE}" if standing else handoff.id
+    subject = f"{handoff.id}:{LATE}" if handoff.is_settled else handoff.id
     return modal(Modal.ANSWER, tr("Answer"), subject, blocks, tr("Send"))
 
 

@@ -15,7 +15,7 @@ from infra.text.catalogue import catalogue, retell, speaking, tr, trn
 ROOT = Path(__file__).parents[2]
 MARKERS = {"tr": 1, "mark": 1, "trn": 2}
 # Every sentence here is marked, unless it is raised.
-DRAWN = ("bot/views", "bot/listeners", "bot/commands", "bot/home")
+DRAWN = ("bot/views", "bot/listeners", "bot/changes", "bot/commands", "bot/home")
 # Sentences here stay English until `retell` recognises them.
 RETOLD = (
     "bot/jobs",

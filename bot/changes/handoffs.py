@@ -1,0 +1,113 @@
+"""Sending a question to the experts, answering it and closing it."""
+
+from dataclasses import replace
+
+from bot.changes import TooLate
+from bot.changes.answers import Saving
+from bot.language import of_conversation
+from bot.policy import Refusal
+from bot.services import Services
+from bot.views import handoff as view
+from infra.conversations import handoffs, inbox, outbox, threads
+from infra.conversations.handoffs import Handoff, State
+from infra.conversations.inbox import Arrival
+from infra.postgres.database import Queries
+from infra.text.catalogue import mark, speaking, tr
+
+_NOT_THE_ASKER = mark("Only the person who asked can do that.")
+_NOT_AN_EXPERT = mark("Only Vouch's experts can do that. You can still reply in the thread.")
+
+
+async def send(services: Services, id: str, user: str, before: State) -> bool:
+    """Take it one step towards the experts. False if that step has been taken already."""
+    handoff = _unsettled(await _existing(services, id))
+    if user != handoff.asker:
+        raise await services.policy.refusal(user, handoffs.ACTION, _NOT_THE_ASKER)
+    after: State = "confirming" if handoff.private and before == "offered" else "open"
+    async with services.db.transaction() as tx:
+        moved = await handoffs.move(tx, id, before, after)
+    if not moved:
+        _unsettled(await _existing(services, id))
+    return bool(moved)
+
+
+async def close(services: Services, id: str, user: str) -> None:
+    handoff = _unsettled(await _existing(services, id))
+    if user != handoff.asker:
+        await answerable(services, id, user)
+    async with services.db.transaction() as tx:
+        if await handoffs.move(tx, id, handoff.state, "closed", user):
+            return
+    await close(services, id, user)
+
+
+async def answer(
+    services: Services, handoff: Handoff, by: str, text: str, form_id: str, to_save: Saving | None
+) -> bool:
+    """Put the answer in the thread and its memory. False if the hand-off has just moved on."""
+    id, thread_id = inbox.turn_id("expert", handoff.id, form_id), handoff.thread_id
+    async with services.db.transaction() as tx:
+        # As in `hear_reply`, the thread is locked before the hand-off.
+        await threads.touch(tx, thread_id)
+        if handoff.state == "answered":
+            read = await of_conversation(services, tx, thread_id, handoff.asker, handoff.question)
+            with speaking(read):
+                await outbox.put(tx, thread_id, f"answer:{id}", view.answer(by, text))
+            await handoffs.record(tx, "answered", by, handoff.id, thread_id, text)
+        elif not await handoffs.move(tx, handoff.id, handoff.state, "answered", by, text):
+            return False
+        said = Arrival(id=id, thread_id=thread_id, author=by, text=text, kind="expert")
+        await inbox.accept(tx, replace(said, question=handoff.question))
+        if to_save:
+            await save(tx, handoff, to_save)
+    return True
+
+
+async def hear_reply(services: Services, reply: Arrival, names: set[str]) -> bool:
+    """Take an expert's message in the thread for their answer. `names` are those it mentions."""
+    handoff = await handoffs.latest_open(services.db, reply.thread_id)
+    if handoff is None or reply.author == handoff.asker or reply.sent_at < handoff.created_at:
+        return False
+    # They ask something back, or call somebody else in.
+    if not reply.text or reply.text.endswith(("?", "？")) or names - {handoff.asker}:
+        return False
+    if not await services.policy.is_expert(reply.author):
+        return False
+    async with services.db.transaction() as tx:
+        if await inbox.accept(tx, replace(reply, kind="expert", question=handoff.question)):
+            await handoffs.move(
+                tx, handoff.id, "open", "answered", reply.author, reply.text, in_thread=True
+            )
+    return True
+
+
+async def save(db: Queries, handoff: Handoff, to_save: Saving) -> None:
+    async with db.transaction() as tx:
+        await to_save.store(tx)
+        await handoffs.mark_saved(tx, handoff)
+
+
+async def for_expert(services: Services, id: str, user: str) -> Handoff:
+    handoff = await _existing(services, id)
+    if not await services.policy.is_expert(user):
+        raise await services.policy.refusal(user, handoffs.ACTION, _NOT_AN_EXPERT)
+    return handoff
+
+
+async def answerable(services: Services, id: str, user: str) -> Handoff:
+    handoff = _unsettled(await for_expert(services, id, user))
+    if handoff.state != "open":
+        raise Refusal("This question has not been sent to the experts.")
+    return handoff
+
+
+async def _existing(services: Services, id: str) -> Handoff:
+    if handoff := await handoffs.get(services.db, id):
+        return handoff
+    raise Refusal("This question no longer exists.")
+
+
+def _unsettled(handoff: Handoff) -> Handoff:
+    if handoff.is_settled:
+        raise TooLate(f"{view.standing(handoff)} {tr('Nothing was changed.')}")
+    return handoff
