@@ -100,6 +100,7 @@ async def _decide(
         revision=approval.revision,
         quorum=quorum,
         warnings=warnings,
+        self_approval=services.settings.self_approval,
     ):
         return
     # The time may be up with the janitor yet to notice, or another decision may have won.

@@ -143,12 +143,13 @@ async def decide(
     revision: int = 0,
     quorum: int = 1,
     warnings: Sequence[str] | None = None,
+    self_approval: bool = True,
 ) -> Approval | None:
     """Store a person's decision, or return None if the request cannot take it.
 
     An approval or an edit is a vote, and decides the request once enough people have cast one.
     `quorum` is today's rule: it can raise the request's own, and never lowers it.
-    `warnings` are those for an edit's text.
+    `warnings` are those for an edit's text. Without `self_approval`, the asker can only withdraw.
     """
     async with db.transaction() as tx:
         approval = await tx.one(
@@ -162,6 +163,8 @@ async def decide(
         # One person's text must not stand in for what takes several to approve.
         if approval is None or (decision == "respond" and max(approval.quorum, quorum) > 1):
             return None
+        if not self_approval and by == approval.asker and decision != "withdrawn":
+            return None
         if decision not in ("approve", "edit"):
             approval = await _close(tx, approval, decision, by, name, note)
             await record(tx, approval, decision, by, note)
@@ -170,6 +173,9 @@ async def decide(
         else:
             if decision == "edit":
                 approval = await _revise(tx, approval, note, name, warnings)
+            if not self_approval and approval.asker in approval.voters:
+                # They voted before four eyes were required, so it takes one more.
+                quorum += 1
             approval = await _vote(tx, approval, by, name, quorum)
             event = decision if approval.decision else f"vote to {decision}"
             await record(tx, approval, event, by, approval.action.text)

@@ -198,6 +198,19 @@ async def test_a_raised_quorum_binds_an_open_request_and_one_rejection_ends_it(d
     assert (await ledger.decide(db, id, "reject", by="U4")).decision == "reject"
 
 
+async def test_with_four_eyes_the_asker_only_withdraws_and_their_earlier_vote_is_void(db):
+    id = await request(db, Recorder())
+    for decision in ("approve", "edit", "reject", "respond"):
+        assert await ledger.decide(db, id, decision, by="U1", note="x", self_approval=False) is None
+    assert await ledger.decide(db, id, "withdrawn", by="U1", self_approval=False)
+
+    id = await request(db, Recorder(), quorum=2, interrupt_id="another")
+    await ledger.decide(db, id, "approve", by="U1")
+    for voter, decision in (("U2", None), ("U3", "approve")):
+        voted = await ledger.decide(db, id, "approve", by=voter, quorum=2, self_approval=False)
+        assert voted.decision == decision
+
+
 @pytest.mark.parametrize(
     ("now", "text", "said"),
     [
