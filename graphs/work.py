@@ -134,10 +134,10 @@ def _carrying(command: Next, changes: dict[str, Any], ask: Ask) -> Next:
 
 def _withheld(state: Work, ask: Ask) -> Reply:
     """A search changes nothing, but any other tool may have, and that must not be hidden."""
-    outcomes = (card.outcome for card in state.cards)
-    acted = (each for each in outcomes if each.run in ("finished", "interrupted"))
-    ran = any(each.action.tool not in ONLY_READ for each in acted)
-    return ask.reply("failure", ask.say(Phrase.WITHHELD), ask.say(Phrase.RAN_UNSHOWN) * ran)
+    runs = {card.outcome.run for card in state.cards if card.outcome.action.tool not in ONLY_READ}
+    ran = ask.say(Phrase.RAN_UNSHOWN) * bool(runs & {"finished", "interrupted"})
+    failed = ask.say(Phrase.TOOL_FAILED, problem="").strip() * ("failed" in runs)
+    return ask.reply("failure", ask.say(Phrase.WITHHELD), ran, failed)
 
 
 def log_or_reraise(problem: VouchError, ask: Ask) -> None:

@@ -1,26 +1,47 @@
 """The first tab: what waits for this person, and what they wait for."""
 
 from bot.services import Services
+from bot.turns.audience import may_show
 from bot.views import home
 from bot.views.home import Item
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.conversations import handoffs, preferences
 from infra.conversations.handoffs import Handoff
+from infra.knowledge.search.access import MEMBERS
 from infra.text.catalogue import tr
 
 
 async def requests(services: Services, user: str) -> list[Item]:
     undecided = await ledger.undecided(services.db)
-    queue = await _theirs_to_decide(services, user, undecided)
-    own = [approval for approval in undecided if approval.asker == user]
+    queue = [
+        home.to_decide(each, is_shown=await _is_shown(services, each))
+        for each in await _theirs_to_decide(services, user, undecided)
+    ]
+    own = [
+        home.own_request(each, is_shown=await _is_shown(services, each))
+        for each in undecided
+        if each.asker == user
+    ]
     items = [home.settings(await preferences.of(services.db, user))]
     if queue or await services.policy.is_approver(user, services.settings.approvers):
-        items += home.group(tr("Waiting for your decision"), map(home.to_decide, queue))
+        items += home.group(tr("Waiting for your decision"), queue)
     if await services.policy.is_expert(user):
-        waiting = await _theirs_to_answer(services, user)
-        items += home.group(tr("Waiting for an expert"), map(home.to_answer, waiting))
-    return items + home.group(tr("Your open requests"), map(home.own_request, own))
+        waiting = [
+            home.to_answer(each, is_shown=await _is_shown(services, each))
+            for each in await _theirs_to_answer(services, user)
+        ]
+        items += home.group(tr("Waiting for an expert"), waiting)
+    return items + home.group(tr("Your open requests"), own)
+
+
+async def _is_shown(services: Services, item: Approval | Handoff) -> bool:
+    """As its card would be, if that were drawn now."""
+    documents = item.documents if isinstance(item, Handoff) else item.request.documents
+    # A request from 0.1.0 does not say what it drew on.
+    documents = [MEMBERS] if documents is None else documents
+    db = services.db
+    return await may_show(services, db, item.channel, item.asker, documents, ask_slack=False)
 
 
 async def _theirs_to_decide(

@@ -63,8 +63,9 @@ async def context_for(
     model = chosen.model if chosen.model in services.settings.models else None
     uses = Uses(any(tool.spec.name == CODE for tool in tools), services.models, model)
     topics = await admin_lists.combined(session, services.settings, "sensitive_topics")
+    access = Access(session, situation.scope)
     return RunContext(
-        executor=LedgerExecutor(session, turn.thread_id, tools),
+        executor=LedgerExecutor(session, turn.thread_id, tools, access.lost),
         language=fixed_for(services, turn.thread_id) or chosen.language,
         length=chosen.length,
         model=model,
@@ -74,7 +75,7 @@ async def context_for(
         material=await gather(services, session, turn, situation.scope, uses, asker.zone),
         asker_title=asker.title,
         timezone=asker.zone,
-        access=Access(session, situation.scope),
+        access=access,
         records=ThreadRecords(session, turn.thread_id),
     )
 

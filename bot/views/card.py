@@ -108,7 +108,7 @@ def action(approval: Approval) -> list[Block]:
     return [
         *_text(approval.spec, asked.text),
         *listing([*files, *warnings]),
-        context(escape(retell(approval.spec.terms))),
+        *([context(escape(retell(terms)))] if (terms := approval.spec.terms) else []),
     ]
 
 

@@ -15,10 +15,8 @@ from bot.views.blocks import (
     quoted,
     section,
 )
-from bot.views.forms import asking_first
 from infra.conversations.handoffs import Handoff
-from infra.text import shorten
-from infra.text.catalogue import mark, tr
+from infra.text.catalogue import mark, tr, trc
 
 _NOTIFICATION = mark("A question needs a person")
 
@@ -122,14 +120,12 @@ def standing(handoff: Handoff) -> str:
     return tr("Closed by {who}.", who=who)
 
 
-def choices(handoff: Handoff, *, in_a_list: bool = False) -> Block:
-    """In a list, a second click would land on the next question."""
-    close = button(tr("Close"), Button.CLOSE_HANDOFF, handoff.id)
-    if in_a_list:
-        close = asking_first(
-            close, tr("Close this question with no answer?"), shorten(handoff.question, 300)
-        )
-    return buttons(button(tr("Answer"), Button.ANSWER, handoff.id, "primary"), close)
+def choices(handoff: Handoff) -> Block:
+    return buttons(button(tr("Answer"), Button.ANSWER, handoff.id, "primary"), close(handoff))
+
+
+def close(handoff: Handoff) -> Block:
+    return button(trc("a question", "Close"), Button.CLOSE_HANDOFF, handoff.id)
 
 
 def _standing(handoff: Handoff, while_open: str) -> list[Block]:

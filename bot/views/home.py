@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from bot.views import card, handoff, indexing
+from bot.views import card, handoff, indexing, withheld
 from bot.views.actions import Button
 from bot.views.blocks import (
     Block,
@@ -85,13 +86,16 @@ def settings(chosen: Preferences) -> Item:
     return [lead, context(" · ".join(details))]
 
 
-def to_decide(approval: Approval) -> Item:
-    asked = tr("Asked by {who}", who=mention(approval.asker))
+def to_decide(approval: Approval, *, is_shown: bool = True) -> Item:
+    lead = section(f"{_heading(approval)}\n{tr('Asked by {who}', who=mention(approval.asker))}")
+    if not is_shown:
+        reject = button(tr("Reject"), Button.REJECT, approval.id, "danger")
+        return [lead, context(tr(withheld.DETAILS)), buttons(reject), _DIVIDER]
     approve, *others = card.choices(approval)["elements"]
     # The list moves as others decide, so a click may land on a request that was not read.
     approve = asking_first(approve, tr("Approve this request?"), _gist(approval))
     return [
-        section(f"{_heading(approval)}\n{asked}"),
+        lead,
         *card.action(approval),
         *card.votes(approval),
         buttons(approve, *others),
@@ -99,22 +103,28 @@ def to_decide(approval: Approval) -> Item:
     ]
 
 
-def own_request(approval: Approval) -> Item:
+def own_request(approval: Approval, *, is_shown: bool = True) -> Item:
     if approval.confirmed:
         waits = tr("It waits for an approver.")
     else:
         waits = tr("It waits for you to send it to the approvers.")
+    gist = _gist(approval) if is_shown else tr(withheld.DETAILS)
     withdraw = button(tr("Withdraw"), Button.WITHDRAW, approval.id)
-    withdraw = asking_first(withdraw, tr("Withdraw this request?"), _gist(approval))
-    return [section(f"{_heading(approval)}\n{waits}", withdraw), *quoted(_gist(approval))]
+    withdraw = asking_first(withdraw, tr("Withdraw this request?"), gist)
+    return [section(f"{_heading(approval)}\n{waits}", withdraw), *quoted(gist)]
 
 
-def to_answer(asked: Handoff) -> Item:
+def to_answer(asked: Handoff, *, is_shown: bool = True) -> Item:
+    if not is_shown:
+        asked = replace(asked, question=tr(withheld.DETAILS))
+    answer, close = handoff.choices(asked)["elements"]
+    # In a list, a second click would land on the next question.
+    close = asking_first(close, tr("Close this question with no answer?"), asked.question)
     return [
         section(handoff.origin(asked)),
         *quoted(shorten(asked.question, 3_000)),
         context(moment(asked.created_at)),
-        handoff.choices(asked, in_a_list=True),
+        buttons(answer, close) if is_shown else buttons(close),
         _DIVIDER,
     ]
 

@@ -12,7 +12,7 @@ _REPLY = mark(
     "Something that I had read for this has changed, or is no longer open to this conversation, "
     "so I have not posted my answer."
 )
-_CARD = mark(
+DETAILS = mark(
     "The details are hidden: they drew on a document that this conversation can no longer use."
 )
 
@@ -27,11 +27,11 @@ def request(approval: Approval, *, is_copy: bool = False) -> Message:
         ending = [section(f"*{card.standing(approval)}*")]
     else:
         ending = [] if is_copy else [buttons(button(tr("Withdraw"), Button.WITHDRAW, approval.id))]
-    [message] = notice(tr(_CARD), *ending)
+    [message] = notice(tr(DETAILS), *ending)
     return {**message, "blocks": [header(retell(approval.spec.title)), *message["blocks"]]}
 
 
 def handoff(asked: Handoff) -> Message:
     if asked.is_settled:
-        return notice(tr(_CARD), section(f"*{handoff_view.standing(asked)}*"))[0]
-    return notice(tr(_CARD), buttons(button(tr("Close"), Button.CLOSE_HANDOFF, asked.id)))[0]
+        return notice(tr(DETAILS), section(f"*{handoff_view.standing(asked)}*"))[0]
+    return notice(tr(DETAILS), buttons(handoff_view.close(asked)))[0]

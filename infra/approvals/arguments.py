@@ -3,15 +3,31 @@
 import json
 from typing import Any
 
+from jsonschema import ValidationError
 from pydantic_core import from_json
 
 from infra.approvals.schema import Json, Schema, as_json
 from infra.text import shorten
+from infra.text.catalogue import mark
 
 WHOLE = ""
 """The key of a problem that belongs to no one argument."""
 _PROBLEM_LENGTH = 200
 _LINE_LENGTH = 80
+# By the schema's keyword. The validator's own words are English, and may not name the limit.
+_BROKEN = {
+    "minimum": mark("This is less than the minimum of {bound}."),
+    "maximum": mark("This is more than the maximum of {bound}."),
+    "exclusiveMinimum": mark("This must be more than {bound}."),
+    "exclusiveMaximum": mark("This must be less than {bound}."),
+    "minLength": mark("This is too short: the least length is {bound}."),
+    "maxLength": mark("This is too long: the most is {bound} characters."),
+    "minItems": mark("Give at least {bound}."),
+    "maxItems": mark("Give at most {bound}."),
+    "pattern": mark("This does not match {bound}."),
+    "enum": mark("This is not one of {bound}."),
+    "type": mark("This is not of type {bound}."),
+}
 
 
 def to_text(schema: Schema, arguments: Json) -> str:
@@ -45,7 +61,7 @@ def problems(schema: Schema, text: str) -> dict[str, str]:
         name, *inner = error.absolute_path or [WHOLE]
         if name != WHOLE or not found:
             place = f"{'/'.join(map(str, inner))}: " if inner else ""
-            found.setdefault(str(name), f"{place}{_brief(error.message, error.instance)}.")
+            found.setdefault(str(name), place + _sentence(error))
     return found
 
 
@@ -68,6 +84,9 @@ def as_lines(text: str) -> str:
     return "\n".join(f"{name}: {shown(value)}" for name, value in json.loads(text).items())
 
 
-def _brief(message: str, value: Any) -> str:
-    """The validator begins by repeating the value, which may be pages long."""
-    return shorten(message.replace(repr(value), shorten(as_json(value), 40), 1), _PROBLEM_LENGTH)
+def _sentence(error: ValidationError) -> str:
+    if own := _BROKEN.get(str(error.validator)):
+        return own.format(bound=shorten(str(error.validator_value), _PROBLEM_LENGTH))
+    # The validator begins by repeating the value, which may be pages long.
+    value = shorten(as_json(error.instance), 40)
+    return shorten(error.message.replace(repr(error.instance), value, 1), _PROBLEM_LENGTH) + "."

@@ -1,6 +1,6 @@
 """The only caller of tools. It trusts the ledger, never the graph that asks."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import nullcontext
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import structlog
 
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
+from infra.approvals.results import CODE, ONLY_READ
 from infra.approvals.slots import Queued, join_line, slots_of
 from infra.approvals.tool import PROGRESS, OutcomeUnknown, Output, Tool, ToolChanged, ToolFailure
 from infra.approvals.types import Outcome, Result, ToolSpec
@@ -25,12 +26,22 @@ class NotDecided(Exception):
 
 
 class LedgerExecutor:
-    """Acts for one thread, whose lock the caller holds."""
+    """Acts for one thread, whose lock the caller holds.
 
-    def __init__(self, db: Queries, thread_id: str, tools: Iterable[Tool]) -> None:
+    `lost` gives those of a request's documents that the thread may no longer use.
+    """
+
+    def __init__(
+        self,
+        db: Queries,
+        thread_id: str,
+        tools: Iterable[Tool],
+        lost: Callable[[list[str]], Awaitable[set[str]]] | None = None,
+    ) -> None:
         self._db = db
         self._thread_id = thread_id
         self._tools = {tool.spec.name: tool for tool in tools}
+        self._lost = lost
 
     @cached_property
     def tools(self) -> Mapping[str, ToolSpec]:
@@ -77,6 +88,7 @@ class LedgerExecutor:
         try:
             tool = self._approved_tool(approval)
             async with slots.held() if (slots := slots_of(tool)) else nullcontext():
+                await self._require_its_documents(approval)
                 inputs = dict(
                     [await files.load(self._db, self._thread_id, file.id) for file in action.files]
                 )
@@ -105,6 +117,14 @@ class LedgerExecutor:
         if then.typed and (problem := then.problem_with(approval.action.text)):
             raise ToolFailure(f"Its arguments are not valid. {problem}")
         return tool
+
+    async def _require_its_documents(self, approval: Approval) -> None:
+        """A tool keeps what it is sent, for others to read. A program's output is screened, and
+        a query was approved as fit for anyone."""
+        if approval.action.tool in (*ONLY_READ, CODE) or not self._lost:
+            return
+        if await self._lost(approval.request.documents or []):
+            raise ToolFailure("It drew on a document that has been restricted or changed since.")
 
     async def _store(self, output: Output) -> Result:
         return Result(

@@ -55,6 +55,11 @@ def trn(one: str, many: str, count: int, /, **values: object) -> str:
     return _translations(spoken()).ngettext(one, many, count).format(count=count, **values)
 
 
+def trc(context: str, sentence: str) -> str:
+    """As `tr`, for English words that another language says in more than one way."""
+    return _translations(spoken()).pgettext(context, sentence)
+
+
 def in_language(language: Language, sentence: str) -> str:
     """The sentence's translation, with its placeholders unfilled."""
     return _translations(language).gettext(sentence)
@@ -127,7 +132,7 @@ def _patterns(language: Language) -> list[tuple[str, re.Pattern[str], str]]:
     """Each sentence, what it looks like once filled, and its translation. The wordiest is first."""
     known = []
     for message in catalogue(language):
-        if message.id and message.string:
+        if message.id and message.string and not message.context:
             forms = [message.id] if isinstance(message.id, str) else message.id
             translated = message.string if isinstance(message.string, str) else message.string[0]
             # The values arrive as text, already formatted.

@@ -78,6 +78,9 @@ def literals(node, is_raised=False):
             texts = tuple(each.value for each in given[: MARKERS[name]])
             yield "marked", texts if name == "trn" else texts[0], node
             children = [*given[MARKERS[name] :], *node.keywords]
+        case ast.Call(ast.Name("trc"), [ast.Constant(context), ast.Constant(text)]):
+            assert catalogue("ko").get(text, context), text
+            children = []
         case ast.Raise(ast.Call(args=[ast.Constant(str(text))])):
             yield "error", text, node
             children = []

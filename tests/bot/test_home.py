@@ -1,7 +1,10 @@
 """The Home tab."""
 
+from infra.knowledge.sources.source_store import list_sources, set_audience
+from infra.knowledge.types import Audience
 from infra.localslack.directory import ADMIN, APPROVER, ENGINEERING, EXPERT, PRIVATE
 from infra.localslack.faults import Error
+from tests.infra.test_approvals import Recorder
 from tests.support.bot import JAVA, LEAVE, REGATTA
 
 
@@ -117,6 +120,27 @@ async def test_a_channel_that_is_gone_hides_its_rows_and_breaks_no_page(team, sl
     home = await home_of(slack, slack.approver)
     assert "Waiting for your decision" in home.content
     assert REGATTA not in home.content
+
+
+async def test_a_call_that_quotes_a_source_since_restricted_is_neither_listed_nor_run(
+    team, slack, model
+):
+    tool = Recorder(parameters={"properties": {"text": {"type": "string"}}})
+    await team.start([tool], openai_base_url=model.url)
+    model.always("Route", {"to": "chat"})
+    model.script("chat", [("search_documents", {"query": LEAVE})], [("note", {"text": "25 days"})])
+    question, card = await team.card("Make a note of what the leave policy says")
+    await home_of(slack, slack.approver, showing="25 days")
+
+    [source] = await list_sources(team.db)
+    await set_audience(team.db, source.id, Audience(channels=(PRIVATE,)))
+    for user, choice in ((slack.approver, "Reject"), (slack.member, "Withdraw")):
+        home = await home_of(slack, user, showing="details are hidden")
+        assert home.buttons == ["Settings", choice]
+        assert "25 days" not in str(home.blocks)
+    await slack.approver.click(card, "Approve")
+    assert "could not be carried out" in (await team.post_with(question, "Retry")).content
+    assert tool.runs == []
 
 
 async def test_an_open_home_tab_follows_new_and_decided_requests(team, slack):
