@@ -8,6 +8,7 @@ from bot.language import of_conversation
 from bot.policy import Refusal
 from bot.services import Services
 from bot.views import handoff as view
+from graphs.word_rules.rules import small_talk
 from infra.conversations import handoffs, inbox, outbox, threads
 from infra.conversations.handoffs import Handoff, State
 from infra.conversations.inbox import Arrival
@@ -68,15 +69,16 @@ async def hear_reply(services: Services, reply: Arrival, names: set[str]) -> boo
     handoff = await handoffs.latest_open(services.db, reply.thread_id)
     if handoff is None or reply.author == handoff.asker or reply.sent_at < handoff.created_at:
         return False
-    # They ask something back, or call somebody else in.
-    if not reply.text or reply.text.endswith(("?", "？")) or names - {handoff.asker}:
+    text = reply.text
+    # They only say hello, ask something back, or call somebody else in.
+    if not text or small_talk(text) or text.endswith(("?", "？")) or names - {handoff.asker}:
         return False
     if not await services.policy.is_expert(reply.author):
         return False
     async with services.db.transaction() as tx:
         if await inbox.accept(tx, replace(reply, kind="expert", question=handoff.question)):
             await handoffs.move(
-                tx, handoff.id, "open", "answered", reply.author, reply.text, in_thread=True
+                tx, handoff.id, "open", "answered", reply.author, text, in_thread=True
             )
     return True
 

@@ -53,6 +53,7 @@ class Summary:
     unhelpful: int
     decisions: int
     median_seconds_to_decide: float | None
+    """Of the requests that were approved."""
     endings: dict[Ending, int] = field(default_factory=dict)
 
 
@@ -102,7 +103,7 @@ async def summary(db: Queries) -> Summary:
            ) AS votes,
            (SELECT count(*) AS decisions, percentile_cont(0.5) WITHIN GROUP (
                        ORDER BY extract(epoch FROM decided_at - created_at)
-                   ) AS median_seconds_to_decide
+                   ) FILTER (WHERE decision IN ('approve', 'edit')) AS median_seconds_to_decide
             FROM approvals WHERE decision NOT IN ('expired', 'withdrawn') AND quorum > 0
               AND decided_at > now() - make_interval(days => %(days)s)
            ) AS requests""",

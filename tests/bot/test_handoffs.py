@@ -2,8 +2,10 @@
 
 import pytest
 
+from bot.listeners import interactions
 from infra.conversations import audit
-from infra.localslack.directory import ENGINEERING, EXPERT, GENERAL, PRIVATE, SHARED
+from infra.localslack.directory import ENGINEERING, EXPERT, EXPERTS, GENERAL, PRIVATE, SHARED
+from infra.localslack.faults import Hold
 from tests.support.bot import JAVA
 
 WIFI = "What is the guest wifi password?"
@@ -181,7 +183,8 @@ async def test_a_reply_in_the_thread_answers_and_is_served_only_for_its_question
     await team.start()
     question, card = await team.card(dogs, button="Answer")
     await slack.colleague.say("I think so", question)
-    await slack.expert.say("Which office?", question)
+    for no_answer in ("Hi!", ":eyes:", "Which office?"):
+        await slack.expert.say(no_answer, question)
     await team.settle()
     assert "Answer" in card.buttons
 
@@ -220,6 +223,29 @@ async def test_an_answer_outlives_a_close_and_replaces_only_when_told_to(team, s
     assert "It is open sesame." in slack.admin.modal.content
     await slack.admin.submit()
     await slack.until(lambda: "Ask at reception." in slack.admin.home.content)
+
+
+async def test_a_form_that_is_refused_early_or_late_keeps_what_was_typed(team, slack, monkeypatch):
+    await team.start(experts=EXPERTS)
+    question, card = await team.card(WIFI, button="Answer")
+    expert = slack.expert
+    await expert.click(card, "Answer")
+    slack.groups[EXPERTS].members.clear()
+    await expert.submit({"text": ANSWER, "audience": "Save it for all members", "question": ""})
+    assert "Only Vouch's experts" in expert.modal.content
+
+    slack.groups[EXPERTS].members.add(EXPERT)
+    slack.faults.add("usergroups.users.list", hold := Hold())
+    with monkeypatch.context() as patch:
+        patch.setattr(interactions, "ACKNOWLEDGE_SECONDS", 0.05)
+        await expert.submit()
+    hold.release()
+    await slack.until(lambda: "Please write something" in expert.modal.content)
+    assert "Only Vouch's experts" not in expert.modal.content
+
+    await expert.submit({"question": WIFI})
+    await team.post_with(question, ANSWER)
+    assert await team.db.values("SELECT answer FROM saved_answers") == [ANSWER]
 
 
 async def test_an_author_keeps_their_answer_for_a_channel_that_they_cannot_read(team, slack):
