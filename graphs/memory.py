@@ -1,5 +1,7 @@
 """What a thread remembers between turns. It is bounded, since every checkpoint holds it."""
 
+from collections.abc import Collection
+
 from pydantic import BaseModel
 
 from graphs.citations import Evidence, without_citations
@@ -66,6 +68,11 @@ class Memory(BaseModel, frozen=True):
             question = asked if each.question else ""
             exchanges.append(each.model_copy(update={"reply": "", "question": question}))
         return self.model_copy(update={"exchanges": exchanges, "answer": None, "documents": []})
+
+    def without_files(self, ids: Collection[str]) -> "Memory":
+        files = [file for file in self.files if file.id not in ids]
+        given = self.program_files and [file for file in self.program_files if file.id not in ids]
+        return self.model_copy(update={"files": files, "program_files": given})
 
     @property
     def last_asked(self) -> Exchange | None:

@@ -24,6 +24,8 @@ class Turn(BaseModel, frozen=True):
     files: list[File] = []
     answers: str | None = None
     """The handed-off question that an expert answers here. It enters the memory, with no reply."""
+    documents: list[str] = []
+    """References to what that question may draw on, since a model may have worded it."""
 
 
 SourceKind = Literal["document", "web", "person", "message", "attachment", "tool"]
@@ -102,8 +104,8 @@ class Edit:
 class Records(Protocol):
     """What is stored of the thread outside its checkpoints."""
 
-    async def edits_before_retry(self, message: str) -> list[Edit]:
-        """What approvers edited in turns that failed on this same message, oldest first."""
+    async def edits_before_retry(self, turn_id: str) -> list[Edit]:
+        """What approvers edited in the turn's earlier tries, oldest first."""
 
     async def keep_file(self, name: str, content: bytes) -> File: ...
 

@@ -93,11 +93,13 @@ async def turn_for(
     if notes := sentences_on(material, services.settings, for_a_program=asks_to_run(text)):
         notice = blocks.notice("\n".join(notes))
         await outbox.put(session, row.thread_id, f"attachments:{row.id}", notice)
+    answers = row.question if row.kind == "expert" else None
     return Turn(
         id=row.id,
         text=text,
         author=situation.name,
         scope=situation.scope,
         files=await files_of(session, row, material),
-        answers=row.question if row.kind == "expert" else None,
+        answers=answers,
+        documents=await ThreadRecords(session, row.thread_id).behind(answers) if answers else [],
     )

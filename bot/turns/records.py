@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from graphs.turn import Edit
 from infra.approvals import ledger
-from infra.conversations import files
+from infra.conversations import files, inbox
 from infra.conversations.files import File
 from infra.postgres.database import Queries
 
@@ -14,16 +14,20 @@ class ThreadRecords:
     db: Queries
     thread_id: str
 
-    async def edits_before_retry(self, message: str) -> list[Edit]:
+    async def edits_before_retry(self, turn_id: str) -> list[Edit]:
+        turns = await inbox.of_thread(self.db, self.thread_id)
+        retried_by = {inbox.turn_id("retry", each.id): each.id for each in turns}
+        # Whoever sends a failed message again retries it too.
+        texts = {each.text for each in turns if each.id == turn_id and each.text}
+        tries = [each.id for each in turns if each.outcome == "failure" and each.text in texts]
+        while turn_id in retried_by:
+            tries.append(turn_id := retried_by[turn_id])
         ids = await self.db.values(
-            """SELECT a.id FROM approvals a
-               WHERE a.thread_id = %s AND a.decision = 'edit' AND EXISTS (
-                   SELECT FROM inbox turn
-                   WHERE turn.thread_id = a.thread_id AND turn.text = %s
-                     AND turn.outcome = 'failure'
-                     AND a.created_at BETWEEN turn.received_at AND turn.finished_at)
+            """SELECT a.id FROM inbox turn JOIN approvals a USING (thread_id)
+               WHERE turn.id = ANY(%s) AND a.decision = 'edit'
+                 AND a.created_at BETWEEN turn.received_at AND turn.finished_at
                ORDER BY a.created_at""",
-            [self.thread_id, message],
+            [tries],
         )
         edited = [await ledger.get(self.db, id) for id in ids]
         return [
@@ -31,6 +35,14 @@ class ThreadRecords:
             for each in edited
             if each
         ]
+
+    async def behind(self, question: str) -> list[str]:
+        """References to the documents that a handed-off question may draw on."""
+        return await self.db.values(
+            """SELECT DISTINCT unnest(documents) FROM handoffs
+               WHERE thread_id = %s AND question = %s""",
+            [self.thread_id, question],
+        )
 
     async def keep_file(self, name: str, content: bytes) -> File:
         return await files.store(self.db, self.thread_id, name, content)

@@ -149,9 +149,9 @@ class Step:
                 if position:
                     return await conversation.carry_on(run)
                 turn = await turn_for(services, session, row, situation, context.material)
-                if row.kind == "rewind":
-                    return await conversation.rewind(turn, row.base_checkpoint, run)
                 recent = await recent_memory(services, session, row, turn.author)
+                if row.kind == "rewind" and not recent:
+                    return await conversation.rewind(turn, row.base_checkpoint, run)
                 return await conversation.begin(turn, run, recent)
 
     async def _raise_card(self, paused: Paused, situation: Situation) -> None:

@@ -67,10 +67,11 @@ class Dispatcher:
 
     async def route(self, state: ThreadState, runtime: Runtime[RunContext]) -> Any:
         context = runtime.context or RunContext()
-        now = await screen(state["turn"], state.get("memory") or Memory(), context)
+        turn, memory = state["turn"], state.get("memory") or Memory()
+        now = await screen(turn, memory, context, documents=turn.documents)
         question = shorten(now.turn.text, RETRIEVAL_LENGTH)
         ask = Ask(now.turn, now.memory, question, context, runtime.stream_writer)
-        ask = ask.having_seen(now.memory.documents or ())
+        ask = ask.having_seen([*(now.memory.documents or ()), *now.turn.documents])
         try:
             chosen = _by_rule(ask) or await self._by_router(ask)
             return replace(chosen, update={**(chosen.update or {}), "memory": now.memory})

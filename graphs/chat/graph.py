@@ -31,6 +31,7 @@ from infra.approvals.results import ONLY_READ
 from infra.approvals.types import Action
 from infra.conversations.files import File
 from infra.errors import VouchError
+from infra.knowledge.search.access import MEMBERS
 from infra.knowledge.types import Findings, Scope
 from infra.text import shorten, storable
 
@@ -73,7 +74,10 @@ class Steps:
                 problem = why_no_card(action, state.cards, ask)
             if not problem:
                 reason = ask.say(Phrase.NEEDED_TO_ANSWER, question=ask.question or ask.turn.text)
-                return go("approval", request=request_for(action, reason), **_answered(state))
+                request = request_for(action, reason)
+                # A server is offered only to members, so what it returns is only for them.
+                seen = [MEMBERS] if ask.tools[action.tool].server else []
+                return go("approval", request=request, documents=seen, **_answered(state))
             refused = ToolMessage(problem, tool_call_id=call["id"], status="error")
             state = replace(state, messages=[*state.messages, refused])
         return go("converse", **_answered(state))

@@ -62,6 +62,8 @@ class Material:
     attachments: tuple[Attachment, ...] = ()
     pictures: tuple[Picture, ...] = ()
     unread: tuple[Unread, ...] = ()
+    deleted: frozenset[str] = frozenset()
+    """The ids of stored files whose messages no longer hold them."""
 
     def __bool__(self) -> bool:
         return bool(self.messages or self.attachments or self.pictures)

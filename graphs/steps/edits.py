@@ -13,7 +13,7 @@ from infra.text.terms import terms_of
 async def edits_of(tool: str, cards: Sequence[Card], ask: Ask) -> list[Edit]:
     """Oldest first."""
     records = ask.context.records
-    earlier = await records.edits_before_retry(ask.turn.text) if records else []
+    earlier = await records.edits_before_retry(ask.turn.id) if records else []
     now = (
         Edit(card.request.action, card.outcome.action)
         for card in cards

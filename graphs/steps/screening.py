@@ -43,6 +43,9 @@ async def screen(
         memory = memory.without_replies()
     current = [item for item in current if lost.isdisjoint(item.references)]
     intact = len(current) == len(sources) and lost.isdisjoint(documents)
+    if lost.intersection(turn.documents):
+        turn = turn.model_copy(update={"answers": "", "documents": []})
+    memory = memory.without_files(context.material.deleted)
     return Screened(turn.model_copy(update={"scope": scope}), memory, current, intact)
 
 

@@ -10,6 +10,8 @@ from infra import limits
 from infra.conversations.files import File
 from infra.postgres.database import Queries
 
+_DELETED = "it was deleted"
+
 
 class StoredAttachment(BaseModel, frozen=True):
     thread_id: str
@@ -32,6 +34,11 @@ class StoredAttachment(BaseModel, frozen=True):
     """The media type, if it is kept for a model to look at."""
     problem: str = ""
     """Why it was not read, or with `parts`, what of it was not."""
+
+    @property
+    def usable_file(self) -> File | None:
+        """What a program may be given from now on."""
+        return None if self.problem == _DELETED else self.file
 
 
 async def put(db: Queries, attachment: StoredAttachment) -> None:
@@ -70,8 +77,7 @@ async def bytes_kept_for(db: Queries, owner: str) -> int:
 async def retract(db: Queries, message_id: str, but: Sequence[str] = ()) -> None:
     """Stop reading a message's deleted files. Their bytes stay, since a card may name them."""
     await db.execute(
-        """UPDATE attachments SET parts = '[]', length = 0, picture_type = '',
-               problem = 'it was deleted'
+        """UPDATE attachments SET parts = '[]', length = 0, picture_type = '', problem = %s
            WHERE message_id = %s AND id <> ALL(%s)""",
-        [message_id, [*but]],
+        [_DELETED, message_id, [*but]],
     )

@@ -218,14 +218,22 @@ async def of_thread(db: Queries, thread_id: str) -> list[InboxRow]:
 
 
 async def just_before(db: Queries, turn: InboxRow) -> list[InboxRow]:
-    """What its author asked in the same channel in the minutes before, oldest first."""
+    """What its author asked in the same channel in the minutes before, oldest first.
+
+    What they have deleted, or gone back from in a rewind, is left out.
+    """
     return await db.all(
         InboxRow,
         """SELECT * FROM inbox
            WHERE author = %(author)s AND starts_with(thread_id, %(channel)s || ':')
              AND received_at > %(sent_at)s - make_interval(mins => %(minutes)s)
              AND sent_at < %(sent_at)s AND kind <> 'expert' AND state <> 'overheard'
-             AND coalesce(outcome, '') NOT IN ('refused', 'failure')
+             AND coalesce(outcome, '') NOT IN ('refused', 'failure') AND NOT deleted
+             AND NOT EXISTS (
+                 SELECT FROM inbox AS back
+                 WHERE back.thread_id = inbox.thread_id AND back.kind = 'rewind'
+                   AND back.sent_at > inbox.sent_at
+                   AND coalesce(back.base_checkpoint, '') <= coalesce(inbox.base_checkpoint, ''))
            ORDER BY sent_at""",
         {
             "author": turn.author,

@@ -6,7 +6,7 @@ import io
 from infra.knowledge.indexing.splitting import split_markdown
 from infra.knowledge.readers.tables import pipe_table
 from infra.knowledge.search.tables import tables_in
-from infra.localslack.directory import EXPERT, SHARED
+from infra.localslack.directory import COLLEAGUE, EXPERT, SHARED
 from infra.localslack.markup import to_wire
 from tests.support.bot import JAVA, LEAVE, REGATTA
 from tests.support.model_server import Status
@@ -129,7 +129,8 @@ async def test_an_edit_holds_through_a_retry_and_an_empty_result(team, slack, mo
     await team.start(openai_base_url=model.url)
     named = {"coverage": "none", "answer": "", "web_query": "Jane Roe 2031 regatta harbour"}
     model.always("Attempt", named)
-    question, card = await team.card("Where does Jane Roe sail in the regatta?")
+    # The stored message has the colleague's id, and the graph's has their name.
+    question, card = await team.card(f"Where do Jane Roe and <@{COLLEAGUE}> sail in the regatta?")
     model.always("Vetting", Status(400))
     await slack.approver.click(card, "Edit")
     await slack.approver.submit("2031 regatta harbour")

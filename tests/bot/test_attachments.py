@@ -46,6 +46,24 @@ async def test_a_file_is_cited_by_page_and_serves_its_own_thread_only(team, slac
     await team.card("Who is the tenant?", posted)
 
 
+async def test_a_deleted_file_reaches_no_later_program(team, slack, model, sandboxed):
+    await team.start(openai_base_url=model.url)
+    root = await slack.member.say("Figures for the budget")
+    files = {"pay.csv": b"name,pay\nDana,91000\n"}
+    slip, card = await team.card("run this ```print(1)```", root, files=files)
+    assert "pay.csv" in card.content
+    await slack.member.click(card, "Withdraw")
+    await team.settle()
+    await slack.member.delete(slip)
+
+    for request in ("run it again", "Calculate the total"):
+        _, card = await team.card(request, root, slack.colleague)
+        assert "pay.csv" not in card.content
+        await slack.colleague.click(card, "Withdraw")
+        await team.settle()
+    assert "91000" not in str([call.text for call in model.calls])
+
+
 async def test_pictures_and_the_best_pages_reach_a_model_that_takes_them(team, slack, model):
     await team.start(openai_base_url=model.url)
     filler = [

@@ -144,6 +144,34 @@ async def test_a_table_that_is_restricted_during_its_card_reaches_no_retry(
     assert not secrets.posted()
 
 
+async def test_a_waiting_question_is_hidden_on_home_and_from_its_experts_answer(
+    secrets, team, slack, model
+):
+    channel = await secrets.channel()
+    question = await team.mention(MERGER, channel)
+    await team.post_with(question, SECRET)
+    reworded = f"Where is {SECRET} based?"
+    model.script("Route", {"to": "person", "question": reworded})
+    handoff = await team.post_with(await slack.member.say("Where are they?", question), "Answer")
+    model.script("Attempt", PARTLY | {"web_query": reworded})
+    await team.card(MERGER, channel)
+    slack.channels[channel].members.add(EXPERT)
+    await slack.expert.click(handoff, "Answer")
+    await secrets.take_from(channel, "restricted")
+    model.calls.clear()
+
+    for user in (slack.member, slack.approver, slack.expert):
+        await user.open_home()
+        await slack.until(lambda user=user: user.home)
+    assert not secrets.posted()
+
+    await slack.expert.submit("They are based in Dunmere.")
+    model.script("Attempt", {"coverage": "enough", "answer": "In Dunmere [1]."})
+    await team.post_with(await slack.member.say("So where are they based?", question), "In Dunmere")
+    assert not secrets.posted()
+    assert not secrets.prompted()
+
+
 async def test_a_corrected_saved_answer_is_read_again(secrets, team, slack, model):
     author = {"author_id": EXPERT, "author_name": "Expert"}
     wifi = "What is the guest wifi password?"

@@ -183,6 +183,27 @@ async def test_a_new_line_in_a_direct_message_knows_only_the_last_minutes(team, 
     assert "conversation" not in model.of("Route")[-1].material
 
 
+async def test_a_direct_message_forgets_what_was_deleted_or_gone_back_from(team, slack, model):
+    await team.start(openai_base_url=model.url)
+
+    async def ask(text):
+        question = await slack.member.say(text, slack.member.dm)
+        await team.settle()
+        return question
+
+    def known():
+        return [each["message"] for each in model.of("Route")[-1].material.get("conversation", [])]
+
+    await ask(JAVA)
+    await slack.member.delete(await ask("Is a joke about my password hunter2 funny?"))
+    await slack.member.click(slack.replies(await ask(LEAVE))[-1], "Change question")
+    await slack.member.submit("and Python?")
+    await team.settle()
+    assert known() == [JAVA]
+    await ask("Tell me a joke")
+    assert known() == [JAVA, "and Python?"]
+
+
 async def test_a_listed_workflow_is_answered_cannot_loop_and_approves_nothing(
     team, slack, monkeypatch
 ):

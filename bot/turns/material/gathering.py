@@ -80,7 +80,7 @@ async def files_of(db: Queries, turn: InboxRow, material: Material) -> list[File
     if not (material or material.unread):
         return []
     stored = await attachments.of_thread(db, turn.thread_id)
-    return [each.file for each in _brought(turn, stored) if each.file]
+    return [each.usable_file for each in _brought(turn, stored) if each.usable_file]
 
 
 def _brought(turn: InboxRow, stored: Sequence[StoredAttachment]) -> list[StoredAttachment]:

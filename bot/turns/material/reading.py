@@ -92,9 +92,12 @@ async def material_of(
             else:
                 problem = _why_not_shown(limits.PICTURE_BYTES - room + file.size, uses)
         if problem:
-            partly, runnable = bool(file.parts), bool(file.file and uses.programs)
+            partly, runnable = bool(file.parts), bool(file.usable_file and uses.programs)
             unread.append(Unread(file.name, problem, partly, runnable, is_new=file.id in new))
-    return Material((), (*read[::-1],), (*pictures[::-1],), (*unread[::-1],))
+    # The same file, sent twice, has one id.
+    usable = {each.usable_file for each in stored}
+    deleted = frozenset(each.file.id for each in stored if each.file and each.file not in usable)
+    return Material((), (*read[::-1],), (*pictures[::-1],), (*unread[::-1],), deleted)
 
 
 def _picture_type(content: bytes) -> str:

@@ -18,7 +18,11 @@ async def recent_memory(
 ) -> Memory | None:
     """The memory that its thread starts with, if any. Files and programs stay in their threads."""
     thread = Thread.from_id(turn.thread_id)
-    if not is_direct(thread.channel) or not inbox.opens_thread(thread, turn.sent_at):
+    if not is_direct(thread.channel):
+        return None
+    if turn.kind == "rewind" and not turn.base_checkpoint:
+        turn = await inbox.get(session, inbox.turn_id(thread.channel, thread.ts)) or turn
+    if not inbox.opens_thread(thread, turn.sent_at):
         return None
     recent = (await inbox.just_before(session, turn))[-MOST_EXCHANGES:]
     if not recent:

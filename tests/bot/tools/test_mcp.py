@@ -94,6 +94,20 @@ async def test_a_runbook_is_quoted_in_a_ticket_that_two_people_edit_and_approve(
         assert not [name for name in offered(model) if name.startswith(("desk", "find"))]
 
 
+async def test_a_result_is_not_posted_once_its_channel_is_shared(team, slack, model, desk):
+    await team.start()
+    model.script("chat", [("desk.create-ticket", {"title": "Jam", "body": "Again."})], "IT-1 [1]")
+    question, card = await team.card("Open a ticket")
+    model.hold("Audit")
+    await slack.approver.click(card, "Approve")
+    await model.wait_for("Audit")
+    slack.channels[GENERAL].is_ext_shared = True
+    model.release()
+    await team.settle()
+
+    assert "not posted my answer" in slack.replies(question)[-1].content
+
+
 async def test_what_runs_without_a_card_and_what_does_not_run_at_all(team, slack, model, desk):
     await team.start(tools_without_card="desk.list-tickets,desk.chart")
 
