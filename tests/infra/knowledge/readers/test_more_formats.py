@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+import struct
 from datetime import date
 from io import BytesIO
 from zipfile import ZipFile
@@ -12,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from bot.cli import main
 from infra.knowledge.readers import Reader, fingerprint, ocr, read
 from infra.knowledge.readers.document import Section, Unreadable
+from infra.knowledge.readers.office import hangul_numbers
 
 KOREAN_FONT = "/usr/share/fonts/truetype/nanum/NanumGothic.ttf"
 
@@ -50,6 +52,70 @@ def test_hangul_keeps_text_after_a_tab_and_cells_under_their_headers():
     assert read("규정.hwpx", archive(files)).sections == [Section((), text)]
     with pytest.raises(Unreadable, match=r"not really a \.hwp file"):
         read("규정.hwp", b"HWP Document File V3.00")
+
+
+# A level of the outline, or a list's id, and the text. The empty one is an article too.
+ARTICLES = [(0, "목적"), (0, ""), (0, "연차"), (1, "15일이다."), (1, "이월한다."), (0, "부칙")]
+
+
+def test_hangul_numbers_its_articles_and_says_where_it_cannot():
+    def hwpx(paragraphs):
+        space = "http://www.hancom.co.kr/hwpml/2011"
+        heads = {1: [("DIGIT", "제^1조"), ("CIRCLED_DIGIT", "^2")], 2: [("HANGUL_SYLLABLE", "^1.")]}
+        heads[3] = heads[2]
+        header = "".join(
+            f'<numbering id="{id}" start="{int(id == 3)}">'
+            + "".join(f'<paraHead start="1" numFormat="{s}">{p}</paraHead>' for s, p in levels)
+            + "</numbering>"
+            for id, levels in heads.items()
+        )
+        for id in 0, 1:
+            header += f'<paraPr id="{id}"><heading type="OUTLINE" level="{id}"/></paraPr>'
+        for id in 2, 3:
+            header += f'<paraPr id="{id}"><heading type="NUMBER" idRef="{id}"/></paraPr>'
+        body = '<p paraPrIDRef="9"><run><secPr outlineShapeIDRef="1"/></run></p>' + "".join(
+            f'<p paraPrIDRef="{shape}"><run><t>{text}</t></run></p>' for shape, text in paragraphs
+        )
+        files = {
+            "mimetype": "application/hwp+zip",
+            "Contents/header.xml": f'<head xmlns="{space}/head">{header}</head>',
+            "Contents/section0.xml": f'<sec xmlns="{space}/paragraph">{body}</sec>',
+        }
+        return read("규정.hwpx", archive(files))
+
+    rules = hwpx([*ARTICLES, (2, "공포"), (2, "시행")])
+    assert rules.warning is None
+    assert [(section.path, section.text) for section in rules.sections] == [
+        ((), "제1조 목적"),
+        (("제3조 연차",), "① 15일이다."),
+        (("제3조 연차",), "② 이월한다."),
+        (("제4조 부칙",), "가. 공포\n\n나. 시행"),
+    ]
+    resumed = hwpx([(2, "하나"), (3, "둘"), (2, "셋")])
+    assert resumed.sections[0].text == "가. 하나\n\n가. 둘\n\n셋"
+    assert "numbers" in resumed.warning
+    assert hwpx([(3, "하나"), (2, "둘")]).sections[0].text == "가. 하나\n\n둘"
+
+
+def test_the_binary_format_gives_the_same_numbers():
+    def record(tag, data):
+        return struct.pack("<I", tag | len(data) << 20) + data
+
+    def level(style, pattern):
+        return struct.pack("<I8xH", style << 5, len(pattern)) + pattern.encode("utf-16-le")
+
+    header = record(23, level(0, "제^1조") + level(1, "^2") + level(0, "") * 5 + bytes(2))
+    for depth in 0, 1:
+        header += record(25, struct.pack("<I28x", 1 << 23 | depth << 25))
+    section = record(71, b"dces" + struct.pack("<14xH", 1))
+    for shape, text in ARTICLES:
+        section += record(66, struct.pack("<8xH", shape)) + record(67, text.encode("utf-16-le"))
+
+    numberings, paragraphs = hangul_numbers.in_hwp(header, [section])
+
+    labels = hangul_numbers.labels(numberings, paragraphs)
+    assert [*labels] == ["제1조", "제2조", "제3조", "①", "②", "제4조"]
+    assert [(each.shape, each.text) for each in paragraphs] == ARTICLES
 
 
 def test_a_book_is_read_in_the_order_of_its_spine():
