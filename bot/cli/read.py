@@ -19,7 +19,7 @@ from infra.text import storable
 async def read_files(paths: Sequence[Path], as_json: bool) -> bool:
     """Print each file's passages. Returns whether every file could be read."""
     all_read = True
-    async with Reader() as reader:
+    async with Reader(is_patient=True) as reader:
         for path in paths:
             reading = await _reading(reader, path)
             all_read &= bool(reading["passages"])

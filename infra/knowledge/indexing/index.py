@@ -69,7 +69,7 @@ class Index:
         """`only` names the documents that a source has said are changed, and spares the rest."""
         started, progress = time.monotonic(), timed(progress)
         await source_store.follow_links(self._db)
-        async with readers.Reader() as reader, self._following(progress) as follow:
+        async with readers.Reader(is_patient=True) as reader, self._following(progress) as follow:
             # Restricted ones first: where they turn out to lie narrows the others' documents.
             syncs = {
                 source.id: await self._sync(source, reader, follow, progress, only)

@@ -1,11 +1,9 @@
 """From a change that a source reports to what is to be stored, fetching no more than needed."""
 
 import asyncio
-import time
 from dataclasses import replace
 from hashlib import sha256
 
-from infra import limits
 from infra.knowledge import readers
 from infra.knowledge.indexing import passages
 from infra.knowledge.indexing.documents import Record, Revision
@@ -71,15 +69,10 @@ def _unreadable(record: Record, reason: Unreadable) -> Revision:
 async def _read(reader: readers.Reader, filename: str, content: bytes | Document) -> Document:
     if isinstance(content, Document):
         return content
-    started = time.monotonic()
     try:
         return await reader.read(filename, content)
-    except Unreadable as reason:
-        # A file that ran out of time may do better on a quieter machine.
-        timed_out = time.monotonic() - started >= limits.DOCUMENT_READ_SECONDS
-        if timed_out or isinstance(reason, ReaderKilled):
-            raise ContentUnavailable(str(reason)) from reason
-        raise
+    except ReaderKilled as reason:
+        raise ContentUnavailable(str(reason)) from reason
 
 
 def _version_of(change: Change) -> str | None:

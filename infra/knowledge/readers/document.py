@@ -47,4 +47,4 @@ class Unreadable(Exception):
 
 
 class ReaderKilled(Unreadable):
-    """The reader's process was ended from outside. The file may be sound: try it again."""
+    """The reader's process was killed or ran out of time. The file may be sound: try it again."""

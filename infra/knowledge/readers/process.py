@@ -22,6 +22,8 @@ MEMORY_BYTES = 1_536 * limits.MEGABYTE
 # JSON may take twelve bytes for a character, and each section repeats its headings.
 _REPLY_BYTES = 40 * limits.DOCUMENT_TEXT_LENGTH
 _WATCH_SECONDS = 0.1
+# A child that hangs without computing is ended after this many times its limit.
+_PATIENCE = 10
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
 _INHERITED = (
     "LD_LIBRARY_PATH",
@@ -38,9 +40,15 @@ class Reader:
     """Reads one file at a time. The child starts on first use, and again after it was ended."""
 
     def __init__(
-        self, seconds: float = limits.DOCUMENT_READ_SECONDS, memory_bytes: int = MEMORY_BYTES
+        self,
+        seconds: float = limits.DOCUMENT_READ_SECONDS,
+        memory_bytes: int = MEMORY_BYTES,
+        *,
+        is_patient: bool = False,
     ) -> None:
+        """The child yields to all else. If nobody waits, only its own time need be counted."""
         self._seconds = seconds
+        self._longest = seconds * (_PATIENCE if is_patient else 1)
         self._memory_bytes = memory_bytes
         self._child: Process | None = None
         self._turn = asyncio.Lock()
@@ -79,22 +87,26 @@ class Reader:
         return self._child
 
     async def _supervised(self, child: Process, name: str, data: bytes) -> bytes:
-        limit = asyncio.timeout(self._seconds)
+        limit, began = asyncio.timeout(self._longest), _cpu_seconds(child)
 
         def extend() -> None:
-            limit.reschedule(asyncio.get_running_loop().time() + self._seconds)
+            nonlocal began
+            began = _cpu_seconds(child)
+            limit.reschedule(asyncio.get_running_loop().time() + self._longest)
 
         exchange = asyncio.create_task(_exchange(child, name, data, extend))
         try:
             async with limit:
                 while not (await asyncio.wait([exchange], timeout=_WATCH_SECONDS))[0]:
+                    if _cpu_seconds(child) - began > self._seconds:
+                        raise TimeoutError
                     # macOS ignores the limit that the child sets for itself.
                     with suppress(psutil.Error):
                         if psutil.Process(child.pid).memory_info().rss > self._memory_bytes:
                             raise Unreadable.too_heavy()
             return exchange.result()
         except TimeoutError:
-            raise Unreadable(f"took more than {self._seconds:g} seconds to read") from None
+            raise ReaderKilled(f"took more than {self._seconds:g} seconds to read") from None
         except (ConnectionError, asyncio.IncompleteReadError):
             if -await child.wait() not in _CRASHES:
                 raise ReaderKilled("the process that read it was killed") from None
@@ -111,6 +123,13 @@ class Reader:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
             await child.communicate(b"")
+
+
+def _cpu_seconds(child: Process) -> float:
+    with suppress(psutil.Error):
+        used = psutil.Process(child.pid).cpu_times()
+        return used.user + used.system
+    return 0
 
 
 def _environment() -> dict[str, str]:

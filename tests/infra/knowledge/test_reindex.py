@@ -5,7 +5,6 @@ from functools import partial
 
 import pytest
 
-from infra import limits
 from infra.knowledge import readers
 from infra.knowledge.embedding.embedders import EmbedderUnavailable
 from infra.knowledge.readers.document import Document, Section
@@ -122,7 +121,6 @@ async def test_a_file_that_runs_out_of_time_keeps_its_text_and_is_tried_again(li
     knowledge = await library.indexed({"leave.md": LEAVE})
     library.write({"leave.md": OFFICE})
     with monkeypatch.context() as patch:
-        patch.setattr(limits, "DOCUMENT_READ_SECONDS", 0)
         patch.setattr(readers, "Reader", partial(readers.Reader, seconds=0))
         report = await knowledge.reindex()
 

@@ -40,13 +40,32 @@ async def test_one_child_reads_good_and_bad_files_and_ends_with_the_block():
 
 @pytest.mark.parametrize(
     ("limit", "reason"),
-    [({"seconds": 2}, "more than 2 seconds"), ({"memory_bytes": 100_000_000}, "too much memory")],
+    [
+        ({"seconds": 2, "is_patient": True}, "more than 2 seconds"),
+        ({"memory_bytes": 100_000_000}, "too much memory"),
+    ],
 )
 async def test_a_file_past_a_limit_is_named_and_the_next_is_read(limit, reason):
     async with Reader(**limit) as reader:
         with pytest.raises(Unreadable, match=reason):
             await reader.read("a.md", LABORIOUS)
         assert (await reader.read("a.txt", b"fine")).sections[0].text == "fine"
+
+
+async def test_the_time_that_a_busy_machine_takes_from_the_child_counts_only_if_someone_waits():
+    async with Reader(seconds=1) as hasty, Reader(seconds=1, is_patient=True) as patient:
+        readers = patient, hasty
+        for reader in readers:
+            await reader._running()
+        for child in (stopped := children()):
+            child.suspend()
+        late, given_up = (asyncio.create_task(reader.read("a.txt", b"fine")) for reader in readers)
+
+        with pytest.raises(ReaderKilled, match="more than 1 seconds"):
+            await given_up
+        for child in filter(is_alive, stopped):
+            child.resume()
+        assert (await late).sections[0].text == "fine"
 
 
 @pytest.mark.parametrize("error", [ReaderKilled, asyncio.CancelledError])
