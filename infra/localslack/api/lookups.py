@@ -45,7 +45,12 @@ def _as_parent(wire: Json, thread: list[Message]) -> Json:
         return wire
     if root.deleted:
         wire = {"type": "message", "subtype": "tombstone", "ts": root.ts, "text": ""}
-    return wire | {"thread_ts": root.ts, "reply_count": len(rest), "latest_reply": rest[-1].ts}
+    return wire | {
+        "thread_ts": root.ts,
+        "reply_count": len(rest),
+        "reply_users": [*dict.fromkeys(message.user for message in rest)][:5],
+        "latest_reply": rest[-1].ts,
+    }
 
 
 def conversation_info(workspace: Workspace, args: Arguments) -> Json:

@@ -24,6 +24,9 @@ class DataCenter(StandIn):
     def move(self, title):
         self.pages[title].parent = None
 
+    def close(self):
+        self.space_status = "archived"
+
     def attach(self, page, name, text):
         return self.put(name, text, kind="attachment", parent=self.pages[page])
 
@@ -162,7 +165,8 @@ class Cloud(DataCenter):
         self.require(int(query.get("limit", 25)) <= 250, query)
         if path == "/api/v2/spaces":
             space = {"id": "7", "key": "HR", "status": self.space_status}
-            return {"results": [space] if query.get("keys") == "HR" else [], "_links": {}}
+            is_asked = query.get("keys") == "HR" or query.get("ids") == "7"
+            return {"results": [space] if is_asked else [], "_links": {}}
         if path == "/api/v2/spaces/7/pages":
             # Unless told otherwise, it lists archived pages too.
             statuses = query.getall("status", ["current", "archived"])
@@ -176,6 +180,8 @@ class Cloud(DataCenter):
                 "results": [{"id": p.id, "type": p.kind} for p in self.find(found[1]).ancestors]
             }
         if found := re.fullmatch(r"/api/v2/pages/(\d+)", path):
+            if "body-format" not in query:
+                return self.page(self.find(found[1]))
             self.require(query["body-format"] == "storage", query)
             return await self.body(found[1])
         if found := re.fullmatch(r"/rest/api/content/\d+/child/attachment/(\d+)/download", path):
@@ -189,6 +195,7 @@ class Cloud(DataCenter):
 
     def page(self, page):
         return self.content(page, ()) | {
+            "spaceId": "7",
             "parentId": page.parent and page.parent.id,
             "parentType": page.parent and page.parent.kind,
             "version": {"number": page.version, "createdAt": WHEN},

@@ -15,7 +15,7 @@ from tests.support.services.base import BODY, TOKEN, StandIn
 ACCOUNT = "vouch@project.iam.gserviceaccount.com"
 OWNER = {"id": "1", "type": "user", "emailAddress": "owner@example.com"}
 STAFF = {"id": "2", "type": "group", "emailAddress": "staff@example.com"}
-_TYPES = {"page": "text/markdown", "binary": "application/octet-stream"}
+_TYPES = {"page": "text/markdown", "text": "text/plain"}
 
 
 @cache
@@ -45,6 +45,9 @@ class Drive(StandIn):
         self._key_file.write_text(json.dumps(key | {"token_uri": f"{self.url}/token"}))
         self.location = f"https://drive.google.com/drive/u/0/folders/{self.root.id}?usp=sharing"
         self.settings = {"drive_api_url": self.url, "drive_key_file": str(self._key_file)}
+
+    def close(self):
+        self.root.status = "trashed"
 
     def is_later_page(self, request):
         return "pageToken" in request.query
@@ -85,7 +88,7 @@ class Drive(StandIn):
                 return _error(403, "exportSizeLimitExceeded")
             self.require(not route[2] or "openxmlformats" in query["mimeType"], query)
             await self.give_body(file.title)
-            return web.Response(body=file.text.encode() if file.kind == "page" else file.text)
+            return web.Response(body=file.text.encode() if file.kind in _TYPES else file.text)
         return self.file(file, query["fields"])
 
     def children(self, query):

@@ -61,6 +61,10 @@ class GitServer(StandIn):
         (self.work / f"{title}.md").unlink()
         self.commit()
 
+    def close(self):
+        """A forge says of a repository that a token may not read that there is none."""
+        self.fail(404)
+
     def is_later_page(self, request):
         return b"command=fetch" in request[BODY]
 

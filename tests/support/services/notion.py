@@ -29,6 +29,9 @@ class Notion(StandIn):
     def move(self, title):
         self.pages[title].parent = self.put("Columns", kind="block")
 
+    def close(self):
+        self.root.restricted = True
+
     def is_later_page(self, request):
         return b"start_cursor" in request[BODY]
 

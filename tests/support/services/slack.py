@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 
 import aiohttp
 
-from infra.localslack.directory import ENGINEERING
+from infra.localslack.directory import BOT, ENGINEERING
 from infra.localslack.server import LocalSlack
 from tests.support.services.base import TOKEN, StandIn
 
@@ -36,6 +36,9 @@ class SlackChannel(StandIn):
     def delete(self, title):
         for message in self.pages[title]:
             message.deleted = True
+
+    def close(self):
+        self.slack.channels[ENGINEERING].members.remove(BOT)
 
     def is_later_page(self, request):
         return "cursor" in request.query

@@ -1,6 +1,8 @@
 """A Confluence space or page tree, on Cloud or Data Center, with its attachments."""
 
+import asyncio
 import re
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
@@ -41,6 +43,7 @@ _FORMS = (
     rf"/spaces/{_KEY}(?:/overview|/pages|/(?:pages|folder)/(?P<id>\d+)(?:/[^/]*)?)?",
     rf"/display/{_KEY}(?:/(?P<title>[^/]+))?",
     r"/pages/viewpage\.action",
+    r"/x/(?P<tiny>[A-Za-z0-9_-]{1,11})",
 )
 _READERS = "restrictions.read.restrictions.user,restrictions.read.restrictions.group"
 _SETUP = (
@@ -66,6 +69,9 @@ class Place:
                 parts = match.groupdict()
                 key = parts.get("key") and unquote(parts["key"])
                 id = parts.get("id") if key else url.query.get("pageId", "")
+                if tiny := parts.get("tiny"):
+                    # What Copy link gives: the id in base 64, lowest byte first, less its zeros.
+                    id = str(int.from_bytes(b64decode(tiny.ljust(12, "A"), "_-"), "little"))
                 if key or (id or "").isdecimal():
                     title = parts.get("title") and unquote_plus(parts["title"])
                     return cls(f"{url.origin()}{parts['context']}", key, id, title)
@@ -160,7 +166,8 @@ class Space:
         for id, address in places.items():
             yield self._change(self.pages[id], partial(self._html, id), "page.html", address)
         async for file in self._search("attachment", "version,container"):
-            page_id = str(file["container"]["id"])
+            # That of an app's own content may have no container in sight.
+            page_id = str(file.get("container", {}).get("id"))
             if page_id in places and file["status"] == "current":
                 content = partial(self._api.download, self._download_path(file))
                 name = f"{self.pages[page_id]['title']}/{file['title']}"
@@ -199,7 +206,7 @@ class Space:
         return None
 
     async def _html(self, id: str) -> bytes:
-        return html_of_storage(await self._storage(id)).encode()
+        return (await asyncio.to_thread(html_of_storage, await self._storage(id))).encode()
 
     async def _search(self, type: str, expand: str) -> AsyncIterator[Json]:
         cql = f'space="{self._key}" and type={type} order by created'

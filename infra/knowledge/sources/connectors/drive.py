@@ -24,15 +24,16 @@ from infra.knowledge.sources.connectors.service import (
 )
 from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import web_address
+from infra.knowledge.sources.media_types import filename_for
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 
 _GOOGLE = "application/vnd.google-apps."
 _FOLDER = f"{_GOOGLE}folder"
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _EXPORTS = {
-    f"{_GOOGLE}document": (".docx", f"{_OFFICE}wordprocessingml.document"),
-    f"{_GOOGLE}spreadsheet": (".xlsx", f"{_OFFICE}spreadsheetml.sheet"),
-    f"{_GOOGLE}presentation": (".pptx", f"{_OFFICE}presentationml.presentation"),
+    f"{_GOOGLE}document": f"{_OFFICE}wordprocessingml.document",
+    f"{_GOOGLE}spreadsheet": f"{_OFFICE}spreadsheetml.sheet",
+    f"{_GOOGLE}presentation": f"{_OFFICE}presentationml.presentation",
 }
 _FIELDS = (
     "id,name,mimeType,version,modifiedTime,size,webViewLink,trashed,parents,permissionIds,"
@@ -122,7 +123,7 @@ class Folder:
                     raise RequestFailed("Google says that its listing is incomplete", 200)
 
     def _change(self, file: Json, name: str, address: str) -> Change | Removed:
-        suffix, format = _EXPORTS.get(file["mimeType"], ("", None))
+        format = _EXPORTS.get(file["mimeType"])
         if not format and file["mimeType"].startswith(_GOOGLE):
             kind = file["mimeType"].removeprefix(_GOOGLE)
             return Removed(file["id"], f"unsupported type ({kind})", name)
@@ -131,7 +132,8 @@ class Folder:
             name=name,
             title=file["name"] if format else None,
             content=partial(self._content, file["id"], format),
-            filename=file["name"] + suffix,
+            # Drive shows a file by its type, so people take the extension off its name.
+            filename=filename_for(file["name"], format or file["mimeType"]),
             version=file["version"],
             date=date_of(file["modifiedTime"]),
             link=file["webViewLink"],

@@ -65,7 +65,8 @@ class Place:
         if address.startswith("file://"):
             # git decodes an address, which must not lead it past the folder that was checked.
             return cls(f"file://{quote(address.removeprefix('file://'))}")
-        url = web_address(address).with_query(None)
+        is_web = address.lower().startswith(("http://", "https://"))
+        url = web_address(address).with_query(None) if is_web else URL()
         if not (match := _ADDRESS.fullmatch(str(url).rstrip("/"))):
             raise VouchError("Write a repository as git+https://github.com/acme/handbook.")
         host = url.host or ""
@@ -98,9 +99,9 @@ class Place:
 
 
 def spell(address: str) -> str:
-    if address.startswith("file:///"):
+    if address.startswith(("file:///", "/")):
         return f"file://{absolute_path(address.removeprefix('file://'))}"
-    place = Place.of(str(web_address(address)))
+    place = Place.of(address)
     if place.is_wiki:
         return place.wiki if place.forge == "-/tree" else place.remote
     return place.repository + (f"/{place.forge}/{quote(place.rest)}" if place.rest else "")
@@ -183,9 +184,8 @@ class Git:
         dates: dict[str, date] = {}
         for commit in log.decode(errors="replace").split("\x01")[1:]:
             heading, *paths = re.split("\0\n?", commit)
-            if (found := re.fullmatch(r"(\w+) (\d{4}-\d\d-\d\d)", heading)) and found[
-                1
-            ] not in cut_off:
+            found = re.fullmatch(r"(\w+) (\d{4}-\d\d-\d\d)", heading)
+            if found and found[1] not in cut_off:
                 for path in paths:
                     dates.setdefault(path, date.fromisoformat(found[2]))
         return dates
@@ -194,8 +194,8 @@ class Git:
         if blob in self.wanted:
             # Left to itself, git would ask the server once for each file.
             start = self.wanted.index(blob)
-            some, self.wanted = self.wanted[start:][:_BLOBS_AT_ONCE], self.wanted[start:]
-            del self.wanted[:_BLOBS_AT_ONCE]
+            end = start + _BLOBS_AT_ONCE
+            some, self.wanted = self.wanted[start:end], self.wanted[end:]
             try:
                 await self(
                     "fetch", "origin", "--filter=blob:none", "--stdin", given="\n".join(some)
@@ -239,6 +239,8 @@ def _failure(complaint: str) -> RequestFailed:
     """The server writes part of git's complaint, so it is sorted and never shown."""
     if re.search("Authentication failed|could not read Username", complaint):
         return RequestFailed("HTTP 401", 401)
+    if re.search("dubious ownership|unsafe repository", complaint):
+        return RequestFailed("git reads only a repository that Vouch's own user owns", 400)
     if re.search("repository '.*' not found|not appear to be a git repository", complaint):
         return Denied("HTTP 404", 404)
     if code := re.search(r"(?:returned error:|HTTP) (\d{3})", complaint):

@@ -14,6 +14,11 @@ _STORAGE = {
     r"<ri:[^>]*>(?=\s*<ac:(?:plain-text-)?link-body)": "",
     r'<ri:\w+ [^>]*?ri:(?:content-title|filename)="([^"]*)"[^>]*>(?=\s*</ac:link>)': r"\1",
     r'<time [^>]*?datetime="([^"]*)"[^>]*>': r"\1",
+    # A table of ticks and crosses would otherwise be a table of empty cells.
+    r'<ac:emoticon [^>]*?ac:name="tick"[^>]*>': "✓",
+    r'<ac:emoticon [^>]*?ac:name="cross"[^>]*>': "✗",
+    r'<ac:emoticon [^>]*?ac:emoji-fallback="([^"]*)"[^>]*>': r"\1",
+    r'<ac:emoticon [^>]*?ac:name="([^"]*)"[^>]*>': r":\1:",
     r"<ac:task-status>complete</ac:task-status>": "[x] ",
     r"<ac:task-status>incomplete</ac:task-status>": "[ ] ",
     r"<(/?)ac:task-list\b[^>]*>": r"<\1ul>",

@@ -1,5 +1,6 @@
 """A Slack channel's history, with each thread as a document."""
 
+import asyncio
 import json
 import re
 import time
@@ -15,6 +16,7 @@ from infra.knowledge.readers.document import Section, Unreadable
 from infra.knowledge.sources.changes import Change, Chat, Event, Listing, Removed
 from infra.knowledge.sources.connectors.api import Api, Denied, Json, finding_root
 from infra.knowledge.sources.connectors.service import Service
+from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 from infra.knowledge.types import EVERYONE, Audience
 from infra.text import clean, looks_like_a_question
@@ -25,6 +27,9 @@ _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
 _SLACKBOT = "USLACKBOT"
 # An edit to a reply shows nowhere in the history. If its event was missed, this finds it.
 REREAD_SECONDS = 7 * 86_400
+# By host, the seconds between two threads of a sync. Slack hands over some fifty threads a minute,
+# and a question in a thread needs one of them.
+PAUSES = {"slack.com": 3.0}
 _STATUSES = {
     401: "invalid_auth not_authed token_expired token_revoked account_inactive missing_scope",
     404: "channel_not_found not_in_channel thread_not_found user_not_found user_not_visible",
@@ -72,6 +77,7 @@ class Channel:
         self._name = f"#{clean(info['name'])}"
         is_public = info.get("is_private") is False
         self._audience = EVERYONE if is_public else Audience(channels=(self._id,))
+        self._pause = PAUSES.get(web_address(listing.settings.slack_api_url).host or "", 0)
         self._me = me
         self._names: dict[str, str] = {}
 
@@ -91,8 +97,11 @@ class Channel:
         return sorted(found.values(), key=lambda message: float(message["ts"]))
 
     def may_hold_evidence(self, root: Json) -> bool:
+        """A question with replies by Vouch and its asker alone is not worth a request."""
         is_erased = f"{self._id}:{root['ts']}" in self._erased
-        return not is_erased and bool(root.get("reply_count") or self.evidence([root]))
+        asking = {self._me["user_id"], self._is_a_persons(root) and root["user"]}
+        others = {*(root.get("reply_users") or ["unknown"])} - asking
+        return not is_erased and bool((root.get("reply_count") and others) or self.evidence([root]))
 
     def evidence(self, thread: list[Json]) -> list[Json]:
         """What people have stated, with the questions that led to it."""
@@ -110,7 +119,7 @@ class Channel:
         week = replies and (time.time() - float(ts)) // REREAD_SECONDS
         return Change(
             id=f"{self._id}:{ts}",
-            name=f"thread of {_time(ts):%Y-%m-%d %H:%M:%S} UTC in {self._name}",
+            name=f"thread of {_time(ts):%Y-%m-%d %H:%M:%S} UTC",
             content=partial(self._document, ts, thread),
             version=f"{root.get('edited')} {replies} {root.get('latest_reply')} {week}",
             date=_time(root.get("latest_reply") or ts).date(),
@@ -119,7 +128,9 @@ class Channel:
         )
 
     async def _document(self, ts: str, thread: list[Json] | None) -> Chat:
-        thread = thread or await self.thread(ts)
+        if not thread:
+            await asyncio.sleep(self._pause)
+            thread = await self.thread(ts)
         if not (said := thread and self.evidence(thread)):
             raise Unreadable("no person has stated anything in it")
         lines = []

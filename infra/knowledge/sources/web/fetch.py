@@ -19,6 +19,7 @@ from infra.errors import VouchError
 from infra.knowledge.readers.formats import TOO_LARGE, is_supported
 from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.location import web_address
+from infra.knowledge.sources.media_types import filename_for
 from infra.knowledge.sources.types import CrawlLimits
 from infra.retry import retry, retry_after
 
@@ -27,32 +28,6 @@ MAX_REDIRECTS = 10
 _TRIES = 3
 _USUAL_WAIT_SECONDS = 2
 _LONGEST_WAIT_SECONDS = 30
-_OFFICE = "application/vnd.openxmlformats-officedocument"
-_SUFFIXES = {
-    "text/html": ".html",
-    "application/xhtml+xml": ".html",
-    "text/markdown": ".md",
-    "text/csv": ".csv",
-    "text/tab-separated-values": ".tsv",
-    "application/pdf": ".pdf",
-    f"{_OFFICE}.wordprocessingml.document": ".docx",
-    f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
-    f"{_OFFICE}.presentationml.presentation": ".pptx",
-    "application/vnd.oasis.opendocument.text": ".odt",
-    "application/vnd.oasis.opendocument.spreadsheet": ".ods",
-    "application/vnd.oasis.opendocument.presentation": ".odp",
-    "application/epub+zip": ".epub",
-}
-# Servers give these to other formats too, such as Excel's to CSV, so a known extension wins.
-_LOOSE_SUFFIXES = {
-    "text/plain": ".txt",
-    "application/msword": ".doc",
-    "application/vnd.ms-excel": ".xls",
-    "application/vnd.ms-powerpoint": ".ppt",
-    "application/x-hwp": ".hwp",
-    "application/rtf": ".rtf",
-    "message/rfc822": ".eml",
-}
 
 
 class FetchFailed(Exception):
@@ -205,12 +180,9 @@ def _target(response: aiohttp.ClientResponse) -> URL:
 
 
 def _filename(response: aiohttp.ClientResponse) -> str:
-    """Servers call Markdown plain text and a spreadsheet bytes, so a specific type alone wins."""
     attached = response.content_disposition and response.content_disposition.filename
     name = attached or PurePosixPath(response.url.path).name or response.url.host or ""
-    loose = "" if is_supported(name) else _LOOSE_SUFFIXES.get(response.content_type, "")
-    suffix = _SUFFIXES.get(response.content_type, loose)
-    return name if name.lower().endswith(suffix) else name + suffix
+    return filename_for(name, response.content_type)
 
 
 async def _body(response: aiohttp.ClientResponse) -> bytes:

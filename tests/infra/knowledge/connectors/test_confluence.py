@@ -7,8 +7,10 @@ from infra.knowledge.sources.connectors.service import RESTRICTED, RIGHTS_UNKNOW
 from infra.knowledge.types import Audience
 from tests.support.website import open_website
 
-STORAGE = """<h1>Limits</h1><table><tbody><tr><th>City</th><th>Limit</th></tr>
-<tr><td>Seoul</td><td>120</td></tr></tbody></table>
+STORAGE = """<h1>Limits</h1><table><tbody><tr><th>City</th><th>Limit</th>
+<th>Meals</th><th>Taxi</th></tr><tr><td>Seoul</td><td>120</td>
+<td><ac:emoticon ac:name="tick" ac:emoji-fallback=":check_mark:" /></td>
+<td><ac:emoticon ac:name="blue-star" ac:emoji-fallback="❌" /></td></tr></tbody></table>
 <p>From <time datetime="2030-03-01" />, see
 <ac:link><ri:page ri:content-title="Trains" /></ac:link>.</p>
 <ac:structured-macro ac:name="code"><ac:parameter ac:name="language">sh</ac:parameter>
@@ -36,7 +38,11 @@ async def test_a_space_with_tables_attachments_and_inherited_restrictions(connec
     report = await (await source.add()).sync()
 
     text = await source.text()
-    for part in ("| Seoul | 120 |", "From 2030-03-01, see Trains.", "claim <city> && send"):
+    for part in (
+        "| Seoul | 120 | ✓ | ❌ |",
+        "From 2030-03-01, see Trains.",
+        "claim <city> && send",
+    ):
         assert part in text
     assert all(part in text for part in ("Keep receipts.", "Busan costs 90.", "Secret names."))
     assert not any(part in text for part in ("Hidden", "Layoffs", "sh\n"))
@@ -71,13 +77,21 @@ async def test_a_space_with_tables_attachments_and_inherited_restrictions(connec
     assert ((await source.sync()).is_gone, await source.text()) == (True, "")
 
 
-async def test_a_tree_given_to_a_channel_is_closed_in_its_space_too(connect):
-    wiki, source = await connect("data center")
+@pytest.mark.parametrize(
+    ("kind", "path"),
+    [
+        ("data center", "pages/viewpage.action?pageId=101"),
+        ("cloud", "spaces/HR/pages/101/Pay"),
+        ("cloud", "x/ZQ"),
+    ],
+)
+async def test_a_tree_given_to_a_channel_is_closed_in_its_space_too(connect, kind, path):
+    wiki, source = await connect(kind)
     pay = wiki.put("Pay", "About pay.")
     wiki.put("Bands", "Engineers start at 90000.", parent=pay)
     await (await source.add()).sync()
 
-    tree = f"confluence+{wiki.site}/pages/viewpage.action?pageId={pay.id}"
+    tree = f"confluence+{wiki.site}/{path}"
     report = await (await source.add(tree, audience=Audience(channels=("C1",)))).sync()
 
     assert report.added == ["Pay", "Bands"]

@@ -25,6 +25,7 @@ async def test_a_shared_drive_with_docs_sheets_slides_and_limited_folders(connec
     drive.put("Leave v1.2", saved(document), kind="document")
     drive.put("Limits", saved(book), kind="spreadsheet")
     drive.put("Plan", saved(deck), kind="presentation")
+    drive.put("Minutes 3.1", "We met on Monday.", kind="text")
     drive.put("Elsewhere", kind="shortcut")
     drive.put("Unknown", "Secret rights.", details={"rights_hidden": True})
     board = drive.put("Board", kind="folder")
@@ -38,6 +39,7 @@ async def test_a_shared_drive_with_docs_sheets_slides_and_limited_folders(connec
 
     text = await source.text()
     assert all(part in text for part in ("25 days", "| Oslo | 180 |", "Ship in May", "company"))
+    assert "Monday" in text
     assert "Leave v1.2" in {passage["title"] for passage in await source.passages()}
     assert "Board/2031/Layoffs.md" in report.added
     assert [file.reason for file in report.skipped] == [

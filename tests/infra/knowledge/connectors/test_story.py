@@ -107,6 +107,9 @@ async def test_a_source_through_its_life(connect, library, kind, capfd):
     stored = [await library.db.values(f"SELECT t::text FROM {table} t") for table in tables]
     assert TOKEN not in f"{stored} {capfd.readouterr()} {[r.url for r in service.requests]}"
 
+    service.close()
+    assert ((await source.sync()).is_gone, await source.text()) == (True, "")
+
 
 async def test_a_kill_loses_nothing_and_the_next_sync_goes_on_from_there(connect, library):
     connected, settings = [await connect(kind) for kind in KINDS], {}
