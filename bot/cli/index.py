@@ -74,10 +74,12 @@ def _require_success(report: Report) -> None:
 
 async def remove_sources(settings: Settings, names: Sequence[str]) -> None:
     async with open_store(settings) as db:
-        named = [await source_store.find_source(db, name) for name in names]
-        confirm(
-            "\n".join(f"Documents to remove with {s.location}: {s.documents:,}." for s in named)
-        )
+        lines = []
+        for name in names:
+            source = await source_store.find_source(db, name)
+            lines.append(f"Documents to remove with {source.location}: {source.documents:,}.")
+            lines += indexing.reopening(await source_store.opened_without(db, source))
+        confirm("\n".join(lines))
         async with db.transaction() as tx:
             removed = [await source_changes.remove(tx, operator(), name) for name in names]
     say(f"Removed {', '.join(source.location for source in removed)}.")

@@ -1,5 +1,7 @@
 """/vouch reindex and /vouch sources."""
 
+from typing import NoReturn
+
 from bot import source_changes
 from bot.commands.command import Command, confirmation
 from bot.commands.lists import require_served
@@ -22,7 +24,7 @@ USAGE = (
 
 
 async def reindex(services: Services, command: Command) -> list[Message]:
-    name = as_typed(command.text)
+    name = _named(command.text)
     source = await source_store.find_source(services.db, name) if name else None
     only = source.location if source else None
     async with services.db.transaction() as tx:
@@ -45,9 +47,9 @@ async def sources(services: Services, command: Command) -> list[Message]:
         case ("add", arguments) if arguments:
             return await _add(services, command, arguments)
         case ("remove", name) if name:
-            return await _remove(services, command, as_typed(name))
+            return await _remove(services, command, _named(name))
         case ("confirm", name) if name:
-            return await _confirm(services, command, as_typed(name))
+            return await _confirm(services, command, _named(name))
     raise VouchError(f"Write /vouch sources {USAGE}.")
 
 
@@ -55,8 +57,12 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
     location, audience, base_url, every = _parse(arguments)
     await connectors.check(location, Guard(services.settings.source_allow))
     channel = location.removeprefix("slack:")
-    if channel != location and not await services.policy.readable(command.user, [channel]):
-        raise await services.policy.refusal(command.user, "sources", indexing.NOT_YOUR_CHANNEL)
+    if channel != location:
+        if not await services.policy.readable(command.user, [channel]):
+            raise await services.policy.refusal(command.user, "sources", indexing.NOT_YOUR_CHANNEL)
+        if (await services.directory.channel(channel)).private:
+            # Its messages stay in it whatever is asked for, and the reply should say so.
+            audience = Audience(channels=(channel,))
     for channel in (audience and audience.channels) or ():
         await require_served(services, channel)
     async with services.db.transaction() as tx:
@@ -73,7 +79,7 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
         opened = await source_store.sources_opened_by(tx, source)
     added = tr(
         "Added {name} for {audience}.",
-        name=blocks.escape(source.name, 500),
+        name=indexing.name(source),
         audience=indexing.audience(source.channels),
     )
     lines = [*indexing.caveats(source), *(indexing.opening(source, outer) for outer in opened)]
@@ -90,8 +96,11 @@ async def _remove(services: Services, command: Command, name: str) -> list[Messa
             "Remove the source {name} and its {count:,} document?",
             "Remove the source {name} and its {count:,} documents?",
             source.documents,
-            name=blocks.escape(source.name, 500),
+            name=indexing.name(source),
         )
+        opened = await source_store.opened_without(services.db, source)
+        if warnings := "\n".join(indexing.reopening(opened)):
+            question += f"\n{blocks.escape(warnings, 2_000)}"
         return confirmation(question, tr("Remove"), f"sources {command.text}")
     async with services.db.transaction() as tx:
         source = await source_changes.remove(tx, command.user, name)
@@ -124,13 +133,22 @@ def _parse(arguments: str) -> tuple[str, Audience | None, str | None, int | None
             channels.insert(0, id)
         elif word.startswith(("#", "<")):
             # Passing it over would open the source to everyone.
-            raise VouchError(
-                f"{as_typed(word)} is not a channel. Pick it from Slack's suggestions."
-            )
+            _refuse_as_channel(word)
         elif word:
             break
         words.pop()
-    location = as_typed(" ".join(words)).strip("\"'`“”")
-    if (named := words[0].removeprefix("slack:")).startswith("<#") and len(words) == 1:
-        location = f"slack:{referenced_id(named)}"
+    location = _named(" ".join(words)).strip("\"'`“” ")
+    if location.startswith("#"):
+        _refuse_as_channel(location)
     return location, Audience(channels=tuple(channels)) if channels else audience, base_url, every
+
+
+def _refuse_as_channel(word: str) -> NoReturn:
+    raise VouchError(f"{as_typed(word)} is not a channel. Pick it from Slack's suggestions.")
+
+
+def _named(text: str) -> str:
+    """A source as it was typed. A channel that was picked from the suggestions is its own name."""
+    mention = text.removeprefix("slack:")
+    channel = mention.startswith("<#") and referenced_id(mention)
+    return f"slack:{channel}" if channel else as_typed(text)

@@ -56,6 +56,14 @@ def work_in_hand(index: Status) -> list[str]:
         )
     if index.keywords_behind or index.vectors_behind:
         lines.append(tr("Until then, answers may miss some documents."))
+    if index.failing_sources:
+        lines.append(
+            trn(
+                "{count:,} source failed its last sync, so answers may be out of date.",
+                "{count:,} sources failed their last sync, so answers may be out of date.",
+                index.failing_sources,
+            )
+        )
     return lines
 
 
@@ -68,6 +76,27 @@ def opening(each: Source, outer: str) -> str:
         outer=outer,
         audience=", ".join(each.channels or [tr("all members")]),
     )
+
+
+def reopening(opened: dict[str, int]) -> list[str]:
+    """Warnings for the removal of a source that keeps others' documents closed, as plain lines."""
+    return [
+        trn(
+            "Warning: {count:,} of its documents is also in {other}, and would be open to that "
+            "source's audience.",
+            "Warning: {count:,} of its documents are also in {other}, and would be open to that "
+            "source's audience.",
+            count,
+            other=other,
+        )
+        for other, count in opened.items()
+    ]
+
+
+def name(each: Source) -> str:
+    """What to call a source, as mrkdwn. Slack shows a channel's name to those who may know it."""
+    channel = each.location.removeprefix("slack:")
+    return f"<#{channel}>" if channel != each.location else escape(each.name, 200)
 
 
 def report(done: Report, names: int | None = None) -> list[str]:
@@ -103,7 +132,7 @@ def source(each: Source) -> str:
         audience=audience(each.channels),
     )
     lines = [
-        f"*{escape(each.name, 200)}* ({escape(each.location, 500)})",
+        f"*{name(each)}* ({escape(each.location, 500)})",
         f"{holds} {synced}{escape(last, 800)}",
     ]
     if each.failing_since:
@@ -119,10 +148,7 @@ def source(each: Source) -> str:
 
 
 def keeps_failing(each: Source) -> Message:
-    notice = tr(
-        "The source {name} keeps failing, so answers may be out of date.",
-        name=escape(each.name, 200),
-    )
+    notice = tr("The source {name} keeps failing, so answers may be out of date.", name=name(each))
     return messages(notice, [section(notice), section(source(each))])[0]
 
 

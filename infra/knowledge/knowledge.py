@@ -27,7 +27,7 @@ from infra.knowledge.search.candidates import reach_of
 from infra.knowledge.search.reranker import CANDIDATES, Reranker
 from infra.knowledge.search.retriever import Retriever
 from infra.knowledge.sources.source_store import Source, find_source, follow_links, list_sources
-from infra.knowledge.store import state
+from infra.knowledge.store import schedules, state
 from infra.knowledge.types import Findings, Scope
 from infra.postgres.database import Database
 from infra.text import Language, clean
@@ -47,6 +47,7 @@ class Status(BaseModel, frozen=True):
     """Changes that this machine's keyword index has yet to take in."""
     vectors_behind: int = 0
     """Changes that Chroma has yet to take in, for this process's embedder."""
+    failing_sources: int = 0
 
 
 class Knowledge:
@@ -135,6 +136,7 @@ class Knowledge:
             syncs=syncs,
             keywords_behind=keywords,
             vectors_behind=vectors,
+            failing_sources=await schedules.count_failing(self.db),
         )
 
     async def check(self) -> None:

@@ -17,6 +17,12 @@ async def test_a_channel_as_a_source(team, slack):
                    JOIN knowledge_passages p ON p.document_id = d.id WHERE authors IS NOT NULL"""
         return await team.db.value(query, [channel]) or ""
 
+    async def erase(subject):
+        await admin.command(f"/vouch erase {subject}")
+        question = await slack.until(lambda: [e for e in admin.ephemerals if e.buttons])
+        await admin.click(question[0], "Erase")
+        await slack.until(lambda: not any(each.buttons for each in admin.ephemerals))
+
     member, expert, admin = slack.member, slack.expert, slack.admin
     await team.start()
     vpn = await member.say("Which port does the VPN use?", ENGINEERING)
@@ -30,13 +36,19 @@ async def test_a_channel_as_a_source(team, slack):
 
     await admin.command(f"/vouch sources add <#{PRIVATE}|planning>")
     await team.told(admin, "only if you and Vouch are both in it")
+    await admin.command(f'/vouch sources add " slack:{PRIVATE}"')
+    assert len(await list_sources(team.db)) == 1
     slack.channels[PRIVATE].members.add(ADMIN)
     await admin.command(f"/vouch sources add <#{PRIVATE}|planning> everyone")
+    await team.told(admin, "Added #planning for #planning")
+    await admin.command("/vouch sources add #engineering")
+    await team.told(admin, "Pick it from Slack's suggestions")
     await admin.command(f"/vouch sources add slack:{ENGINEERING}")
     await team.told(admin, "stores what people write")
     text = await chat()
     assert "Member: Which port does the VPN use?\n\nExpert: Port 1194, @Member." in text
     assert "lift" in text
+    assert [each.report.skipped for each in await list_sources(team.db)] == [[], [], []]
     assert not any(word in text for word in ("printer", "Java", "two spaces", "Lisbon"))
     assert "Lisbon" in await chat(PRIVATE)
 
@@ -56,10 +68,11 @@ async def test_a_channel_as_a_source(team, slack):
     # A reply whose event never came.
     expert.write("By the kitchen.", printer)
     await member.say("Only from the office.", vpn)
-    await admin.command(f"/vouch erase {printer.thread_id}")
-    await admin.command("/vouch reindex")
+    await erase(printer.thread_id)
+    await admin.command(f"/vouch reindex <#{ENGINEERING}|engineering>")
+    await team.told(admin, f"Reindexing slack:{ENGINEERING}")
     assert "kitchen" not in await chat()
-    await admin.command(f"/vouch erase <@{MEMBER}>")
+    await erase(f"<@{MEMBER}>")
     assert "Member:" not in await chat(PRIVATE)
     await admin.command("/vouch reindex")
     text = await chat(PRIVATE)
@@ -71,6 +84,22 @@ async def test_a_channel_as_a_source(team, slack):
     slack.channels[ENGINEERING].members.remove(BOT)
     await admin.command("/vouch reindex")
     assert await chat(ENGINEERING) == ""
+
+
+async def test_removing_a_source_warns_of_the_copies_that_it_keeps_closed(team, slack):
+    async with Notion() as notion:
+        pay = notion.put("Pay", "Engineers start at 90000.")
+        await team.start(**notion.settings, sources="")
+        await slack.admin.command(f"/vouch sources add {notion.location}")
+        tree = f"https://www.notion.so/{pay.id}"
+        await slack.admin.command(f"/vouch sources add {tree} <#{ENGINEERING}|engineering>")
+        await team.settle()
+
+        await slack.admin.command(f"/vouch sources remove {tree}")
+
+        question = await team.told(slack.admin, "Remove the source")
+        assert "1 of its documents is also in" in question.content
+        assert notion.root.id in question.content
 
 
 async def test_a_source_syncs_on_its_schedule_and_admins_hear_of_failure_once(team, slack):
@@ -96,6 +125,8 @@ async def test_a_source_syncs_on_its_schedule_and_admins_hear_of_failure_once(te
         told = [await when_due() for _ in range(5)]
         assert [len(messages) for messages in told] == [0, 0, 0, 1, 1]
         assert "VOUCH_NOTION_TOKEN" in told[-1][0]
+        await slack.member.command("/vouch status")
+        await team.told(slack.member, "1 source failed its last sync")
         await slack.admin.open_home()
         home = await slack.until(lambda: slack.admin.home)
         await slack.admin.click(home, "Overview")

@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from infra.config.settings import Settings, tokens_in
 from infra.errors import VouchError
 from infra.knowledge.sources import Guard, connectors
-from infra.knowledge.sources.changes import Listing
+from infra.knowledge.sources.changes import Complete, Listing
 from infra.knowledge.sources.connectors.service import Service
 from infra.knowledge.sources.source_store import list_sources
 from infra.postgres.database import open_database
@@ -53,7 +53,10 @@ async def credentials(settings: Settings) -> str:
 
 async def _opens(service: Service, listing: Listing) -> str:
     async with aclosing(service.sync(listing)) as events:
-        await anext(events)
+        # A source that is gone is first given as empty, and then raises.
+        async for event in events:
+            if not isinstance(event, Complete):
+                break
     return "it can be listed."
 
 

@@ -11,6 +11,22 @@ from infra.errors import VouchError
 from infra.text import storable
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+# A password with a slash or a # in it, or with no scheme before it, escapes a parser of URLs.
+_PASSWORD = re.compile(r"(?:[\w+.-]+://)?[^\s/:@\[]+:(?!//|\d+[/?#])\S*@")
+_KEY_IN_QUERY = re.compile(
+    r"(?i)[?&](?:\w*password|(?:access|api|auth|private)[_-]?(?:key|token)|token)=[^&]"
+)
+
+
+class HoldsPassword(VouchError):
+    def __init__(self) -> None:
+        super().__init__("An address may not hold a password: it would show in every citation.")
+
+
+def refuse_password(address: str, *, in_query: bool = False) -> None:
+    """Call this before anything stores the address, or quotes it in an error."""
+    if _PASSWORD.match(address.strip()) or (in_query and _KEY_IN_QUERY.search(address)):
+        raise HoldsPassword
 
 
 def is_url(location: str) -> bool:
@@ -45,12 +61,13 @@ def _named_path(location: str) -> Path:
 
 
 def web_address(location: str) -> URL:
+    refuse_password(location)
     try:
         url = URL(location.strip())
     except ValueError:
         url = URL()
     if url.user or url.password:
-        raise VouchError("An address may not hold a password: it would show in every citation.")
+        raise HoldsPassword
     host = url.raw_host or ""
     if url.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:-]+", host):
         raise VouchError(

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from infra.errors import VouchError
 from infra.knowledge.report import Progress, SourceReport
 from infra.knowledge.sources.connectors import normalise, service_of
-from infra.knowledge.sources.location import absolute_path, web_address
+from infra.knowledge.sources.location import absolute_path, refuse_password, web_address
 from infra.knowledge.store import audiences
 from infra.knowledge.store.state import lock_index, raise_version
 from infra.knowledge.types import Audience
@@ -72,8 +72,8 @@ async def add_source(
     every: int | None = None,
 ) -> Source:
     """Add a source or update it. What is not given stays as it was. `every` 0 means never."""
-    if base_url and not re.fullmatch(r"https?://[^\s/]+\S*", base_url):
-        raise VouchError("Write the base URL as a whole address, such as https://docs.example.com.")
+    if base_url:
+        _check_base(base_url)
     location = await _crawled(db, location) or normalise(location)
     target = await _target_of(location)
     values = {
@@ -121,6 +121,13 @@ async def add_source(
         return added
 
 
+def _check_base(url: str) -> None:
+    refuse_password(url, in_query=True)
+    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+        raise VouchError("Write the base URL as a whole address, such as https://docs.example.com.")
+    web_address(url)
+
+
 async def _crawled(db: Queries, location: str) -> str | None:
     """A site that is a source already stays a crawl, though a connector now knows its host."""
     if not re.match(r"(?i)\s*https?://", location):
@@ -130,7 +137,12 @@ async def _crawled(db: Queries, location: str) -> str | None:
 
 
 def _refuse_leak(outer: Source, inner: Source) -> None:
-    """Refuse a restricted source that is named inside a wider one."""
+    """Refuse a restricted folder or site that is named inside a wider one.
+
+    A service's pages cannot be moved out so easily, and take the narrower audience instead.
+    """
+    if service_of(inner.location):
+        return
     folder = re.sub(r"/(index\.html?)?$", "", outer.location)
     if inner.channels is None or not inner.location.startswith(f"{folder}/"):
         return
@@ -145,6 +157,11 @@ async def sources_opened_by(db: Queries, source: Source) -> list[str]:
     """The locations of the restricted sources of which this one shows a part to others."""
     rules = await audiences.Rules.load(db, source.id)
     return [outer.location or "" for outer in rules.opened_by(source.id)]
+
+
+async def opened_without(db: Queries, source: Source) -> dict[str, int]:
+    """How many documents of each other source only this one keeps closed, by location."""
+    return await audiences.opened_without(db, source.id) if source.channels is not None else {}
 
 
 async def set_audience(db: Queries, source_id: int, audience: Audience) -> bool:
@@ -214,6 +231,7 @@ async def find_source(db: Queries, name: str) -> Source:
     if exact := await db.one(Source, _SOURCES + " AND location = %s", [storable(name)]):
         return exact
     name = clean(name).strip()
+    refuse_password(name)
     sources = await list_sources(db)
     short = name.rstrip("/").casefold()
     found = (

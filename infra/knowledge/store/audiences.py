@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -79,25 +79,45 @@ class Rules:
             and (inner.channels is None or not {*inner.channels} <= {*(outer.channels or ())})
         ]
 
-    async def audience_of(self, source_id: int, address: str | None, own: Channels) -> int:
-        """The audience's id. A source that was named inside another decides for its own part."""
+    def channels_of(self, source_id: int, address: str | None, own: Channels) -> Channels:
+        """Sorted. A source that was named inside another decides for its own part."""
         source = self.sources[source_id]
         lists = [own, source.channels] + [
             other.channels
             for other in self._restricted
             if address and other.holds(address) and not other.encloses(source)
         ]
-        if not (restrictions := [set(channels) for channels in lists if channels is not None]):
+        restrictions = [set(channels) for channels in lists if channels is not None]
+        return sorted(set.intersection(*restrictions)) if restrictions else None
+
+    async def audience_of(self, source_id: int, address: str | None, own: Channels) -> int:
+        """The id of the document's audience."""
+        if (channels := self.channels_of(source_id, address, own)) is None:
             return _EVERYONE
-        channels = tuple(sorted(set.intersection(*restrictions)))
-        if channels not in self._ids:
-            self._ids[channels] = await self._db.value(
-                "SELECT id FROM knowledge_audiences WHERE channels = %s", [list(channels)]
+        if (key := tuple(channels)) not in self._ids:
+            self._ids[key] = await self._db.value(
+                "SELECT id FROM knowledge_audiences WHERE channels = %s", [channels]
             ) or await self._db.value(
-                "INSERT INTO knowledge_audiences (channels) VALUES (%s) RETURNING id",
-                [list(channels)],
+                "INSERT INTO knowledge_audiences (channels) VALUES (%s) RETURNING id", [channels]
             )
-        return self._ids[channels]
+        return self._ids[key]
+
+
+async def opened_without(db: Queries, source_id: int) -> dict[str, int]:
+    """How many documents of each other source more people would see, were this one removed."""
+    now = await Rules.load(db)
+    then = Rules(db, [each for each in now.sources.values() if each.id != source_id])
+    closed = await db.all(
+        dict,
+        """SELECT source_id, address, channels AS own FROM knowledge_documents
+           WHERE source_id = ANY(%s::bigint[]) AND audience_id <> %s AND problem IS NULL""",
+        [list(then.sources), _EVERYONE],
+    )
+    return Counter(
+        now.sources[row["source_id"]].location or ""
+        for row in closed
+        if then.channels_of(**row) != now.channels_of(**row)
+    )
 
 
 async def decide_again(transaction: Queries, source_id: int | None = None) -> None:

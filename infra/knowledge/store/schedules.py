@@ -27,6 +27,10 @@ async def claim_due(transaction: Queries) -> list[int]:
     )
 
 
+async def count_failing(db: Queries) -> int:
+    return int(await db.value("SELECT count(*) FROM knowledge_sources WHERE failures > 0"))
+
+
 async def needs_telling(db: Queries, source_id: int) -> bool:
     """Whether it keeps failing, and the admins have not heard since it last worked."""
     query = "SELECT NOT admins_told AND failures >= %s FROM knowledge_sources WHERE id = %s"

@@ -6,6 +6,7 @@ from infra.knowledge.sources.source_store import (
     add_source,
     find_source,
     list_sources,
+    opened_without,
     remove_source,
     sources_opened_by,
 )
@@ -109,7 +110,9 @@ async def test_a_restricted_link_stays_restricted_wherever_it_points(library):
     await knowledge.reindex()
     assert await sources_of(knowledge, "salary") == ["leave.md"]
     assert "pay.md" in (await sources_of(knowledge, "salary", channel="CHR"))[0]
-    assert [source.name for source in await list_sources(library.db)] == ["current", "public"]
+    restricted, public = await list_sources(library.db)
+    assert (restricted.name, public.name) == ("current", "public")
+    assert await opened_without(library.db, restricted) == {public.location: 1}
 
 
 @pytest.mark.parametrize("restricted", ["/docs/hr/", "/people/"])
@@ -153,3 +156,4 @@ async def test_one_file_of_a_restricted_folder_is_opened_by_its_name_with_a_warn
     assert await sources_of(knowledge, "salary band") == ["leave.md"]
     assert await sources_opened_by(library.db, file) == [hr.location]
     assert await sources_opened_by(library.db, hr) == []
+    assert await opened_without(library.db, hr) == {str(library.root / "shortcut.md"): 1}

@@ -42,6 +42,7 @@ def normalise(location: str) -> str:
 
 async def check(location: str, guard: Guard) -> None:
     """Refuse a location from Slack that would lead to a place which the operator keeps closed."""
+    plain.refuse_password(location, in_query=True)
     service, address = split(_recognised(location))
     if not service:
         await guard.check(location)
@@ -54,6 +55,7 @@ def _prefix_of(location: str) -> str:
 
 
 def _recognised(location: str) -> str:
+    plain.refuse_password(location)
     if _prefix_of(location.strip()):
         return location.strip()
     if plain.is_url(location):

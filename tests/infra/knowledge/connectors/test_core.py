@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -13,8 +13,9 @@ from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.search import reranker
 from infra.knowledge.sources import Guard, connectors, normalise
+from infra.knowledge.sources.connectors import slack
 from infra.knowledge.sources.guard import Forbidden
-from infra.knowledge.sources.source_store import add_source, list_sources
+from infra.knowledge.sources.source_store import add_source, find_source, list_sources
 from infra.knowledge.types import Passage
 from tests.support.website import open_website
 
@@ -28,6 +29,9 @@ HOW_TO = Path(__file__).parents[4] / "docs" / "sources" / "new-connector.md"
     [
         (f"{SITE}/spaces/HR/overview?homepageId=1", f"confluence+{SITE}/spaces/HR"),
         (f"{SITE}/spaces/~7a/pages/12/Leave+rules", f"confluence+{SITE}/spaces/~7a/pages/12"),
+        (f"{SITE}/x/_--8AQ", f"confluence+{SITE}/pages/viewpage.action?pageId={0x01FCFFFB}"),
+        ("git+/srv/handbook", "git+file:///srv/handbook"),
+        ("https://example.com:8080/@ann/", "https://example.com:8080/@ann/"),
         (f"https://www.notion.so/a/Leave-{ID}?pvs=4", f"notion+https://www.notion.so/{ID}"),
         (f"https://notion.so/{'f' * 32}?v=1&p={ID}", f"notion+https://www.notion.so/{ID}"),
         (
@@ -50,6 +54,12 @@ def test_an_address_has_one_spelling(given, spelled):
         "slack:D012ABCDE",
         "slack:",
         "git+https://me:hunter22@github.com/a/b",
+        "git+https://me:hunter22/x#y@github.com/a/b",
+        "git+me:hunter22@github.com/a/b",
+        "git+hunter22@github.com/a/b",
+        "me:hunter22@example.com/docs",
+        "ftp://me:hunter22/x@example.com",
+        "https://hunter22@example.com",
         "git+ssh://github.com/a/b",
         "git+--upload-pack=x",
         "git+https://github.com",
@@ -62,6 +72,40 @@ def test_a_wrong_address_is_refused(given):
     with pytest.raises(VouchError) as refusal:
         normalise(given)
     assert "hunter22" not in str(refusal.value)
+
+
+async def test_no_password_is_stored_or_quoted_wherever_an_admin_pastes_it(db):
+    site = "https://example.com/"
+    for attempt in (
+        add_source(db, site, base_url="https://me:hunter22@example.com"),
+        add_source(db, site, base_url="https://hunter22@example.com"),
+        add_source(db, "https://me:hunter22/@example.com"),
+        find_source(db, "git+https://me:hunter22@example.com/a/b"),
+        connectors.check("me:hunter22@example.com", Guard([])),
+        connectors.check(f"{site}a.md?ref=main&private_token=hunter22", Guard([site])),
+    ):
+        with pytest.raises(VouchError, match="may not hold a password") as refusal:
+            await attempt
+        assert "hunter22" not in str(refusal.value)
+    assert await list_sources(db) == []
+
+
+async def test_a_sync_of_a_channel_leaves_slacks_limit_room_for_questions(connect, monkeypatch):
+    async def sleep(seconds):
+        pauses.append(seconds)
+
+    channel, source = await connect("slack")
+    for title in "Leave", "Office":
+        channel.put(title, "Ask Ann.")
+    pauses = []
+    monkeypatch.setattr(slack, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setitem(slack.PAUSES, "127.0.0.1", 3)
+
+    assert len((await (await source.add()).sync()).added) == 2
+    await source.sync()
+    await source.knowledge.refresh(source.source, [channel.pages["Leave"][0].thread_id])
+
+    assert (pauses, len(channel.bodies)) == ([3, 3], 1)
 
 
 def test_a_reranker_does_not_lift_chat_over_a_document(monkeypatch):
@@ -109,6 +153,11 @@ async def test_the_doctor_tries_each_credential_and_names_a_missing_one(connect,
     assert all(each in found for each in ("Vouch reader", "integration", "vouch@", "handbook"))
     assert not any(service.bodies for service in services)
 
+    services[0].close()
+    with pytest.raises(VouchError, match="The repository is gone"):
+        await doctor.credentials(Settings(**settings))
+
+    services[0].faults.clear()
     services[0].token = services[1].token = "renewed"
     with pytest.raises(VouchError) as failure:
         await doctor.credentials(Settings(**settings | {"notion_token": None}))
