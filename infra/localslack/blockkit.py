@@ -98,14 +98,12 @@ class Choice(Control):
     placeholder: Plain[Text150] | None = None
     options: list[Option] = Field(min_length=1, max_length=100)
     initial_option: Option | None = None
-    initial_options: list[Option] = Field([], min_length=1)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.type != "static_select" and len(self.options) > 10:
             raise ValueError("no more than 10 options allowed")
-        initial = [self.initial_option] if self.initial_option else self.initial_options
-        if any(option not in self.options for option in initial):
+        if self.initial_option not in (None, *self.options):
             raise ValueError("an initial option must be one of the options")
         return self
 
@@ -113,7 +111,6 @@ class Choice(Control):
 class ConversationsSelect(Control):
     type: Literal["multi_conversations_select"]
     placeholder: Plain[Text150] | None = None
-    initial_conversations: list[str] = []
 
 
 class FileInput(Element):
@@ -155,7 +152,6 @@ class RichReference(Styled):
 class RichPart(Strict):
     type: Literal["rich_text_section", "rich_text_preformatted", "rich_text_quote"]
     elements: list[Annotated[RichWords | RichLink | RichReference, ByType]] = Field(min_length=1)
-    language: str = ""
 
 
 class Block(Strict):

@@ -46,12 +46,9 @@ def _state(
                 return "selected_option", element.get("initial_option")
             return "selected_option", _option(element, entry) if entry else None
         case "checkboxes":
-            if entry is None:
-                return "selected_options", element.get("initial_options", [])
-            return "selected_options", [_option(element, choice) for choice in entry]
+            return "selected_options", [_option(element, choice) for choice in entry or ()]
         case "multi_conversations_select":
-            chosen = element.get("initial_conversations", []) if entry is None else list(entry)
-            return "selected_conversations", chosen
+            return "selected_conversations", list(entry or ())
         case _:
             files = dict(entry or {}).items()
             return "files", [workspace.add_file(user, *file).wire() for file in files]

@@ -80,7 +80,7 @@ export function addComposer(pane, label, send) {
 
 function choices(type, name, options, chosen) {
   const labels = options.map(({ text, value }) =>
-    element("label", {}, element("input", { type, name, value, checked: chosen.includes(value) }), text.text),
+    element("label", {}, element("input", { type, name, value, checked: value === chosen }), text.text),
   );
   const control = element("div", { role: type === "radio" ? "radiogroup" : "group" }, ...labels);
   const checked = () => [...control.querySelectorAll(":checked")].map((input) => input.value);
@@ -89,7 +89,7 @@ function choices(type, name, options, chosen) {
 
 // Returns the control, and a function that reads it.
 function drawControl({ block_id: name, element: spec }, channels) {
-  const initial = (spec.initial_options ?? [spec.initial_option]).map((option) => option?.value);
+  const initial = spec.initial_option?.value;
   const placeholder = spec.placeholder?.text ?? "";
   switch (spec.type) {
     case "plain_text_input": {
@@ -97,17 +97,17 @@ function drawControl({ block_id: name, element: spec }, channels) {
       return [box, () => box.value];
     }
     case "static_select": {
-      const options = spec.options.map(({ text, value }) => new Option(text.text, value, false, value === initial[0]));
-      const select = element("select", {}, !initial[0] && new Option(placeholder, ""), ...options);
+      const options = spec.options.map(({ text, value }) => new Option(text.text, value, false, value === initial));
+      const select = element("select", {}, !initial && new Option(placeholder, ""), ...options);
       return [select, () => select.value];
     }
     case "radio_buttons":
       return choices("radio", name, spec.options, initial);
     case "checkboxes":
-      return choices("checkbox", name, spec.options, initial);
+      return choices("checkbox", name, spec.options);
     case "multi_conversations_select": {
       const options = channels.map(({ id, name }) => ({ text: { text: `#${name}` }, value: id }));
-      return choices("checkbox", name, options, spec.initial_conversations ?? []);
+      return choices("checkbox", name, options);
     }
     case "file_input": {
       const picker = element("input", { type: "file", multiple: spec.max_files !== 1 });
