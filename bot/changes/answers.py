@@ -1,11 +1,12 @@
 """Saving, correcting and removing answers, and which of them a curator may change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.services import Services
 from bot.slack.ids import is_direct
-from infra.conversations import audit
+from graphs.word_rules.rules import is_sensitive
+from infra.conversations import admin_lists, audit
 from infra.knowledge import saved_answers
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.knowledge.search.same_question import same_question
@@ -70,6 +71,13 @@ async def record_change(tx: Session, event: str, user: str, saved: SavedAnswer) 
 
 async def can_save_for(services: Services, channel: str) -> bool:
     return not is_direct(channel) and await services.policy.is_trusted_channel(channel)
+
+
+async def sensitive_among(services: Services, questions: Iterable[str]) -> set[str]:
+    """Those that go straight to a person, whatever has been saved."""
+    listed = await admin_lists.combined(services.db, services.settings, "sensitive_topics")
+    topics = await services.glossary.with_other_names(listed)
+    return {question for question in {*questions} if is_sensitive(question, topics)}
 
 
 async def earlier(

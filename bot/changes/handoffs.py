@@ -1,5 +1,6 @@
 """Sending a question to the experts, answering it and closing it."""
 
+import re
 from dataclasses import replace
 
 from bot.changes import TooLate
@@ -7,11 +8,13 @@ from bot.changes.answers import Saving
 from bot.language import of_conversation
 from bot.policy import Refusal
 from bot.services import Services
+from bot.turns.material.names import look_up
 from bot.views import handoff as view
 from graphs.word_rules.rules import small_talk
 from infra.conversations import handoffs, inbox, outbox, threads
 from infra.conversations.handoffs import Handoff, State
 from infra.conversations.inbox import Arrival
+from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
 from infra.text.catalogue import mark, speaking, tr
 
@@ -69,12 +72,15 @@ async def hear_reply(services: Services, reply: Arrival, names: set[str]) -> boo
     handoff = await handoffs.latest_open(services.db, reply.thread_id)
     if handoff is None or reply.author == handoff.asker or reply.sent_at < handoff.created_at:
         return False
-    text = reply.text
+    # Whoever gets it as a saved answer is not the person that it addressed.
+    text = re.sub(rf"^@{handoff.asker}\b[:,]?\s*", "", reply.text)
     # They only say hello, ask something back, or call somebody else in.
     if not text or small_talk(text) or text.endswith(("?", "？")) or names - {handoff.asker}:
         return False
     if not await services.policy.is_expert(reply.author):
         return False
+    named = await look_up(services.directory, reply.mentions, Scope(channel=handoff.channel))
+    text = named.put_in(text)
     async with services.db.transaction() as tx:
         if await inbox.accept(tx, replace(reply, kind="expert", question=handoff.question)):
             await handoffs.move(

@@ -19,7 +19,7 @@ from infra.conversations.audit import AuditEntry
 from infra.postgres.store import open_store
 from infra.text.spreadsheet import safe_cell
 
-_ROW = "{:19}  {:15}  {:14}  {:12}  {:8}  {}"
+_ROW = "{:19}  {:15}  {:14}  {:18}  {:8}  {}"
 
 
 async def audit(

@@ -42,13 +42,16 @@ async def erase(services: Services, command: Command) -> list[Message]:
 
 
 async def _ask_about_thread(services: Services, thread: Thread) -> list[Message]:
-    question = trn(
-        "Erase the thread begun {when} in {channel}, with {count:,} turn? It cannot be undone.",
-        "Erase the thread begun {when} in {channel}, with {count:,} turns? It cannot be undone.",
-        len(turns := await inbox.of_thread(services.db, thread.id)),
-        when=moment(min(turn.sent_at for turn in turns)) if turns else thread.ts,
-        channel=f"<#{thread.channel}>",
-    )
+    question = tr("I hold no question from that thread. Erase whatever the index has of it?")
+    if turns := await inbox.of_thread(services.db, thread.id):
+        question = trn(
+            "Erase the thread begun {when} in {channel}, with {count:,} turn? It cannot be undone.",
+            "Erase the thread begun {when} in {channel}, with {count:,} turns? "
+            "It cannot be undone.",
+            len(turns),
+            when=moment(min(turn.sent_at for turn in turns)),
+            channel=f"<#{thread.channel}>",
+        )
     return confirmation(question, tr("Erase"), f"erase {thread.id}")
 
 

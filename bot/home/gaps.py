@@ -3,8 +3,10 @@
 import asyncio
 from collections import defaultdict
 
+from bot.changes.answers import sensitive_among
 from bot.home.grouping import group_by_meaning
 from bot.services import Services
+from graphs.word_rules.rules import wants_a_person, wants_only_a_person
 from infra.conversations import insights
 from infra.conversations.insights import Gap
 from infra.knowledge.store import state
@@ -15,8 +17,15 @@ CHECKED_AT_ONCE = 40
 
 
 async def readable_gaps(services: Services, user: str) -> tuple[list[Gap], int]:
-    """Those that the user may read, and how many others there are."""
-    gaps = await insights.gaps(services.db)
+    """Of those that an answer could fill: the ones the user may read, and how many others."""
+    found = await insights.gaps(services.db)
+    sensitive = await sensitive_among(services, (gap.text for gap in found))
+    gaps = [
+        gap
+        for gap in found
+        if gap.text not in sensitive
+        and not (wants_a_person(gap.text) and wants_only_a_person(gap.text))
+    ]
     readable = await services.policy.readable(user, (gap.channel for gap in gaps))
     theirs = [gap for gap in gaps if gap.channel in readable]
     return theirs, len(gaps) - len(theirs)

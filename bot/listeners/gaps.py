@@ -12,6 +12,7 @@ from bot.views.forms import View
 from bot.views.saving import Draft
 from infra.conversations import audit, insights
 from infra.conversations.insights import Gap
+from infra.text.catalogue import tr
 
 _ACTION = "knowledge gap"
 
@@ -66,7 +67,9 @@ async def _open_gap(services: Services, id: str, user: str) -> tuple[Gap, list[G
 
 async def _form(services: Services, id: str, channel: str, draft: Draft) -> View:
     in_channel = await can_save_for(services, channel)
-    return saving.saving(Modal.ANSWER_GAP, f"{id}:{channel}", draft, in_channel=in_channel)
+    note = tr("It was asked in {channel}.", channel=f"<#{channel}>") if in_channel else ""
+    subject = f"{id}:{channel}"
+    return saving.saving(Modal.ANSWER_GAP, subject, draft, in_channel=in_channel, note=note)
 
 
 HANDLERS = Handlers(

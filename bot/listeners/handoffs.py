@@ -1,7 +1,7 @@
 """A hand-off's buttons, and the expert's answer."""
 
 from bot.changes import TooLate, handoffs
-from bot.changes.answers import can_save_for
+from bot.changes.answers import can_save_for, sensitive_among
 from bot.listeners.interactions import Click, Handlers, Submission
 from bot.listeners.saved import read_form
 from bot.services import Services
@@ -68,12 +68,20 @@ async def _answer_form(services: Services, handoff: Handoff, draft: Draft | None
         in_channel=await can_save_for(services, handoff.channel),
         for_outsiders=channel.shared or asker.outsider,
         draft=draft,
+        note=await _caveat(services, handoff),
     )
 
 
 async def _saving_form(services: Services, handoff: Handoff, draft: Draft) -> View:
     in_channel = await can_save_for(services, handoff.channel)
-    return saving.saving(Modal.SAVE_REPLY, handoff.id, draft, in_channel=in_channel)
+    note = await _caveat(services, handoff)
+    return saving.saving(Modal.SAVE_REPLY, handoff.id, draft, in_channel=in_channel, note=note)
+
+
+async def _caveat(services: Services, handoff: Handoff) -> str:
+    if await sensitive_among(services, [handoff.question]):
+        return tr("⚠️ This topic is sensitive, so it goes to a person even with a saved answer.")
+    return ""
 
 
 HANDLERS = Handlers(

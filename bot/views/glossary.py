@@ -25,10 +25,10 @@ from infra.text.catalogue import mark, tr, trn
 
 REPLACE = "replace"
 _STAGES = {
-    "rules": mark("Stage: rules (a rule)."),
+    "rules": mark("Stage: rules (a term or an alias)."),
     "similarity": mark("Stage: similarity (the local model)."),
     "model": mark("Stage: model (the language model)."),
-    "person": mark("Stage: person."),
+    "person": mark("Stage: person (an admin)."),
 }
 
 

@@ -23,10 +23,12 @@ _NOTIFICATION = mark("A question needs a person")
 
 def card(handoff: Handoff) -> list[Message]:
     """The hand-off in the conversation."""
+    explanation = markdown.render(handoff.explanation)
+    tried = [step for step in handoff.tried if step not in markdown.as_text(explanation)]
     blocks = [
-        *markdown.render(handoff.explanation),
         *quoted(handoff.question),
-        *(context(tr("Tried: {step}", step=escape(step, 500))) for step in handoff.tried),
+        *explanation,
+        *(context(tr("Tried: {step}", step=escape(step, 500))) for step in tried),
     ]
     if handoff.state == "confirming":
         blocks += [

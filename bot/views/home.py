@@ -74,7 +74,7 @@ def title(text: str) -> Block:
 
 
 def settings(chosen: Preferences) -> Item:
-    languages = {None: tr("That of your question"), "en": "English", "ko": "한국어"}
+    languages = {None: tr("Automatic"), "en": "English", "ko": "한국어"}
     lengths = {"short": tr("Short"), "normal": tr("Normal"), "long": tr("Long")}
     details = [
         tr("Language: {language}", language=languages[chosen.language]),

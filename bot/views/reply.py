@@ -20,6 +20,7 @@ from bot.views.blocks import (
     section,
 )
 from graphs.turn import Reply, Source
+from infra.knowledge.types import is_saved_answer
 from infra.text import Language, language_of
 from infra.text.catalogue import in_language, mark, retell, speaking, spoken, tr
 
@@ -99,7 +100,9 @@ def is_draft(message: object) -> bool:
 
 
 def _source(source: Source) -> Block:
-    name = source.name if source.name != source.title else ""
+    # A saved answer's name is only its number.
+    is_named = source.name != source.title and not is_saved_answer(source.name)
+    name = source.name if is_named else ""
     title, place = (retell(each, _OWN_LABELS) for each in (source.title, source.place))
     given = filter(None, (place, name, "" if source.date in source.title else source.date))
     details = [escape(" ".join(part.split()), 300) for part in given]

@@ -36,7 +36,12 @@ class Draft:
 
 
 def answer(
-    handoff: Handoff, *, in_channel: bool, for_outsiders: bool, draft: Draft | None = None
+    handoff: Handoff,
+    *,
+    in_channel: bool,
+    for_outsiders: bool,
+    draft: Draft | None = None,
+    note: str = "",
 ) -> View:
     """If the hand-off has ended while the answer was being written, the form says how."""
     # The asker of a private question agreed to show it to the experts, not to everyone.
@@ -47,14 +52,14 @@ def answer(
     if handoff.is_settled:
         advice = tr("Your answer has not been posted. You can still send it.")
         blocks.insert(0, section(f"*{standing(handoff)}*\n{advice}"))
-    blocks += _fields(draft, [UNSAVED, EVERYONE, *[THIS_CHANNEL] * in_channel])
+    blocks += _fields(draft, [UNSAVED, EVERYONE, *[THIS_CHANNEL] * in_channel], note)
     subject = f"{handoff.id}:{LATE}" if handoff.is_settled else handoff.id
     return modal(Modal.ANSWER, tr("Answer"), subject, blocks, tr("Send"))
 
 
-def saving(id: Modal, subject: str, draft: Draft, *, in_channel: bool) -> View:
+def saving(id: Modal, subject: str, draft: Draft, *, in_channel: bool, note: str) -> View:
     """For an answer that is only saved, and posted nowhere."""
-    blocks = _fields(draft, [EVERYONE, *[THIS_CHANNEL] * in_channel])
+    blocks = _fields(draft, [EVERYONE, *[THIS_CHANNEL] * in_channel], note)
     return modal(id, tr("Save an answer"), subject, blocks, tr("Save"))
 
 
@@ -77,7 +82,8 @@ def correct_answer(saved: SavedAnswer, typed: Mapping[str, str] | None = None) -
     return modal(Modal.CORRECT_ANSWER, tr("Correct the answer"), saved.revision, blocks, tr("Save"))
 
 
-def _fields(draft: Draft, audiences: Sequence[str]) -> list[Block]:
+def _fields(draft: Draft, audiences: Sequence[str], note: str) -> list[Block]:
+    """`note` is mrkdwn, and bears on the choice of an audience."""
     optional = UNSAVED in audiences
     labels = {value: tr(_AUDIENCES[value]) for value in audiences}
     chosen = choice(labels, draft.audience if draft.audience in labels else None, "radio_buttons")
@@ -86,6 +92,7 @@ def _fields(draft: Draft, audiences: Sequence[str]) -> list[Block]:
         *(_replacing(draft.earlier) if draft.earlier else []),
         field("text", tr("Your answer"), text_box(shorten(draft.text, TEXT_LENGTH))),
         field("audience", tr("For the next person"), chosen, optional=optional),
+        *([context(note)] if note else []),
         field("question", tr("Save it under this question"), question, optional=optional),
         context(
             tr("Whoever gets a saved answer sees this question, so leave out what is personal.")

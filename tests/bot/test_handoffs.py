@@ -49,6 +49,14 @@ async def test_an_expert_is_called_and_answers_under_their_name(team, slack):
     await team.told(slack.expert, "Answered by @Expert")
 
 
+async def test_a_hand_off_after_a_rejection_says_so_once(team, slack):
+    await team.start(tavily_api_key=slack.search_key)
+    question, card = await team.card(WIFI)
+    await slack.approver.click(card, "Reject")
+    await slack.approver.submit()
+    assert (await team.post_with(question, "Answer")).content.count("rejected the request") == 1
+
+
 async def test_the_experts_answer_enters_the_threads_memory(team, slack, model):
     await team.start(openai_base_url=model.url)
     question, _ = await hand_off(team, slack)
@@ -86,6 +94,8 @@ async def test_a_topic_that_an_admin_marks_goes_straight_to_a_person(team, slack
     await slack.admin.command("/vouch topics add parental leave")
     _, card = await team.card("How long is parental leave?", button="Answer")
     assert "twelve weeks" not in card.content
+    await slack.expert.click(card, "Answer")
+    assert "even with a saved answer" in slack.expert.modal.content
 
 
 async def test_a_saved_answer_serves_the_next_person_and_survives_a_reindex(team, slack):
@@ -188,14 +198,15 @@ async def test_a_reply_in_the_thread_answers_and_is_served_only_for_its_question
     await team.settle()
     assert "Answer" in card.buttons
 
-    await slack.expert.say(typed, question)
+    await slack.expert.say(f"<@{slack.member.id}> {typed} in <#{ENGINEERING}>", question)
     offer = await team.post_with(question, "Save answer")
     assert (card.buttons, EXPERT in offer.notified) == ([], True)
     await slack.expert.click(offer, "Save answer")
     await slack.expert.submit()
     await slack.until(lambda: not offer.buttons)
     served = await team.post_with(await team.mention("Can I bring my dog to the office?"), typed)
-    assert f"The saved answer to “{dogs}”" in served.content
+    assert f"The saved answer to “{dogs}” [1]:\n{typed} in #engineering\n" in served.content
+    assert served.content.endswith(dogs)
     for other in ("children", "cats"):
         await team.card(f"Are {other} allowed in the office?", button="Answer")
 

@@ -79,8 +79,10 @@ async def test_admins_see_sources_usage_and_feedback(team, slack):
 
 
 async def test_gaps_are_grouped_by_meaning_and_hide_what_the_admin_cannot_read(team, slack):
-    await team.start(tavily_api_key=None)
+    await team.start(tavily_api_key=None, sensitive_topics="salary")
     for text in (
+        "When are salaries paid?",
+        "I want a person",
         "Who waters the office plants?",
         "What is the guest wifi password?",
         "what's the password for the guest wi-fi",
