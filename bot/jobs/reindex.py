@@ -17,6 +17,7 @@ from infra.errors import VouchError
 from infra.knowledge.report import Progress, Report, SourceReport
 from infra.knowledge.sources import source_store
 from infra.knowledge.store import schedules, state
+from infra.knowledge.types import Audience
 from infra.postgres import queue
 from infra.postgres.database import DatabaseUnavailable, Session
 from infra.text.catalogue import mark, tr
@@ -27,6 +28,7 @@ TASK = "reindex"
 LOCK = "job:reindex"
 SYNCS_AT_ONCE = 2
 _SYNC, _REFRESH, _REPORT = "sync_source", "refresh_document", "report_reindex"
+_CLOSE = "close_source"
 # Seconds into the run at which progress is shown. A command's reply address works five times,
 # and the report needs one of them.
 _PROGRESS_AT = (0, 10, 60)
@@ -41,6 +43,7 @@ def handlers(services: Services) -> dict[str, queue.Handler]:
         _SYNC: partial(_sync_source, services, slots),
         _REFRESH: partial(_refresh, services),
         _REPORT: partial(_report, services),
+        _CLOSE: _close,
     }
 
 
@@ -65,6 +68,12 @@ async def request_refresh(tx: Session, source_id: int, id: str) -> None:
     lock = f"job:sync:{source_id}"
     if not await _is_waiting(tx, lock, id):
         await queue.enqueue(tx, _REFRESH, lock=lock, priority=1, source_id=source_id, id=id)
+
+
+async def request_closing(tx: Session, source_id: int, channel: str) -> None:
+    """Keep a source to one channel. This does not wait for its sync, which may take hours."""
+    lock = f"job:close:{source_id}"
+    await queue.enqueue(tx, _CLOSE, lock=lock, priority=1, source_id=source_id, channel=channel)
 
 
 async def _is_waiting(tx: Session, lock: str, id: str | None = None) -> bool:
@@ -139,6 +148,12 @@ async def _refresh(services: Services, session: Session, source_id: int, id: str
         except VouchError as error:
             # The next sync fetches it, or reports why it cannot.
             log.warning("refresh_failed", source_id=source_id, exc_info=error)
+
+
+async def _close(session: Session, source_id: int, channel: str) -> None:
+    async with session.transaction() as tx:
+        if await source_store.set_audience(tx, source_id, Audience(channels=(channel,))):
+            await state.raise_version(tx)
 
 
 async def _tell_of_failure(services: Services, session: Session, source_id: int) -> None:

@@ -1,13 +1,12 @@
 """Keeps the index in step with the channels that are sources."""
 
-from bot.jobs.reindex import request_refresh, request_sync
+from bot.jobs.reindex import request_closing, request_refresh, request_sync
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from infra.conversations.threads import Thread
 from infra.knowledge.sources.source_store import id_of
 
-# These change who may read all of a channel.
-_CLOSING = ("channel_convert_to_private", "channel_archive", "group_archive")
+_ARCHIVING = ("channel_archive", "group_archive")
 
 
 async def follow(services: Services, event: Payload) -> None:
@@ -22,7 +21,9 @@ async def follow(services: Services, event: Payload) -> None:
     if not (source_id := await id_of(services.db, f"slack:{event['channel']}")):
         return
     async with services.db.transaction() as tx:
-        if subtype in _CLOSING:
+        if subtype == "channel_convert_to_private":
+            await request_closing(tx, source_id, event["channel"])
+        elif subtype in _ARCHIVING:
             await request_sync(tx, source_id)
         else:
             ts = message.get("thread_ts") or event.get("deleted_ts") or message["ts"]

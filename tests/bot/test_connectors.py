@@ -4,6 +4,7 @@ from bot.jobs.janitor import do_round
 from infra.knowledge.sources.source_store import list_sources
 from infra.knowledge.types import Scope
 from infra.localslack.directory import ADMIN, BOT, ENGINEERING, GENERAL, MEMBER, PRIVATE, dm_of
+from infra.localslack.events import wrap
 from infra.localslack.faults import Error
 from tests.support.bot import LEAVE
 from tests.support.services.base import TOKEN
@@ -84,6 +85,25 @@ async def test_a_channel_as_a_source(team, slack):
     slack.channels[ENGINEERING].members.remove(BOT)
     await admin.command("/vouch reindex")
     assert await chat(ENGINEERING) == ""
+
+
+async def test_a_channel_that_turns_private_is_closed_without_waiting_for_a_sync(team, slack):
+    async def found(channel):
+        await team.settle()
+        return "Lisbon" in str(
+            await team.bot.services.knowledge.search("offsite", Scope(channel=channel))
+        )
+
+    await team.start(sources="")
+    slack.member.write("The offsite is in Lisbon.", ENGINEERING)
+    await slack.admin.command(f"/vouch sources add slack:{ENGINEERING}")
+    assert await found(GENERAL)
+
+    event = {"type": "message", "subtype": "channel_convert_to_private", "user": ADMIN}
+    await slack.deliver(wrap(event | {"channel": ENGINEERING, "ts": slack.new_ts(), "text": ""}))
+
+    assert (await found(GENERAL), await found(ENGINEERING)) == (False, True)
+    assert len(slack.calls_to("conversations.history")) == 1
 
 
 async def test_removing_a_source_warns_of_the_copies_that_it_keeps_closed(team, slack):
