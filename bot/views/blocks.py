@@ -61,7 +61,7 @@ def visible(text: str) -> str:
 
 
 def mention(*ids: str) -> str:
-    return " ".join(map(_mention, ids))
+    return ", ".join(map(_mention, ids))
 
 
 def _mention(id: str) -> str:

@@ -184,7 +184,8 @@ def edited(approval: Approval) -> list[Message]:
     text = tr(
         "{who} edited the request above, and it needs approving as it is now.", who=mention(editor)
     )
-    return messages(tr("A request was edited"), listing([f"{who} {text}".strip()]))
+    waiting = [tr("Waiting for {who}.", who=who)] if who else []
+    return messages(tr("A request was edited"), listing([text, *waiting]))
 
 
 def holding(approval: Approval) -> list[Message]:

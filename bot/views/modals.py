@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.views import card, long_input
 from bot.views.actions import Modal
-from bot.views.blocks import context, escape, section
+from bot.views.blocks import Block, context, escape, mention, section
 from bot.views.forms import View, choice, field, modal, text_box
 from bot.views.schema_form import SchemaForm
 from infra.approvals.ledger import Approval
@@ -28,18 +28,18 @@ def edit(approval: Approval) -> View:
         notes.append(
             context(tr("A change clears the approvals so far, and yours is then the first."))
         )
-    return modal(
-        Modal.EDIT, tr("Edit and approve"), card.ballot(approval), inputs + notes, tr("Approve")
-    )
+    blocks = [_which(approval), *inputs, *notes]
+    return modal(Modal.EDIT, tr("Edit and approve"), card.ballot(approval), blocks, tr("Approve"))
 
 
 def reject(approval: Approval) -> View:
-    reason = field("text", tr("Reason"), text_box(), optional=True)
-    return modal(Modal.REJECT, tr("Reject the request"), approval.id, [reason], tr("Reject"))
+    blocks = [_which(approval), field("text", tr("Reason"), text_box(), optional=True)]
+    return modal(Modal.REJECT, tr("Reject the request"), approval.id, blocks, tr("Reject"))
 
 
 def respond(approval: Approval) -> View:
     blocks = [
+        _which(approval),
         field("text", tr("The result"), text_box()),
         context(
             tr("Nothing is run. Your text stands in for the result, and the answer credits you.")
@@ -77,3 +77,9 @@ def settings(current: Preferences, models: Sequence[str]) -> View:
             field("model", tr("Model"), choice(offered, current.model or DEFAULT), optional=True)
         )
     return modal(Modal.SETTINGS, tr("Your settings"), "", blocks, tr("Save"))
+
+
+def _which(approval: Approval) -> Block:
+    """The Home tab's list moves as others decide, so a click may open another request's form."""
+    asked = tr("Asked by {who}", who=mention(approval.asker))
+    return context(f"*{escape(retell(approval.spec.title), 300)}* · {asked}")

@@ -38,7 +38,9 @@ async def test_a_quorum_takes_different_people_who_approve_the_same_text(team, s
     assert "regatta" not in card.content.partition("Why:")[0]
     assert "an email address" in card.content
     assert "@Approver." not in card.content.partition("Waiting for")[0]
-    assert APPROVER in (await team.post_with(question, "needs approving as it is now")).notified
+    notice = await team.post_with(question, "needs approving as it is now")
+    assert APPROVER in notice.notified
+    assert notice.content.startswith("@Second approver edited")
     assert slack.searches == []
 
     last = card.button("Approve")
@@ -50,6 +52,7 @@ async def test_a_quorum_takes_different_people_who_approve_the_same_text(team, s
     question, card = await team.card()
     await slack.approver.click(card, "Approve")
     await slack.colleague.click(card, "Reject")
+    assert "Search the web · Asked by @Member" in slack.colleague.modal.content
     await slack.colleague.submit("Ask the harbour master")
     await team.settle()
     assert (slack.searches, card.buttons) == ([FERRY], [])
