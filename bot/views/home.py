@@ -82,7 +82,7 @@ def settings(chosen: Preferences) -> Item:
         *([tr("Model: {model}", model=escape(chosen.model))] if chosen.model else []),
     ]
     change = button(tr("Settings"), Button.SETTINGS, "settings")
-    lead = section(tr("Mention me in a channel, or write to me here."), change)
+    lead = section(tr("Mention me in a channel, or send me a direct message."), change)
     return [lead, context(" · ".join(details))]
 
 

@@ -77,7 +77,7 @@ def _tree(workspace: Workspace, reader: Person, tree: Tree) -> list[Json | str]:
     def converted(node: Node) -> Json | str:
         if node.tag == "time":
             at = datetime.fromtimestamp(node.attributes["seconds"], reader.zone)
-            return f"{at:%Y-%m-%d %H:%M}"
+            return {"tag": "time", "attributes": {}, "children": [f"{at:%Y-%m-%d %H:%M}"]}
         is_mention = node.tag == "mention"
         children: Tree = [workspace.name_of(node.attributes["id"])] if is_mention else node.children
         return {
