@@ -64,6 +64,7 @@ async def walk(ui: SlackPage) -> None:
 
 
 async def walk_a_tool(ui: SlackPage) -> None:
+    await ui.page.set_viewport_size({"width": 1280, "height": 1060})
     await ui.ask("@Vouch The printer jammed again. Open a ticket that quotes the handbook.")
     await expect(ui.bot_replies).to_contain_text(["desk.create-ticket"])
     await ui.switch_to("Approver")
@@ -72,6 +73,7 @@ async def walk_a_tool(ui: SlackPage) -> None:
     await expect(ui.modal).to_contain_text("less than the minimum")
     await ui.screenshot(IMAGES / "tool-form.png")
 
+    await ui.page.set_viewport_size({"width": 1280, "height": 920})
     await ui.fill_modal({"due_in_days": "2"})
     await expect(ui.thread).to_contain_text("still needed: 1")
     await ui.switch_to("Second approver")
@@ -104,7 +106,7 @@ async def with_a_help_desk(folder: Path) -> AsyncIterator[None]:
 async def in_the_demo(folder: Path, steps: Callable[[SlackPage], Awaitable[None]]) -> None:
     async with running_demo(folder, "handbook.md") as address, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = await browser.new_page(viewport={"width": 1280, "height": 800}, locale="en-US")
+        page = await browser.new_page(viewport={"width": 1280, "height": 840}, locale="en-US")
         await steps(await SlackPage.open(page, address))
 
 
