@@ -80,9 +80,7 @@ async def test_home_expiry_and_a_saved_answer(page, team, slack):
 
     await team.db.execute("UPDATE approvals SET expires_at = now()")
     await slack.until(lambda: any("A question needs" in str(call.args) for call in slack.calls))
-    await ui.click("Approve")
-    await expect(ui.modal).to_contain_text("expired")
-    await ui.modal.get_by_role("button", name="Close").last.click()
+    await expect(ui.home).not_to_contain_text(REGATTA)
 
     await ui.switch_to("Expert")
     await ui.open_home()
