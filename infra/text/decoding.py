@@ -9,7 +9,7 @@ from infra.text import clean
 _SAMPLE_LENGTH = 65_536
 # Long runs of ASCII say nothing, and drown the few Korean names in an English table. Tags stay,
 # since one may name the encoding.
-_ASCII_RUN = re.compile(rb"(<[^<>]*>)|(?<=[ -~\s]{8})[ -;=-~\s]{24,}")
+_ASCII_RUN = re.compile(rb"(<[^<>]*>)|(?<=[ -~\s]{8})[\0-;=-~]{24,}")
 _NOT_TEXT = re.compile(r"\x00+|[\x01-\x08\x0e-\x1a\x1c-\x1f\x7f-\x9f\ufffd\ue000-\uf8ff]")
 
 

@@ -51,6 +51,11 @@ def test_an_english_table_with_korean_names(rows):
     assert decode(text.encode("cp949")) == text
 
 
+def test_a_stray_nul_does_not_make_it_utf_16():
+    text = 'City,Limit,Note\nOslo,1800,"Breakfast, included{}"\nZürich,95.5,Café\nBern,120,None\n'
+    assert decode(text.format("\0").encode()) == text.format("")
+
+
 def test_nuls_line_ends_and_decomposed_hangul_are_cleaned():
     saved = unicodedata.normalize("NFD", "연차\0 규정\r\nLeave\rrules") + "\0" * 500
     assert decode(saved.encode()) == "연차 규정\nLeave\nrules"
