@@ -181,7 +181,9 @@ class Sync:
             if key in gone or not any(skip.covers(key) for skip in kept)
         ]
         lost = sum(not record.problem for record in unseen) + len(self._lookalikes)
-        suspect = not listing.certain and 2 * lost > self._source.documents
+        # With no page left as it was, a notice may have taken the place of one more.
+        replaced = bool(lost and not self.report.unchanged)
+        suspect = not listing.certain and 2 * (lost + replaced) > self._source.documents
         if await source_store.hold_removal(self._session, self._source.id, suspect):
             # What is left may be the notice itself, so it replaces nothing either.
             self._batch = [(new, old) for new, old in self._batch if not (old and new.passages)]

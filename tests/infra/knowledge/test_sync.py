@@ -213,3 +213,14 @@ async def test_korean_documents_call_for_the_multilingual_embedder_without_a_mod
     assert "VOUCH_EMBEDDINGS=multilingual" in await language_advice(Settings(), library.db)
     for enough in {"embeddings": "multilingual"}, {"openai_api_key": "k", "embeddings": "local"}:
         assert await language_advice(Settings(**enough), library.db) is None
+
+
+async def test_a_site_of_two_pages_outlasts_its_maintenance_page(library):
+    knowledge = await library.open()
+    async with open_website() as site:
+        site.pages |= {"/": links("/leave"), "/leave": "<p>Everyone gets 15 days of leave."}
+        await add_source(library.db, site.url)
+        await knowledge.reindex()
+        site.pages["/"] = "<p>Back soon"
+        assert (await knowledge.reindex()).failed
+    assert "15 days" in (await knowledge.search("leave", Scope())).passages[0].text
