@@ -96,7 +96,7 @@ class WordRouter:
 
     async def _question(self, ask: Ask) -> str:
         question = meant(ask.prose, ask.context.material)
-        if question != ask.prose or not ask.memory.last_asked:
+        if question != ask.prose or not (ask.memory.last_asked or ask.context.material.messages):
             return question
         if self.quoter:
             return (await self.quoter.read(ask)).question

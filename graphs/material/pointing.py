@@ -4,9 +4,12 @@ from functools import cache
 
 from graphs.material.types import Material, Message
 from infra.text import looks_like_a_question, shorten
-from infra.text.terms import terms_of
+from infra.text.terms import terms_of, words_of
 
-_SUMMARY_WORDS = "summary summarise summarize sum tldr tl;dr recap gist catch 요약 정리"
+_SUMMARY_WORDS = "summary summarise summarize tldr tl;dr recap gist 요약"
+# These ask for a summary only in a message that names nothing else.
+_LOOSE_SUMMARY_WORDS = f"{_SUMMARY_WORDS} sum catch 정리"
+_THE_MATERIAL = "above attach conversation discussion thread 그거 그게 대화 스레드 이거 이게 첨부"
 _POINTING_WORDS = """
     above answer anyone attached attachment check confirm correct document file happened help idea
     know look message one pdf please question right say says said someone take tell thanks think
@@ -29,9 +32,20 @@ def only_points(text: str) -> bool:
     return len(text) <= _LONGEST_POINTER and not topic_terms(text)
 
 
+def points_at_material(text: str) -> bool:
+    """Whatever else it says: "is that still true", but not "who won this year"."""
+    words = ["", *words_of(text), ""]
+    return any(name in text.casefold() for name in _THE_MATERIAL.split()) or any(
+        word in ("this", "that") and (before == "is" or not topic_terms(after))
+        for before, word, after in zip(words, words[1:], words[2:], strict=False)
+    )
+
+
 def wants_summary(text: str) -> bool:
-    terms = set(terms_of(text))
-    return only_points(text) and any(word <= terms for word in _terms_by_word(_SUMMARY_WORDS))
+    """Of the material, and not of a topic in the documents."""
+    terms, is_bare = set(terms_of(text)), only_points(text)
+    words = _terms_by_word(_LOOSE_SUMMARY_WORDS if is_bare else _SUMMARY_WORDS)
+    return (is_bare or points_at_material(text)) and any(word <= terms for word in words)
 
 
 def pointed_at(material: Material) -> Message | None:
@@ -78,7 +92,7 @@ def digest(material: Material) -> dict[str, object]:
 
 
 def _only_points(word: str) -> bool:
-    known = _terms_by_word(f"{_SUMMARY_WORDS} {_POINTING_WORDS}")
+    known = _terms_by_word(f"{_LOOSE_SUMMARY_WORDS} {_POINTING_WORDS}")
     bare = word.strip("?!.,")
     # Korean joins a particle or a verb's ending to the word.
     stems = {bare, bare.rstrip(_PARTICLES), bare.partition("해")[0]}

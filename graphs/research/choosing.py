@@ -26,6 +26,8 @@ def worth_quoting(passages: list[Passage], question: str) -> list[Passage]:
     "How much leave do I get?" fits several headings alike. Those go in reading order, since a
     document puts its usual case first.
     """
+    if not passages:
+        return []
     best, words = passages[0], keywords(question)
     chapter = best.place.partition(PLACE_SEPARATOR)[0] if PLACE_SEPARATOR in best.place else ""
     alike = [

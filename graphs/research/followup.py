@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from graphs.citations import Evidence
 from graphs.memory import TOPIC_LENGTH, Exchange, Memory
-from graphs.research.choosing import near_best
+from graphs.research.choosing import worth_quoting
 from graphs.research.excerpts import weighed
 from infra.knowledge.search.closeness import Closeness
 from infra.knowledge.types import Findings, Passage, Scope, Searcher
@@ -14,8 +14,8 @@ from infra.text.terms import keywords, words_of
 
 # `python -m benchmarks.retrieval conversations mtrag` shows what a change to these does.
 PASSAGES = 8
-# A document is the thread's own if the earlier question finds it within this share of the best.
-_THREAD_SHARE = 0.9
+# The thread's own documents are those of so many quotes for the earlier question.
+_OWN_QUOTES = 2
 # What is added to a passage's search score, or taken from it.
 _CLOSENESS_WEIGHT = 1.6
 _SLIGHTNESS_BONUS = 0.5
@@ -68,7 +68,7 @@ class Interpreter:
         topic = earlier.question
         queries = (text, f"{topic} {text}", topic)
         alone, joined, before = await asyncio.gather(*(self._search(q, scope) for q in queries))
-        own = {each.source for each in near_best(before.passages, _THREAD_SHARE)}
+        own = {each.source for each in worth_quoting(before.passages, topic)[:_OWN_QUOTES]}
         found = [*joined.passages, *(each for each in alone.passages if each.source in own)]
         candidates = [await self._weigh(each, text, topic, own) for each in found]
         if alone.passages:
@@ -78,27 +78,23 @@ class Interpreter:
         if not candidates:
             return Reading(_guess(text, earlier), alone, text)
         best, *_ = ranked = sorted(candidates, key=lambda each: -each.merit)
-        if best.in_context:
-            vouched = (
-                joined.answerable
-                or (alone.answerable and best.passage.id == alone.passages[0].id)
-                or (
-                    before.answerable
-                    and best.passage.source in own
-                    and best.closeness >= _VERY_CLOSE
-                )
-            )
+        answerable, is_own = alone.answerable, best.passage.source in own
+        is_found_alone = alone.answerable and best.passage.id == alone.passages[0].id
+        # A short question that leads by itself to another document has changed the topic.
+        follows = best.in_context and (is_own or not is_found_alone)
+        if follows:
+            is_very_close = is_own and best.closeness >= _VERY_CLOSE
+            vouched = joined.answerable or is_found_alone or (before.answerable and is_very_close)
             # The earlier question finds its own passage again, so the message must be answered too.
             answerable = vouched and (best.closeness >= _CLOSE_ENOUGH or not keywords(text))
-            findings = Findings(passages=_passages(ranked), answerable=answerable)
-            reading = Reading(in_context(text, topic_of(earlier)), findings, text, topic)
-        else:
-            findings = Findings(passages=_passages(ranked), answerable=alone.answerable)
-            reading = Reading(text, findings, text)
-        if reading.findings.answerable and (best.closeness >= _REMARK_BAR or not _is_remark(text)):
-            return reading
-        unanswered = Findings(passages=reading.findings.passages, answerable=False)
-        return Reading(_guess(text, earlier), unanswered, text)
+            if not (answerable or leans_back(text) or _is_remark(text)):
+                # The thread has nothing for it, and it can stand alone.
+                return Reading(text, alone, text)
+        answerable = answerable and (best.closeness >= _REMARK_BAR or not _is_remark(text))
+        findings = Findings(passages=_passages(ranked), answerable=answerable)
+        if answerable and follows:
+            return Reading(in_context(text, topic_of(earlier)), findings, text, topic)
+        return Reading(text if answerable else _guess(text, earlier), findings, text)
 
     async def _weigh(
         self, passage: Passage, text: str, topic: str, own: set[str] | None = None
@@ -110,7 +106,8 @@ class Interpreter:
         if own is not None:
             # The fewer words a message has of its own, the more it leans on the thread.
             bonus = _SLIGHTNESS_BONUS + _THREAD_BONUS * (passage.source in own)
-            merit += bonus / (len(keywords(text)) or 1) - _CONTEXT_COST
+            slightness = 0 if _asks_about_a_name(text) else 1 / (len(keywords(text)) or 1)
+            merit += bonus * slightness - _CONTEXT_COST
         return _Candidate(passage, closeness, merit, in_context=own is not None)
 
     async def _of_new_subject(self, earlier: Exchange, old: str, new: str, scope: Scope) -> Reading:
@@ -141,6 +138,12 @@ def _passages(ranked: list[_Candidate]) -> list[Passage]:
 def _is_remark(text: str) -> bool:
     """It asks nothing, and speaks of the conversation or of those in it."""
     return not looks_like_a_question(text) and bool(_SPEAKERS.union(_POINTERS) & {*words_of(text)})
+
+
+def _asks_about_a_name(text: str) -> bool:
+    """As "What is FMLA?" does, which is short but whole. "And FMLA?" is not."""
+    goes_on = text.casefold().startswith(_SAME_AGAIN) or _POINTERS.intersection(words_of(text))
+    return not goes_on and bool(keywords(text)) and keywords(text) == keywords(_names(text))
 
 
 def _guess(text: str, earlier: Exchange) -> str:

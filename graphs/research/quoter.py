@@ -20,6 +20,8 @@ from infra.text.terms import keywords, share_found
 QUOTES = 2
 # For each length setting: how many quotes, and about how many characters of each.
 _SIZES = {"short": (1, 250), "normal": (QUOTES, 700), "long": (3, 3_000)}
+# The long setting's, and a colleague's word. A model that was switched off may have left more.
+_MOST_QUOTES = 4
 _OLDER = "older than another version"
 
 
@@ -63,7 +65,8 @@ class Quoter:
     async def write(self, ask: Ask, state: Research) -> Attempt:
         # What a card brought is the answer: the documents had fallen short.
         numbered = list(enumerate(state.evidence, 1))
-        quoted = [each for each in numbered if each[1].kind != "document"][:QUOTES] or numbered
+        brought = [each for each in numbered if each[1].kind in ("web", "person")]
+        quoted = brought[:QUOTES] or numbered[:_MOST_QUOTES]
         parts = []
         for number, item in quoted:
             if item.kind in ("web", "attachment"):

@@ -139,6 +139,22 @@ async def test_without_a_model_a_thread_is_quoted_and_documents_outrank_it(team,
     )
     assert "20 days" in summary.content
 
+    await slack.colleague.say("The limit for the boat party is 40 guests.", claim)
+    await slack.admin.say("ok thanks", claim)
+    summary = await team.post_with(
+        await team.mention("can you summarize this thread in a few bullets?", claim), "40 guests"
+    )
+    assert "cannot summarise" in summary.content
+    answer = await team.post_with(await team.mention("What's the limit?", claim), "column limit")
+    assert answer.content.index("40 guests") < answer.content.index("column limit")
+
+    for remark, expected in [
+        ("any idea whether this is still accurate?", "100 characters"),
+        ("How are blocks indented?", "two spaces"),
+    ]:
+        above = await slack.colleague.say("Java code has a column limit of 120 characters.")
+        await team.post_with(await team.mention(remark, above), expected)
+
     slack.faults.add("conversations.replies", Error("missing_scope"))
     question = await team.mention(JAVA, claim)
     await team.post_with(question, "this thread: Slack would not hand it over (missing_scope)")

@@ -193,7 +193,7 @@ async def test_a_resume_that_broke_off_can_be_repeated(either, monkeypatch):
 
 
 def test_the_manual_shows_the_graphs_as_they_are_compiled(quoting):
-    manual = (Path(__file__).parents[2] / "docs/answers.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/graphs.md").read_text(encoding="utf-8")
     for graph in (quoting.graph, *dict(quoting.graph.get_subgraphs()).values()):
         assert graph.get_graph().draw_mermaid(with_styles=False) in manual
 

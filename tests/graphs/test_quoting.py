@@ -3,10 +3,13 @@ from string import Formatter
 
 import pytest
 
+from graphs.material.pointing import wants_summary
+from graphs.memory import Exchange
 from graphs.research.choosing import versions_of, worth_quoting
+from graphs.research.followup import Interpreter
 from graphs.steps.markdown import block_quote
 from graphs.steps.phrases import Phrase
-from infra.knowledge.types import Findings, Passage
+from infra.knowledge.types import Findings, Passage, Scope
 from infra.text import language_of
 from tests.support.assistant import DOCUMENTS, JAVA, REGATTA, page, pages
 
@@ -136,6 +139,34 @@ async def test_a_slight_message_stays_with_the_threads_document_and_a_full_one_l
     assert await title("How do I apply for a travel card?") == "Travel card"
 
 
+async def test_a_question_about_a_name_is_a_new_topic_though_the_thread_has_that_name(quoting):
+    quoting.index.documents = {
+        "Sabbatical": "A sabbatical lasts ten weeks. It is paid. FMLA does not apply.",
+        "FMLA": "FMLA protects your job. It is unpaid.",
+    }
+    await quoting.say("How many weeks is a sabbatical?")
+    assert (await quoting.say("What is FMLA?")).question == "What is FMLA?"
+
+
+@pytest.mark.parametrize("found_in_context", [False, True])
+async def test_a_short_question_that_another_document_answers_changes_the_topic(found_in_context):
+    card = passage("법인카드", "법인카드는 재무팀에 신청합니다.", 0.3)
+    leave = passage("육아휴직", "육아휴직은 인사팀에 신청합니다.", 1)
+    topic = "육아휴직은 얼마나 쓸 수 있나요?"
+    text = "법인카드는요?" if found_in_context else "법인카드는 어떻게 신청하나요?"
+
+    class Index:
+        async def search(self, query, scope, limit):
+            finds_card = text in query if found_in_context else text == query
+            return Findings(passages=[card if finds_card else leave], answerable=query == text)
+
+    earlier = Exchange(author="Mina", message=topic, question=topic, kind="answer")
+    reading = await Interpreter(Index()).read(text, earlier, Scope())
+
+    assert (reading.question, reading.findings.answerable) == (text, True)
+    assert reading.findings.passages[0].id == card.id
+
+
 async def test_the_answering_sentences_lead_and_the_length_setting_cuts(quoting):
     steps = "To replace a badge:\n\n" + "\n".join(f"{n}. Do step {n}." for n in range(1, 9))
     filler = [f"Rule {n} is about {'something else entirely, ' * 8}as before." for n in range(5)]
@@ -150,6 +181,13 @@ async def test_the_answering_sentences_lead_and_the_length_setting_cuts(quoting)
         assert text.partition("\n\n")[2].startswith(block_quote(steps))
     assert [text.count("Rule") for text in replies.values()] == [0, 2, 5]
     assert "> …" in replies["long"]
+
+
+def test_a_summary_is_of_the_material_only_where_the_message_points_at_it():
+    for text in ["sum this up", "summarise this in 3 bullets", "이 스레드 세 줄로 요약해 줘"]:
+        assert wants_summary(text)
+    for text in ["summarise this year's leave policy", "Is there a catch with this?"]:
+        assert not wants_summary(f"{text} for contractors")
 
 
 def passage(title, text, score, **more):
