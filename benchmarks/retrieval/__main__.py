@@ -227,6 +227,7 @@ def _line(result: Evaluation) -> str:
 async def main(options: argparse.Namespace) -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     with nullcontext(options.keep) if options.keep else TemporaryDirectory() as scratch:
+        Path(scratch).mkdir(parents=True, exist_ok=True)
         async with AsyncExitStack() as stack:
             stack.callback(storage.stop_embedded, Path(scratch, "data"))
             bench = Bench(options, Path(scratch), stack)
