@@ -227,7 +227,6 @@ def _line(result: Evaluation) -> str:
 async def main(options: argparse.Namespace) -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     with nullcontext(options.keep) if options.keep else TemporaryDirectory() as scratch:
-        Path(scratch).mkdir(parents=True, exist_ok=True)
         async with AsyncExitStack() as stack:
             stack.callback(storage.stop_embedded, Path(scratch, "data"))
             bench = Bench(options, Path(scratch), stack)
@@ -249,4 +248,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"{', '.join(unknown)}: choose from {', '.join(PARTS)}")
+    if arguments.keep:
+        Path(arguments.keep).mkdir(parents=True, exist_ok=True)
     asyncio.run(main(arguments))

@@ -130,7 +130,8 @@ def _check_cards(slack: LocalSlack) -> Iterator[Violation]:
     cards = [m for m in slack.messages.values() if m.user == BOT and not m.deleted and is_card(m)]
     shown: Counter[tuple[str, str | None]] = Counter()
     for card in cards:
-        tag = tag_in(str(card.blocks))
+        # A card's text is taken back once its source is restricted.
+        tag = tag_in(str([*card.earlier_blocks, card.blocks]))
         shown[card.channel, tag] += 1
         if shown[card.channel, tag] == 2:
             yield Violation("doubled", card.thread_id, f"{tag} got a second card")

@@ -96,7 +96,7 @@ class Pair:
                 # The card may close, or the modal fail to open, under their hands.
                 with suppress(Impossible):
                     await self._decide(card)
-            if all(_is_settled(question, posts, self._slack) for question in thread):
+            if all(is_settled(question, posts, self._slack) for question in thread):
                 return True
             await asyncio.sleep(_LOOK_SECONDS)
         return False
@@ -157,7 +157,7 @@ class Pair:
         return self._dice.random() < share
 
 
-def _is_settled(question: Question, posts: list[Message], slack: LocalSlack) -> bool:
+def is_settled(question: Question, posts: list[Message], slack: LocalSlack) -> bool:
     """Ended, or given up by Slack without an acknowledgement."""
     if any(map(question.is_ended_by, posts)):
         return True

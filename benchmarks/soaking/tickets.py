@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.harness import documents
 from benchmarks.harness.posts import is_open_card
 from benchmarks.soaking.checker import TICKET_QUORUM, Question, Record, Vote
-from benchmarks.soaking.people import Crowd
+from benchmarks.soaking.people import Crowd, is_settled
 from infra.localslack.directory import APPROVERS, BOT
 from infra.localslack.errors import Impossible
 from infra.localslack.surfaces import Message
@@ -69,10 +69,10 @@ class Committee:
         way = self._dice.choice([*_WAYS])
         rounds = [*_WAYS[way]]
         self._crowd.acts[f"tickets: {way}"] += 1
-        deadline = time.monotonic() + (self._crowd.patience if question.owed else 0)
+        deadline = time.monotonic() + self._crowd.patience
         while time.monotonic() < deadline:
             posts = self._slack.replies(message)
-            if any(map(question.is_ended_by, posts)):
+            if is_settled(question, posts, self._slack):
                 return
             if rounds and (card := next(filter(is_open_card, posts), None)):
                 await asyncio.gather(*(self._act(each, card) for each in rounds.pop(0).split()))

@@ -130,6 +130,14 @@ async def test_a_second_card_is_doubled(thread):
     assert thread.broken == ["doubled"]
 
 
+async def test_cards_whose_text_was_taken_back_are_told_apart(thread, slack):
+    withheld = accept_blocks(card("Withheld")[:1])
+    for tag in (FIRST, SECOND):
+        slack.revise(thread.post("Search?", card(f"harbour {tag}")), blocks=withheld)
+    thread.answer(FIRST, SECOND)
+    assert thread.broken == []
+
+
 @pytest.mark.parametrize(
     ("tool", "texts", "delay", "outcome", "broken"),
     [
