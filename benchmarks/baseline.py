@@ -14,9 +14,14 @@ from langchain_tavily import TavilySearch
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.types import Command, interrupt
+from psycopg import AsyncConnection
+from psycopg.rows import DictRow, dict_row
+from psycopg_pool import AsyncConnectionPool
 from pydantic import BaseModel
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncRespond, AsyncSay
+
+Pool = AsyncConnectionPool[AsyncConnection[DictRow]]
 
 
 class State(TypedDict):
@@ -89,7 +94,13 @@ def card(query: str) -> list[dict[str, Any]]:
 
 async def main() -> None:
     app = AsyncApp()
-    async with AsyncPostgresSaver.from_conn_string(os.environ["DATABASE_URL"]) as saver:
+    async with Pool(
+        os.environ["DATABASE_URL"],
+        kwargs={"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row},
+        check=Pool.check_connection,
+        open=False,
+    ) as pool:
+        saver = AsyncPostgresSaver(pool)
         await saver.setup()
         graph = build_graph(open_index()).compile(checkpointer=saver)
 
