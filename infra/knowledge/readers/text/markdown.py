@@ -38,6 +38,8 @@ _TAG = re.compile(r"</?([A-Za-z][\w-]*)")
 _HTML_TAGS = (defs.tags | {"details", "summary", "mark", "picture", "source"}) - {
     *("title", "textarea", "select", "template", "object", "input", "output", "label", "address")
 }
+# Only a pair is markup in a title: a lone <div> is what the page is about.
+_TAG_PAIR = re.compile(r"<(\w+)>([^<]*)</\1>")
 _EXPLICIT_ID = re.compile(r"\{#([\w.:-]+)\}\s*$")
 
 
@@ -55,7 +57,8 @@ def read(data: bytes) -> Document:
     _keep_placeholders(tokens)
     root = parse(parser.renderer.render(tokens, parser.options, {}))
     _name_headings(root)
-    document = outline_of(root).document(unescape(fields.get("title", "")))
+    title = unescape(_TAG_PAIR.sub(r"\2", fields.get("title", "")))
+    document = outline_of(root).document(title)
     return replace(document, warning=warning, date=date_in_fields(fields))
 
 
