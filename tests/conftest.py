@@ -1,14 +1,22 @@
 """Fixtures that every area shares: real Postgres and Chroma, and a clean environment."""
 
 import os
+from functools import cache
 
 import pytest
+import structlog
+from httpx._transports import default as transport
 from hypothesis import settings
 
 pytest_plugins = ["tests.support.servers", "tests.support.browser", "tests.support.bot"]
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
+
+# By default structlog draws each traceback with its locals, which stalls the bot for seconds.
+structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
+# Each bot makes three clients for Chroma, and each would read the machine's certificates anew.
+transport.create_ssl_context = cache(transport.create_ssl_context)
 
 _SETTING_PREFIXES = (
     "VOUCH_",
