@@ -190,6 +190,7 @@ async def syncing(stage: Stage, indexes: list[Built], unrestricted: Built) -> No
             idle += await answers(ANSWERS // 2)
         waits = {"idle": [percentile(idle, 0.95)], "syncing": [percentile(busy, 0.95)]}
         _show(f"95th percentile of answers at {index.size:,}, {rate:.0f} passages a second", waits)
+        _show("The slowest of them", {"idle": [max(idle)], "syncing": [max(busy)]})
 
 
 PARTS = {part.__name__: part for part in (searches, changes, exactness, starts, syncing)}

@@ -19,6 +19,7 @@ from infra.telemetry.metrics import FAILURES
 
 if TYPE_CHECKING:
     from chromadb.api import ClientAPI
+    from chromadb.api.collection_configuration import CreateHNSWConfiguration
     from chromadb.api.models.Collection import Collection
     from langchain_chroma import Chroma
 
@@ -28,6 +29,14 @@ Result = TypeVar("Result")
 _BATCH = 500
 _TIMEOUT_SECONDS = 30
 _LOOPBACK = "127.0.0.1"
+_HNSW: "CreateHNSWConfiguration" = {
+    "space": "cosine",
+    # With the default of 100, a large collection misses too many of the nearest.
+    "ef_search": 800,
+    # After so many changes Chroma saves all of a collection's ids, and its searches wait. A higher
+    # number leaves more for it to replay when it starts.
+    "sync_threshold": 5_000,
+}
 
 
 class ChromaUnavailable(VouchError):
@@ -224,10 +233,7 @@ class VectorIndex:
 
     def _collection(self, client: "ClientAPI", audience: int) -> "Collection":
         return client.get_or_create_collection(
-            self._name_of(audience),
-            # With the default of 100, a large collection misses too many of the nearest.
-            configuration={"hnsw": {"space": "cosine", "ef_search": 400}},
-            embedding_function=None,
+            self._name_of(audience), configuration={"hnsw": _HNSW}, embedding_function=None
         )
 
     def _store(self, client: "ClientAPI", name: str) -> "Chroma":
