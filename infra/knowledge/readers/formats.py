@@ -11,7 +11,7 @@ from infra.knowledge.readers.outline import UNREADABLE
 from infra.text import clean, shorten
 
 # Raise this when any reader's output changes, so that unchanged files are read again.
-VERSION = 3
+VERSION = 4
 
 TOO_LARGE = f"larger than {limits.DOCUMENT_BYTES // limits.MEGABYTE} MB"
 _HEADING_LENGTH = 200

@@ -38,8 +38,8 @@ _TAG = re.compile(r"</?([A-Za-z][\w-]*)")
 _HTML_TAGS = (defs.tags | {"details", "summary", "mark", "picture", "source"}) - {
     *("title", "textarea", "select", "template", "object", "input", "output", "label", "address")
 }
-# Only a pair is markup in a title: a lone <div> is what the page is about.
-_TAG_PAIR = re.compile(r"<(\w+)>([^<]*)</\1>")
+# Other tags stay in a title: <sup> and <s> carry meaning, and a lone <div> is the page's subject.
+_EMPHASIS = re.compile(r"<(em|strong|i|b)>([^<]*)</\1>")
 _EXPLICIT_ID = re.compile(r"\{#([\w.:-]+)\}\s*$")
 
 
@@ -57,7 +57,7 @@ def read(data: bytes) -> Document:
     _keep_placeholders(tokens)
     root = parse(parser.renderer.render(tokens, parser.options, {}))
     _name_headings(root)
-    title = unescape(_TAG_PAIR.sub(r"\2", fields.get("title", "")))
+    title = unescape(_EMPHASIS.sub(r"\2", fields.get("title", "")))
     document = outline_of(root).document(title)
     return replace(document, warning=warning, date=date_in_fields(fields))
 

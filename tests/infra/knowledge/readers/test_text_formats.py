@@ -194,6 +194,7 @@ def test_too_much_text_is_refused_and_not_cut(name, monkeypatch):
             (3, 1),
         ),
         ("---\ntitle: <em>Use</em> <div>\ndate: 2024-03-01\n---\nA", "Use <div>", (3, 1)),
+        ("---\ntitle: $500<sup>1</sup>\ndate: 2024-03-01\n---\nA", "$500<sup>1</sup>", (3, 1)),
         ('+++\ntitle = "1.10"\ndate = 2024-03-01\n+++\nA', "1.10", (3, 1)),
         ("**Last updated:** March 2nd, 2024", "a", (3, 2)),
         ("A rule.\n\n| Owner | HR |\n|-|-|\n| Effective date | 3 Mar 2024 |", "a", (3, 3)),
