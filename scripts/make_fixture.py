@@ -1,31 +1,44 @@
-"""Record the stored data and names that later releases must keep: `python -m scripts.make_fixture`.
+"""Record the stored data that later releases must keep: `python -m scripts.make_fixture`.
 
 It writes tests/fixtures/VERSION. Once a version is released, its folder is never made again.
 """
 
 import asyncio
 import json
+import math
+import os
 import re
+import sys
 import tomllib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from infra.config.settings import Settings
-from infra.localslack.directory import APPROVER, EXPERT
+from infra.localslack.directory import (
+    ADMIN,
+    APPROVER,
+    ENGINEERING,
+    EXPERT,
+    PRIVATE,
+    SECOND_APPROVER,
+)
+from infra.localslack.faults import HttpError
 from infra.localslack.server import LocalSlack
 from infra.localslack.surfaces import Message
 from infra.postgres.backup import run_client
 from infra.postgres.database import open_database
 from infra.servers import storage
-from scripts.public_names import public_names
 from tests.support.bot import DOCUMENTS, JAVA, LEAVE, REGATTA, Team
+from tests.support.desk import TICKETS, write_config
 from tests.support.model_server import ModelServer
+from tests.support.services.notion import Notion
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # So that the cards are still open on whatever day the test runs.
 CENTURY = 100 * 365 * 24 * 3600
 SOURCE = "/srv/handbook"
+WORKSPACE = "https://acme.slack.com"
 Story = Callable[[Team, LocalSlack], Awaitable[dict[str, Message]]]
 # What only psql, or only a later Postgres, understands, and the comments that name versions.
 _NOT_PORTABLE = re.compile(
@@ -91,12 +104,67 @@ async def converse_with_a_model(team: Team, slack: LocalSlack) -> dict[str, Mess
     return {"remembered": remembered, "repair": repair, "partial": partial, "cut_off": cut_off}
 
 
+async def converse_with_tools(team: Team, slack: LocalSlack) -> dict[str, Message]:
+    """Leave votes, a tool's card, sources of each kind, a file, and a post that is not yet sent."""
+    scratch = team.documents.parent
+    (scratch / "deals").mkdir()
+    (scratch / "deals" / "merger.md").write_text("# Merger\n\nThe merger is with Quillfeather.\n")
+    async with ModelServer() as model, Notion() as notion:
+        notion.put("Office", "The office opens at eight.")
+        await team.start(
+            **notion.settings,
+            openai_base_url=model.url,
+            mcp_config=write_config(scratch, desk=TICKETS),
+            approvers=f"{APPROVER},{SECOND_APPROVER}",
+            admins=ADMIN,
+            quorum="search=2",
+            source_allow=str(scratch),
+        )
+        await slack.expert.say("The VPN uses port 1194.", ENGINEERING)
+        for source in (f"{scratch}/deals <#{PRIVATE}>", notion.location, f"slack:{ENGINEERING}"):
+            await slack.admin.command(f"/vouch sources add {source}")
+            await team.settle()
+
+        _, quorum = await team.card()
+        await slack.approver.click(quorum, "Approve")
+
+        model.script("Route", {"to": "chat"}, {"to": "chat"})
+        _, chat = await team.card("What is the weather in Gullwing harbour?")
+        model.script("chat", [("desk.create-ticket", {"title": "The printer is jammed"})])
+        _, ticket = await team.card("Open a ticket for the printer")
+
+        lease = {"lease.txt": b"The tenant is Gullwing Ltd. The notice period is three months."}
+        attached = await team.mention("What is the notice period?", files=lease)
+        await team.post_with(attached, "three months")
+        table = {"laptops.csv": b"office,laptops\nSeoul,70\nLisbon,100\n"}
+        program = (
+            "import csv\nprint(sum(int(r[1]) for r in [*csv.reader(open('laptops.csv'))][1:]))"
+        )
+        model.script("Solution", {"imports": "", "code": program})
+        _, code = await team.card("Calculate how many laptops we have", files=table)
+        await team.settle()
+
+        for method in ("chat.postMessage", "chat.startStream"):
+            slack.faults.add(method, HttpError(503), times=math.inf)
+        unsent = await team.mention(LEAVE)
+        await slack.until(
+            lambda: any(c.fault and c.method == "chat.postMessage" for c in slack.calls)
+        )
+        await team.stop()
+    named = {"quorum": quorum, "chat": chat, "ticket": ticket, "code": code}
+    return named | {"attached": attached, "unsent": unsent}
+
+
 def as_json(slack: LocalSlack, named: dict[str, Message]) -> str:
     """What Slack would still hold: the posted cards' buttons must keep working."""
     names = {message.ts: name for name, message in named.items()}
     fields = ("user", "channel", "ts", "thread_ts", "text", "blocks", "metadata")
     lines = [
-        json.dumps({"name": names.get(message.ts)} | {f: getattr(message, f) for f in fields})
+        json.dumps(
+            {"name": names.get(message.ts)}
+            | {field: getattr(message, field) for field in fields}
+            | {"files": {file.id: [file.name, file.content.decode()] for file in message.files}}
+        )
         for message in slack.messages.values()
         if not message.deleted
     ]
@@ -130,10 +198,15 @@ async def record(story: Story, scratch: Path) -> dict[str, str]:
         finally:
             await team.stop()
         dump = await run_client(db, "pg_dump", "--inserts", "--no-owner", "--no-privileges")
-    dump = re.sub(r"\n{3,}", "\n\n", _NOT_PORTABLE.sub("", dump)).replace(str(documents), SOURCE)
+    dump = re.sub(r"\n{3,}", "\n\n", _NOT_PORTABLE.sub("", dump))
     files = {"database.sql": dump.strip() + "\n", "slack.jsonl": as_json(slack, named)}
-    for local in (str(scratch), slack.url):
-        if any(local in text or local.encode().hex() in text for text in files.values()):
+    if len(slack.url) == len(WORKSPACE):
+        # Checkpoints hold links to messages, each behind its length.
+        stored, portable = slack.url.encode().hex(), WORKSPACE.encode().hex()
+        files["database.sql"] = files["database.sql"].replace(stored, portable)
+    for local, portable in {str(scratch): str(Path(SOURCE).parent), slack.url: WORKSPACE}.items():
+        files = {name: text.replace(local, portable) for name, text in files.items()}
+        if any(local.encode().hex() in text for text in files.values()):
             raise SystemExit(f"The fixture would depend on this machine: it holds {local}.")
     return files
 
@@ -154,11 +227,12 @@ def write(story: Story, folder: Path) -> None:
 def main() -> None:
     version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
     release = CHECKOUT / "tests" / "fixtures" / version
-    for story, folder in [(converse, release), (converse_with_a_model, release / "with-model")]:
-        if not folder.exists():
-            write(story, folder)
-    if not (names := release / "names.txt").exists():
-        names.write_text("".join(f"{line}\n" for line in public_names()), encoding="utf-8")
+    os.chdir(CHECKOUT)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    stories = {"": converse, "with-model": converse_with_a_model, "with-tools": converse_with_tools}
+    for name, story in stories.items():
+        if not (release / name).exists():
+            write(story, release / name)
 
 
 if __name__ == "__main__":

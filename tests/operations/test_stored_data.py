@@ -1,7 +1,9 @@
 """Data outlives the process that wrote it: through an upgrade, and through a backup."""
 
 import json
+import os
 import stat
+import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -10,12 +12,15 @@ import pytest
 from graphs.serde import serializer
 from infra.errors import VouchError
 from infra.knowledge.sources.source_store import list_sources
-from infra.localslack.directory import APPROVER, EXPERT
+from infra.localslack.directory import APPROVER, EXPERT, PRIVATE, SECOND_APPROVER
+from infra.localslack.surfaces import File
 from infra.postgres import backup
 from infra.postgres.database import open_database
 from infra.servers import storage
 from tests.support.bot import JAVA
+from tests.support.desk import TICKETS, write_config
 from tests.support.servers import administer
+from tests.support.services.notion import Notion
 
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures").glob("[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -39,6 +44,11 @@ def repost(slack, release):
     for line in (release / "slack.jsonl").read_text(encoding="utf-8").splitlines():
         fields = json.loads(line)
         name, ts = fields.pop("name"), fields.pop("ts")
+        fields["files"] = [
+            File(id, title, f"{slack.url}/files/{id}/{title}", fields["user"], text.encode())
+            for id, (title, text) in fields.get("files", {}).items()
+        ]
+        slack.files |= {file.id: file for file in fields["files"]}
         with patch.object(slack, "new_ts", return_value=ts), patch.object(slack, "echo"):
             named[name] = slack.add_message(**fields)
     return named
@@ -51,7 +61,7 @@ async def upgrade(team, url, fixture, **settings):
     old = repost(slack, fixture)
     before = list(slack.messages.values())
     team.defaults |= {"database_url": url, "sources": "", "retention_days": 0}
-    await team.start(approvers=APPROVER, experts=EXPERT, **settings)
+    await team.start(**{"approvers": APPROVER, "experts": EXPERT, **settings})
 
     async def says(message, text):
         """In a new post of the thread. A time stamp cannot tell, since the clocks may differ."""
@@ -115,6 +125,51 @@ async def test_an_earlier_releases_turns_with_a_model_go_on(
     await slack.member.say("And for Python?", old["remembered"])
     await says(old["remembered"], "limit of")
     assert JAVA in model.of("Route")[-1].text
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+async def test_an_earlier_releases_votes_tools_sources_and_files_go_on(
+    release, empty_database_url, team, slack, sandboxed, model, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(release.parents[2])
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    async with Notion() as notion:
+        notion.put("Office", "The office opens at eight.")
+        old, says = await upgrade(
+            team,
+            empty_database_url,
+            release / "with-tools",
+            **notion.settings,
+            openai_base_url=model.url,
+            mcp_config=write_config(tmp_path, desk=TICKETS),
+            approvers=f"{APPROVER},{SECOND_APPROVER}",
+            quorum="search=2",
+        )
+        await says(old["unsent"], "25 days")
+
+        await slack.approver.click(old["quorum"], "Approve")
+        await team.told(slack.approver, "already counted")
+        await slack.second_approver.click(old["quorum"], "Approve")
+        await says(old["quorum"], "Gullwing")
+
+        await slack.approver.click(old["chat"], "Approve")
+        await slack.second_approver.click(old["chat"], "Approve")
+        await says(old["chat"], "Gullwing")
+        assert len(slack.searches) == 2
+
+        await slack.approver.click(old["ticket"], "Approve")
+        await says(old["ticket"], "IT-7")
+        await slack.approver.click(old["code"], "Approve")
+        await says(old["code"], "170")
+
+        await slack.member.say("Is Gullwing Ltd the tenant?", old["attached"])
+        await says(old["attached"], "The tenant is Gullwing Ltd")
+        await says(await team.mention("When does the office open?"), "eight")
+        await says(await team.mention("Which port does the VPN use?"), "1194")
+        await says(await team.mention("Who is the merger with?", PRIVATE), "Quillfeather")
+        elsewhere, _ = await team.card("Who is the merger with?")
+        assert not any("Quillfeather" in post.content for post in slack.replies(elsewhere))
+        await team.stop()
 
 
 @each_release

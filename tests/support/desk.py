@@ -13,6 +13,8 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="  # noqa: E501
+# The entry of the server that releases' recorded cards are bound to, run from the checkout.
+TICKETS = {"command": "python", "args": ["tests/fixtures/tickets.py"]}
 TICKET = {
     "title": {"type": "string", "maxLength": 80},
     "body": {"type": "string"},
