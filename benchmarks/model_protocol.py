@@ -28,7 +28,8 @@ from graphs.steps.ask import Ask
 from graphs.steps.web import VET, Vetting
 from graphs.turn import RunContext, Turn
 from infra.config.environment import load_settings
-from infra.llm.models import ModelFailure, Models, open_models
+from infra.llm.failures import ModelFailure
+from infra.llm.models import Models, open_models
 
 QUESTION = "What is the column limit for Java code?"
 PASSAGE = "Java code has a column limit of 100 characters."

@@ -11,7 +11,7 @@ from graphs.steps.markdown import outside_code, paragraphs
 from graphs.turn import Source, SourceKind
 from infra.knowledge.search.access import references
 from infra.knowledge.types import Passage, is_saved_answer
-from infra.llm.models import BadReply
+from infra.llm.failures import BadReply
 
 _NUMBERS = r"\[(\d{1,3}(?:, ?\d{1,3})*)\]"
 _CITATION = re.compile(rf"( ?)(?<!\\){_NUMBERS}")

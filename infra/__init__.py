@@ -1,5 +1,1 @@
-"""The outside world. Knows nothing of graphs or the bot."""
-
-from infra import compat
-
-compat.install()
+"""Stores, services and their rules. Knows nothing of graphs or the bot."""

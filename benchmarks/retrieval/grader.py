@@ -18,10 +18,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks.retrieval.sets import OWN_QUESTIONS, XQUAD, Suite, casual, squad
 from infra.knowledge.embedding.embedders import LOCAL_MODELS, Embedder, LocalEmbedder
 from infra.knowledge.embedding.encoding import Views
+from infra.knowledge.embedding.grader import Signals
 from infra.knowledge.indexing.passages import passages_of, views_of, whole_view
 from infra.knowledge.readers import read
 from infra.knowledge.readers.document import Unreadable
-from infra.knowledge.search.grader import Signals
 from infra.knowledge.search.keywords import Keywords
 from infra.knowledge.search.query import Query
 from infra.knowledge.search.ranking import Candidate, rank

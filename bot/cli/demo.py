@@ -16,7 +16,8 @@ from bot.wiring import open_tools
 from infra.config.settings import Settings
 from infra.conversations import retention
 from infra.errors import VouchError
-from infra.knowledge.sources import normalise, source_store
+from infra.knowledge.sources import source_store
+from infra.knowledge.sources.connectors import normalise
 from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER, WORKFLOW
 from infra.localslack.server import LocalSlack
 from infra.postgres.store import open_store

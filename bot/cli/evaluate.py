@@ -20,7 +20,8 @@ from infra.knowledge.search.closeness import Closeness
 from infra.knowledge.search.evaluation import Evaluation, Question, load_questions
 from infra.knowledge.search.evaluation import evaluate as evaluate_search
 from infra.knowledge.types import Findings, Scope
-from infra.llm.models import ModelFailure, Models
+from infra.llm.failures import ModelFailure
+from infra.llm.models import Models
 
 _AT_ONCE = 4
 

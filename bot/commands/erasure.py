@@ -3,7 +3,7 @@
 from bot.commands.command import Command, confirmation
 from bot.services import Services
 from bot.slack.ids import is_user
-from bot.slack.markup import as_typed, referenced_id
+from bot.slack.markup import referenced_id
 from bot.views import blocks
 from bot.views.blocks import Message, mention, moment
 from infra.conversations import inbox, retention
@@ -11,6 +11,7 @@ from infra.conversations.threads import Thread
 from infra.errors import VouchError
 from infra.knowledge.store import erasures
 from infra.text.catalogue import tr, trn
+from infra.text.mrkdwn import as_typed
 
 
 async def erase(services: Services, command: Command) -> list[Message]:

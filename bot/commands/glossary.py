@@ -9,7 +9,6 @@ from bot.policy import Refusal
 from bot.services import Services
 from bot.slack import files
 from bot.slack.client import SlackError
-from bot.slack.markup import as_typed
 from bot.turns.meter import Meter
 from bot.views import blocks
 from bot.views import glossary as view
@@ -19,6 +18,7 @@ from infra.conversations import usage
 from infra.errors import VouchError
 from infra.glossary import csv_file, pending_store, store
 from infra.text.catalogue import tr
+from infra.text.mrkdwn import as_typed
 
 USAGE = "import|export"
 

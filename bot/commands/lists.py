@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable
 from bot.commands.command import Command
 from bot.services import Services
 from bot.slack.ids import is_channel, is_group
-from bot.slack.markup import as_typed, referenced_id
+from bot.slack.markup import referenced_id
 from bot.views.blocks import Message, escape, listing, mention, messages
 from infra import limits
 from infra.conversations import admin_lists, audit
 from infra.errors import VouchError
 from infra.text.catalogue import mark, tr
+from infra.text.mrkdwn import as_typed
 
 _TITLES = {
     "sensitive_topics": mark("Sensitive topics"),

@@ -8,15 +8,17 @@ from bot.commands.lists import require_served
 from bot.jobs.reindex import request_reindex
 from bot.services import Services
 from bot.slack.ids import is_channel
-from bot.slack.markup import as_typed, referenced_id
+from bot.slack.markup import referenced_id
 from bot.views import blocks, indexing
 from bot.views.blocks import Message
 from infra.conversations import audit
 from infra.errors import VouchError
-from infra.knowledge.sources import Guard, connectors, source_store
+from infra.knowledge.sources import connectors, source_store
+from infra.knowledge.sources.guard import Guard
 from infra.knowledge.store.schedules import seconds_of
 from infra.knowledge.types import Audience
 from infra.text.catalogue import tr, trn
+from infra.text.mrkdwn import as_typed
 
 USAGE = (
     "[add LOCATION [#channel… | everyone] [base=URL] [every=1h] | remove SOURCE | confirm SOURCE]"

@@ -2,10 +2,6 @@
 
 import re
 
-from infra.text.mrkdwn import as_typed, references
-
-__all__ = ["as_typed", "mentioned", "referenced_id", "references"]
-
 _MENTION = re.compile(r"<(?:@|!subteam\^)([A-Z0-9_]+)|<!(channel|here|everyone)\b")
 _REFERENCE = re.compile(r"<(?:[@#]|!subteam\^)([A-Z0-9_]+)(?:\|[^>]*)?>|([A-Z][A-Z0-9_]+)")
 

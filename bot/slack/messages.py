@@ -8,10 +8,10 @@ from typing import Any
 from yarl import URL
 
 from bot.slack.files import attachment
-from bot.slack.markup import as_typed, references
 from infra.conversations.inbox import Attachment, Forward
 from infra.conversations.threads import Thread
 from infra.text import storable
+from infra.text.mrkdwn import as_typed, references
 
 Json = Mapping[str, Any]
 

@@ -12,7 +12,8 @@ from graphs.research.followup import standalone
 from graphs.research.quoter import Quoter
 from graphs.steps.ask import Ask
 from graphs.word_rules.rules import asks_about_itself, is_doubt, wants_code
-from infra.llm.models import BadReply, Models
+from infra.llm.failures import BadReply
+from infra.llm.models import Models
 from infra.text import looks_like_a_question
 from infra.text.terms import keywords
 

@@ -18,7 +18,8 @@ from graphs.word_rules.rules import small_talk
 from infra import limits
 from infra.approvals.results import LINK, SEARCH
 from infra.approvals.types import ToolSpec
-from infra.llm.models import BadReply, Models
+from infra.llm.failures import BadReply
+from infra.llm.models import Models
 
 ASK_A_PERSON = "ask_a_person"
 PASSED = Audit(problem="", needs_documents=False, supported=True)

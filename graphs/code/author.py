@@ -14,7 +14,8 @@ from graphs.material.pointing import digest
 from graphs.steps.ask import Ask
 from infra.approvals.results import CODE
 from infra.approvals.types import Action
-from infra.llm.models import BadReply, Models
+from infra.llm.failures import BadReply
+from infra.llm.models import Models
 
 
 class Failed(BaseModel):

@@ -22,7 +22,7 @@ from infra import limits
 from infra.approvals.results import CODE
 from infra.approvals.types import Action
 from infra.knowledge.types import Searcher
-from infra.llm.models import ModelFailure
+from infra.llm.failures import ModelFailure
 
 
 async def entry(state: Coding) -> str:

@@ -21,7 +21,8 @@ from infra.glossary.similarity import CONFIDENT, is_settled
 from infra.glossary.spelling import checked_word, tidy
 from infra.glossary.types import Candidate, Result, Stage
 from infra.knowledge.types import Scope, Searcher
-from infra.llm.models import ModelFailure, Models
+from infra.llm.failures import ModelFailure
+from infra.llm.models import Models
 from infra.text import shorten
 
 log = structlog.get_logger()

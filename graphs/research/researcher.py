@@ -10,12 +10,12 @@ from graphs.material.pointing import meant
 from graphs.research import prompts
 from graphs.research.state import Attempt, Check, Research
 from graphs.steps.ask import Ask
-from graphs.steps.library import RETRIEVAL_LENGTH as RETRIEVAL_LENGTH
 from graphs.steps.library import Library, first_queries
 from graphs.steps.links import addresses_in, without_invented
 from graphs.steps.phrases import Phrase
 from infra.knowledge.types import Searcher
-from infra.llm.models import BadReply, Models
+from infra.llm.failures import BadReply
+from infra.llm.models import Models
 
 _OWN_PART = "not all of the thread and its files is here"
 

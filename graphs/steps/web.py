@@ -14,7 +14,8 @@ from graphs.steps.ask import Ask
 from infra.approvals.results import Page, SearchResult
 from infra.approvals.types import Outcome
 from infra.config.settings import Settings
-from infra.llm.models import BadReply, Models
+from infra.llm.failures import BadReply
+from infra.llm.models import Models
 from infra.text import clean
 from infra.text.terms import keywords, share_found
 

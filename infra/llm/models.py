@@ -13,13 +13,11 @@ from pydantic_core import from_json
 
 from infra.config.settings import Settings
 from infra.llm import failures, tool_calls
-from infra.llm.client import OPENAI_URL, Client, Slots
+from infra.llm.client import Client, Slots
 from infra.llm.failures import BadReply, ModelFailure
 from infra.retry import retry
 from infra.telemetry.metrics import FAILURES
 from infra.text import storable, storable_json
-
-__all__ = ["OPENAI_URL", "BadReply", "Model", "ModelFailure", "Models", "open_models"]
 
 log = structlog.get_logger()
 

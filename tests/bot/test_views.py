@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.slack.markup import as_typed
 from bot.turns.exposure import private_details_in
 from bot.views import blocks, long_input, markdown, reply
 from graphs.turn import Reply, Source
+from infra.text.mrkdwn import as_typed
 
 AWKWARD = [
     "<!channel>",

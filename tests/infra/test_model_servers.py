@@ -11,7 +11,8 @@ from graphs.serde import serializer
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.llm import models
-from infra.llm.models import ModelFailure, open_models
+from infra.llm.failures import ModelFailure
+from infra.llm.models import open_models
 from infra.telemetry.metrics import REGISTRY
 from tests.support.model_profiles import DeepSeek, Gemini, Mistral, Ollama, TopOpenAI
 from tests.support.model_server import Fault, Status

@@ -4,7 +4,8 @@ from pydantic import BaseModel
 
 from infra.config.settings import Settings
 from infra.llm import models
-from infra.llm.models import BadReply, ModelFailure, open_models
+from infra.llm.failures import BadReply, ModelFailure
+from infra.llm.models import open_models
 from tests.support.model_server import Fault, ModelServer, Status
 
 PROMPT = [HumanMessage("Say something.")]

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from infra.knowledge.sources import CrawlLimits, Entry, Skipped, entries
+from infra.knowledge.sources.listing import entries
+from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped
 
 
 @dataclass

@@ -5,9 +5,10 @@ from contextlib import aclosing, suppress
 
 from infra.config.settings import Settings, tokens_in
 from infra.errors import VouchError
-from infra.knowledge.sources import Guard, connectors
+from infra.knowledge.sources import connectors
 from infra.knowledge.sources.changes import Complete, Listing
 from infra.knowledge.sources.connectors.service import Service
+from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.source_store import list_sources
 from infra.postgres.database import open_database
 from infra.postgres.migrate import pending_migrations

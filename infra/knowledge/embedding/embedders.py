@@ -168,7 +168,7 @@ class OpenAIEmbedder(Embedder):
         from langchain_openai import OpenAIEmbeddings
         from pydantic import SecretStr
 
-        from infra.llm.models import OPENAI_URL
+        from infra.llm.client import OPENAI_URL
 
         return OpenAIEmbeddings(
             model=self._model,

@@ -17,8 +17,9 @@ from infra.knowledge.indexing.pacing import Pacer
 from infra.knowledge.indexing.sync import Indexer, Sync
 from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
 from infra.knowledge.report import OnProgress, Progress, Report, timed, unwatched
-from infra.knowledge.sources import Guard, source_store
+from infra.knowledge.sources import source_store
 from infra.knowledge.sources.changes import Listing
+from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.listing import connector_of
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.store import log as change_log

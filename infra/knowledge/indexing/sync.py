@@ -20,7 +20,7 @@ from infra.knowledge.indexing.pacing import Pacer
 from infra.knowledge.indexing.revising import is_stored, revise
 from infra.knowledge.indexing.stored_vectors import Content
 from infra.knowledge.report import OnProgress, Progress, SkippedFile, SourceReport
-from infra.knowledge.sources import Skipped, SourceUnavailable, source_store
+from infra.knowledge.sources import source_store
 from infra.knowledge.sources.changes import (
     Change,
     Complete,
@@ -33,7 +33,7 @@ from infra.knowledge.sources.changes import (
     Removed,
 )
 from infra.knowledge.sources.source_store import Source, channels_of
-from infra.knowledge.sources.types import SourceGone
+from infra.knowledge.sources.types import Skipped, SourceGone, SourceUnavailable
 from infra.knowledge.store import erasures
 from infra.postgres.database import Session
 from infra.text import storable

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from infra.knowledge.embedding.encoding import Vectors, is_content
-from infra.knowledge.embedding.grader import Signals as Signals
+from infra.knowledge.embedding.grader import Signals
 from infra.knowledge.search.query import Query
 from infra.text.terms import terms_of
 

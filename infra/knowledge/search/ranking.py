@@ -9,8 +9,9 @@ import numpy as np
 
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.embedding.encoding import Vectors, Views
+from infra.knowledge.embedding.grader import Signals
 from infra.knowledge.indexing.passages import views_of
-from infra.knowledge.search.grader import Signals, signals_of, topic_share
+from infra.knowledge.search.grader import signals_of, topic_share
 from infra.knowledge.search.query import Query
 from infra.knowledge.types import Findings, Passage
 from infra.text.terms import WORD_START, fold, words_of

@@ -24,7 +24,7 @@ REINDEX = """
 import asyncio, sys
 from infra.knowledge.knowledge import open_knowledge
 from infra.postgres.database import open_database
-from infra.settings import Settings
+from infra.config.settings import Settings
 
 async def main(database, chroma, model):
     settings = Settings(chroma_url=chroma, openai_base_url=model, embeddings="scripted")

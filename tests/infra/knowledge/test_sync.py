@@ -16,9 +16,9 @@ from infra.knowledge.indexing.pacing import Pacer
 from infra.knowledge.languages import language_advice
 from infra.knowledge.readers.document import Document, Section
 from infra.knowledge.report import Progress
-from infra.knowledge.sources import SourceUnavailable
 from infra.knowledge.sources.changes import Change, Complete, ContentUnavailable, Cursor, Removed
 from infra.knowledge.sources.source_store import add_source, confirm_removal
+from infra.knowledge.sources.types import SourceUnavailable
 from infra.knowledge.types import Audience, Scope
 from tests.support.knowledge import LEAVE, OFFICE, sources_of
 from tests.support.model_server import Status

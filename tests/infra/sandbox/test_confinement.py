@@ -15,7 +15,7 @@ import pytest
 BOT = """
 import asyncio, sys
 from infra.sandbox.tool import open_code_tool
-from infra.settings import Settings
+from infra.config.settings import Settings
 
 async def main():
     tool = await open_code_tool(Settings(sandbox=sys.argv[1]))

@@ -19,8 +19,8 @@ from infra.servers.daemon import Daemon
 
 START_BOTH = """
 import asyncio
-from infra import storage
-from infra.settings import Settings
+from infra.servers import storage
+from infra.config.settings import Settings
 settings = Settings(data_dir=input())
 print(asyncio.run(storage.database_url(settings)), asyncio.run(storage.chroma_url(settings)))
 """

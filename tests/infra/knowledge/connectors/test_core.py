@@ -12,9 +12,9 @@ from bot.ops.doctor import sources as doctor
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.search import reranker
-from infra.knowledge.sources import Guard, connectors, normalise
-from infra.knowledge.sources.connectors import slack
-from infra.knowledge.sources.guard import Forbidden
+from infra.knowledge.sources import connectors
+from infra.knowledge.sources.connectors import normalise, slack
+from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.source_store import add_source, find_source, list_sources
 from infra.knowledge.types import Passage
 from tests.support.website import open_website

@@ -6,8 +6,8 @@ import datetime
 import pytest
 
 from infra.knowledge.indexing import index
-from infra.knowledge.sources import Guard
 from infra.knowledge.sources.connectors.git import Place
+from infra.knowledge.sources.guard import Guard
 from tests.support.services.base import TOKEN
 from tests.support.website import open_website, redirect
 

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from infra import limits
-from infra.knowledge.sources import SourceUnavailable
+from infra.knowledge.sources.types import SourceUnavailable
 from tests.support.website import links, listing, redirect
 
 

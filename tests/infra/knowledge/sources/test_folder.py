@@ -7,7 +7,8 @@ import pytest
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.sources import Entry, SourceUnavailable, normalise
+from infra.knowledge.sources.connectors import normalise
+from infra.knowledge.sources.types import Entry, SourceUnavailable
 from tests.support.website import listing
 
 

@@ -6,8 +6,8 @@ import pytest
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from infra.knowledge.sources import Guard, SourceUnavailable
-from infra.knowledge.sources.guard import Forbidden
+from infra.knowledge.sources.guard import Forbidden, Guard
+from infra.knowledge.sources.types import SourceUnavailable
 from tests.support.website import links, listing, redirect
 
 # Only ever given to `check`, which opens no connection.
