@@ -25,7 +25,7 @@ from dochan.cfb import OleFileIO
 # Runs in either checkout. The first file of a format is read twice, so that imports are not timed.
 _WORKER = """
 import json, sys, time
-from infra.knowledge.readers import read
+from infra.readers import read
 loaded = set()
 for path in json.load(sys.stdin):
     data = open(path, "rb").read()

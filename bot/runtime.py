@@ -11,12 +11,12 @@ from bot.jobs.worker import working
 from bot.listeners.app import create_app
 from bot.ops.readiness import Readiness
 from bot.ops.server import create_server, listening, receive_from_slack
-from bot.policy import Policy
+from bot.policy.roles import Policy
+from bot.policy.toolbox import with_mcp_tools
 from bot.services import Services
 from bot.slack.client import open_slack
 from bot.slack.connection import identify, socket_mode
 from bot.slack.directory import Directory
-from bot.toolbox import with_mcp_tools
 from bot.wiring import open_core, open_tools
 from graphs.glossary.graph import build_cascade
 from infra.approvals.tool import Tool

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.policy import Policy
+from bot.policy.roles import Policy
 from bot.slack.client import Identity, Slack
 from bot.slack.directory import Directory
 from bot.slack.pacing import Pacer

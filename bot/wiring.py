@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from bot.approvers import check_rules
+from bot.policy.approvers import check_rules
 from graphs.assistant.graph import build_assistant
 from graphs.steps.library import Library
 from graphs.work import Graph

@@ -4,18 +4,18 @@ from bot.cli import running
 from bot.listeners import messages
 from bot.slack import directory
 from bot.turns import step
-from bot.views import blocks
+from bot.views.kit import blocks
 from graphs import memory
 from graphs.code import report
 from infra import limits
 from infra.config import environment
-from infra.conversations import insights
+from infra.conversations.statistics import insights
 from infra.glossary import merging
-from infra.knowledge.readers import ocr, office, process
 from infra.knowledge.search import evaluation
 from infra.knowledge.sources.connectors import api
 from infra.knowledge.sources.web import crawl, fetch
 from infra.llm import models
+from infra.readers import ocr, office, process
 from infra.tools import links, websearch
 from infra.tools.mcp import connection, results, spec
 

@@ -22,8 +22,8 @@ from infra.config.settings import Settings
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.embedding.encoding import Encoding
 from infra.knowledge.knowledge import Knowledge
-from infra.knowledge.search.closeness import Closeness
 from infra.knowledge.search.evaluation import TOP, load_questions
+from infra.knowledge.search.scoring.closeness import Closeness
 from infra.knowledge.types import Passage, Scope, Searcher
 
 # Of a conversation, the last question and those just before it are asked.

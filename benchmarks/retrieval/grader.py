@@ -20,12 +20,12 @@ from infra.knowledge.embedding.embedders import LOCAL_MODELS, Embedder, LocalEmb
 from infra.knowledge.embedding.encoding import Views
 from infra.knowledge.embedding.grader import Signals
 from infra.knowledge.indexing.passages import passages_of, views_of, whole_view
-from infra.knowledge.readers import read
-from infra.knowledge.readers.document import Unreadable
-from infra.knowledge.search.keywords import Keywords
-from infra.knowledge.search.query import Query
-from infra.knowledge.search.ranking import Candidate, rank
+from infra.knowledge.search.scoring.keywords import Keywords
+from infra.knowledge.search.scoring.query import Query
+from infra.knowledge.search.scoring.ranking import Candidate, rank
 from infra.knowledge.types import Passage
+from infra.readers import read
+from infra.readers.document import Unreadable
 
 Example = tuple[Signals, bool]
 

@@ -27,7 +27,7 @@ from infra.knowledge.embedding.encoding import Vectors
 from infra.knowledge.indexing.passages import whole_view
 from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.search.evaluation import evaluate
-from infra.knowledge.search.keywords import Keywords
+from infra.knowledge.search.scoring.keywords import Keywords
 from infra.knowledge.sources.source_store import add_source, remove_source
 from infra.knowledge.types import Findings, Passage, Scope
 from infra.postgres.store import open_store

@@ -75,5 +75,5 @@ def _sync(settings: Settings, url: str, source: str) -> int:
             return (await knowledge.reindex(source)).embedded
 
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
-    with patch("infra.knowledge.readers.Reader.read", corpus.read):
+    with patch("infra.readers.Reader.read", corpus.read):
         return asyncio.run(sync())

@@ -16,7 +16,7 @@ from aiohttp import web
 from benchmarks.harness.model import Model
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.embedding.encoding import Encoding, Vectors, unit
-from infra.knowledge.readers.document import Document, Section
+from infra.readers.document import Document, Section
 
 DIMENSIONS = 384
 SECTIONS_PER_FILE = 50

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from bot.services import Services
 from bot.slack.ids import is_direct
 from graphs.word_rules.rules import is_sensitive
-from infra.conversations import admin_lists, audit
+from infra.conversations import audit
+from infra.conversations.people import admin_lists
 from infra.knowledge import saved_answers
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.knowledge.search.same_question import same_question

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from bot.changes import TooLate
 from bot.changes.answers import Saving
-from bot.language import of_conversation
-from bot.policy import Refusal
+from bot.policy.language import of_conversation
+from bot.policy.roles import Refusal
 from bot.services import Services
-from bot.turns.material.names import look_up
+from bot.turns.evidence.names import look_up
 from bot.views import handoff as view
 from graphs.word_rules.rules import small_talk
 from infra.conversations import handoffs, inbox, outbox, threads

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from bot.approvers import quorum_of
 from bot.changes import TooLate
-from bot.policy import Refusal
+from bot.policy.approvers import quorum_of
+from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.client import SlackError
-from bot.turns.exposure import warnings_for
-from bot.views import card
+from bot.turns.leak_warnings import warnings_for
+from bot.views.approvals import card
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Decision

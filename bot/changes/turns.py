@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.changes import TooLate
-from bot.policy import Refusal
+from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.ids import is_workflow
 from bot.views import reply

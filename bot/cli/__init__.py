@@ -37,7 +37,7 @@ def demo(sources: tuple[str, ...]) -> None:
 def serve() -> None:
     """Run the bot: over Socket Mode with SLACK_APP_TOKEN, else over HTTP."""
     exit_cleanly_on_signals()
-    from bot.cli.serve import serve
+    from bot.cli.operations.serve import serve
 
     run(serve, until_stopped=True, log_level=None)
 
@@ -68,8 +68,8 @@ def index(
         raise click.UsageError("Give --channel or --everyone, not both.")
     if sources and embed_again:
         raise click.UsageError("--embed-again applies to the whole index. Name no source.")
-    from bot.cli.index import confirm_removals, index, remove_sources
-    from bot.cli.index import embed_again as discard_vectors
+    from bot.cli.documents.index import confirm_removals, index, remove_sources
+    from bot.cli.documents.index import embed_again as discard_vectors
 
     if remove:
         run(remove_sources, sources)
@@ -88,7 +88,7 @@ def read(files: tuple[Path, ...], as_json: bool) -> None:
     """Show what would be indexed from files, with any warnings. It needs no server or model."""
     import asyncio
 
-    from bot.cli.read import read_files
+    from bot.cli.documents.read import read_files
 
     if not asyncio.run(read_files(files, as_json)):
         raise SystemExit(1)
@@ -100,7 +100,7 @@ def read(files: tuple[Path, ...], as_json: bool) -> None:
 @_channel
 def search(query: tuple[str, ...], as_json: bool, channel: str | None) -> None:
     """Show the passages that a question finds. With -, read one query a line."""
-    from bot.cli.search import search
+    from bot.cli.documents.search import search
 
     run(search, " ".join(query), as_json, channel)
 
@@ -114,7 +114,7 @@ def ask(
     question: tuple[str, ...], files: tuple[Path, ...], thread: str | None, channel: str | None
 ) -> None:
     """Talk to the assistant in this terminal, where you are the approver."""
-    from bot.cli.ask import ask
+    from bot.cli.assistant.ask import ask
 
     run(ask, " ".join(question), files, thread, channel)
 
@@ -126,7 +126,7 @@ def ask(
 @click.option("--retrieval-only", is_flag=True, help="Do not score a model's written answers.")
 def evaluate(file: Path, as_json: bool, channel: str | None, retrieval_only: bool) -> None:
     """Score Vouch on your own questions. It never searches the web."""
-    from bot.cli.evaluate import evaluate
+    from bot.cli.assistant.evaluate import evaluate
 
     run(evaluate, file, as_json, channel, retrieval_only)
 
@@ -135,7 +135,7 @@ def evaluate(file: Path, as_json: bool, channel: str | None, retrieval_only: boo
 @click.argument("name", default="assistant")
 def graph(name: str) -> None:
     """Print a compiled graph as Mermaid: assistant, chat, research, code or glossary."""
-    from bot.cli.diagrams import graph
+    from bot.cli.assistant.diagrams import graph
 
     run(graph, name)
 
@@ -144,7 +144,7 @@ def graph(name: str) -> None:
 @click.argument("id")
 def thread(id: str) -> None:
     """Show a thread's state, next step and checkpoints. ID is CHANNEL:TS or a link."""
-    from bot.cli.thread import thread
+    from bot.cli.assistant.thread import thread
 
     run(thread, id)
 
@@ -167,7 +167,7 @@ def audit(
     """Print the record of requests, decisions, runs and admins' changes."""
     if as_json and as_csv:
         raise click.UsageError("Give --json or --csv, not both.")
-    from bot.cli.audit import audit
+    from bot.cli.operations.audit import audit
 
     run(audit, since, until, user, action, "json" if as_json else "csv" if as_csv else "table")
 
@@ -176,7 +176,7 @@ def audit(
 @click.option("--url", metavar="URL", help="Vouch's public address, for HTTP without Socket Mode.")
 def manifest(url: str | None) -> None:
     """Print the Slack app's manifest, and the link that creates the app from it."""
-    from bot.cli.manifest import manifest
+    from bot.cli.operations.manifest import manifest
 
     manifest(url)
 
@@ -184,7 +184,7 @@ def manifest(url: str | None) -> None:
 @main.command()
 def doctor() -> None:
     """Check the settings and everything that Vouch depends on. It never searches the web."""
-    from bot.cli.doctor import doctor
+    from bot.cli.operations.doctor import doctor
 
     doctor()
 
@@ -193,7 +193,7 @@ def doctor() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Save the whole database to a file. The bot can keep running."""
-    from bot.cli.backup import backup
+    from bot.cli.operations.backup import backup
 
     run(backup, file)
 
@@ -202,7 +202,7 @@ def backup(file: Path) -> None:
 @click.argument("file", type=_FILE)
 def restore(file: Path) -> None:
     """Load a backup into an empty database or a new data folder."""
-    from bot.cli.backup import restore
+    from bot.cli.operations.backup import restore
 
     run(restore, file)
 
@@ -210,7 +210,7 @@ def restore(file: Path) -> None:
 @main.command()
 def stop() -> None:
     """End the embedded Postgres and Chroma. Their data stays."""
-    from bot.cli.stop import stop
+    from bot.cli.operations.stop import stop
 
     run(stop)
 
@@ -225,7 +225,7 @@ def glossary() -> None:
 @click.option("--replace", is_flag=True, help="Also remove the terms and aliases that FILE lacks.")
 def import_(file: BinaryIO, replace: bool) -> None:
     """Add the terms of a CSV file with the columns term, meaning, aliases and internal."""
-    from bot.cli.glossary import import_terms
+    from bot.cli.documents.glossary import import_terms
 
     run(import_terms, file, replace)
 
@@ -234,7 +234,7 @@ def import_(file: BinaryIO, replace: bool) -> None:
 @click.argument("file", type=click.File("wb", lazy=True), default="-")
 def export(file: BinaryIO) -> None:
     """Write the glossary as CSV, to FILE or to standard output."""
-    from bot.cli.glossary import export_terms
+    from bot.cli.documents.glossary import export_terms
 
     run(export_terms, file)
 
@@ -244,6 +244,6 @@ def export(file: BinaryIO) -> None:
 @_json
 def term(words: tuple[str, ...], as_json: bool) -> None:
     """Give the standard term for each word. With -, read one word a line."""
-    from bot.cli.glossary import standardise_words
+    from bot.cli.documents.glossary import standardise_words
 
     run(standardise_words, words, as_json)

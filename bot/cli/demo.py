@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
-from bot.cli.index import sync
-from bot.cli.stop import demo_folder
+from bot.cli.documents.index import sync
+from bot.cli.operations.stop import demo_folder
 from bot.cli.terminal import say
 from bot.runtime import running
 from bot.wiring import open_tools

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.views.actions import Button
-from bot.views.blocks import Message, button, buttons, messages, section
+from bot.views.kit.blocks import Message, button, buttons, messages, section
 from infra.text.catalogue import tr
 
 CANCEL = "cancel"

@@ -4,8 +4,8 @@ from bot.commands.command import Command, confirmation
 from bot.services import Services
 from bot.slack.ids import is_user
 from bot.slack.markup import referenced_id
-from bot.views import blocks
-from bot.views.blocks import Message, mention, moment
+from bot.views.kit import blocks
+from bot.views.kit.blocks import Message, mention, moment
 from infra.conversations import inbox, retention
 from infra.conversations.threads import Thread
 from infra.errors import VouchError

@@ -1,12 +1,13 @@
 """The commands that every member has."""
 
 from bot.commands.command import Command
-from bot.policy import Refusal
+from bot.policy.roles import Refusal
 from bot.services import Services
-from bot.views import indexing, modals
-from bot.views.blocks import Message, escape, listing, messages, moment
+from bot.views import modals
+from bot.views.admin import indexing
+from bot.views.kit.blocks import Message, escape, listing, messages, moment
 from infra.approvals import ledger
-from infra.conversations import preferences
+from infra.conversations.people import preferences
 from infra.knowledge.knowledge import Status
 from infra.postgres import queue
 from infra.text.catalogue import retell, tr, trn

@@ -4,17 +4,18 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from bot.commands.command import Command
-from bot.language import speaking_to
-from bot.policy import Refusal
+from bot.policy.language import speaking_to
+from bot.policy.quotas import require_budget
+from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack import files
 from bot.slack.client import SlackError
 from bot.turns.meter import Meter
-from bot.views import blocks
-from bot.views import glossary as view
-from bot.views.blocks import Message
+from bot.views.admin import glossary as view
+from bot.views.kit import blocks
+from bot.views.kit.blocks import Message
 from graphs.glossary.graph import standardise
-from infra.conversations import usage
+from infra.conversations.statistics import usage
 from infra.errors import VouchError
 from infra.glossary import csv_file, pending_store, store
 from infra.text.catalogue import tr
@@ -26,8 +27,8 @@ USAGE = "import|export"
 async def term(services: Services, command: Command) -> list[Message]:
     if not await services.policy.is_trusted_person(command.user):
         raise Refusal("The glossary is for members of this workspace.")
-    services.policy.require_budget(
-        await usage.load_of(services.db, command.user, datetime.now(UTC))
+    require_budget(
+        services.settings, await usage.load_of(services.db, command.user, datetime.now(UTC))
     )
     with Meter() as meter:
         cascade = services.cascade.with_config(callbacks=[meter])

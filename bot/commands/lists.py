@@ -7,9 +7,10 @@ from bot.commands.command import Command
 from bot.services import Services
 from bot.slack.ids import is_channel, is_group
 from bot.slack.markup import referenced_id
-from bot.views.blocks import Message, escape, listing, mention, messages
+from bot.views.kit.blocks import Message, escape, listing, mention, messages
 from infra import limits
-from infra.conversations import admin_lists, audit
+from infra.conversations import audit
+from infra.conversations.people import admin_lists
 from infra.errors import VouchError
 from infra.text.catalogue import mark, tr
 from infra.text.mrkdwn import as_typed

@@ -3,12 +3,13 @@
 from bot.changes.answers import editable
 from bot.home.gaps import close_filled, grouped, readable_gaps
 from bot.services import Services
-from bot.views import glossary as glossary_view
-from bot.views import home, indexing
-from bot.views import insights as insights_view
-from bot.views.blocks import context, section
+from bot.views import home
+from bot.views.admin import glossary as glossary_view
+from bot.views.admin import indexing
+from bot.views.admin import insights as insights_view
 from bot.views.home import Item
-from infra.conversations import insights
+from bot.views.kit.blocks import context, section
+from infra.conversations.statistics import insights
 from infra.glossary import pending_store, store
 from infra.knowledge.saved_answers import list_answers
 from infra.knowledge.sources.source_store import list_sources

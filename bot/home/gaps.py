@@ -7,8 +7,8 @@ from bot.changes.answers import sensitive_among
 from bot.home.grouping import group_by_meaning
 from bot.services import Services
 from graphs.word_rules.rules import wants_a_person, wants_only_a_person
-from infra.conversations import insights
-from infra.conversations.insights import Gap
+from infra.conversations.statistics import insights
+from infra.conversations.statistics.insights import Gap
 from infra.knowledge.store import state
 from infra.knowledge.types import Scope
 

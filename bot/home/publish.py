@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import structlog
 
 from bot.home import admin, requests
-from bot.language import speaking_to
+from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError, SlackRefused
 from bot.views import home
-from bot.views.forms import View
 from bot.views.home import Item
-from infra.conversations import home_views
-from infra.conversations.home_views import HomeView
+from bot.views.kit.forms import View
+from infra.conversations.people import home_views
+from infra.conversations.people.home_views import HomeView
 from infra.postgres import schedule
 from infra.postgres.database import DatabaseUnavailable
 from infra.retry import is_cancelled

@@ -6,8 +6,9 @@ from bot.views import home
 from bot.views.home import Item
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
-from infra.conversations import handoffs, preferences
+from infra.conversations import handoffs
 from infra.conversations.handoffs import Handoff
+from infra.conversations.people import preferences
 from infra.knowledge.search.access import MEMBERS
 from infra.text.catalogue import tr
 

@@ -6,7 +6,7 @@ import structlog
 
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackRefused
-from bot.views.blocks import Block
+from bot.views.kit.blocks import Block
 from infra.postgres.database import Session
 from infra.postgres.queue import Postponed
 

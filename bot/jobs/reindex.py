@@ -8,13 +8,14 @@ from uuid import uuid4
 
 import structlog
 
-from bot.language import speaking_to
+from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError
-from bot.views import blocks, indexing
-from bot.views.blocks import Message
+from bot.views.admin import indexing
+from bot.views.kit import blocks
+from bot.views.kit.blocks import Message
 from infra.errors import VouchError
-from infra.knowledge.report import Progress, Report, SourceReport
+from infra.knowledge.report import Report, SourceReport, SyncProgress
 from infra.knowledge.sources import source_store
 from infra.knowledge.store import schedules, state
 from infra.knowledge.types import Audience
@@ -99,7 +100,7 @@ async def reindex(
     if admin and response_url:
         async with speaking_to(services, admin):
             name = sources[0].name if len(sources) == 1 else tr("all sources")
-            await _show(services, response_url, [Progress(stage="reading", source=name)])
+            await _show(services, response_url, [SyncProgress(stage="reading", source=name)])
     async with session.transaction() as tx:
         for source in sorted(sources, key=lambda source: source.channels is None):
             await request_sync(tx, source.id, run)
@@ -180,7 +181,7 @@ async def _report(
             raise queue.Postponed(min(seconds / 10, 5))
         syncs = await state.running_syncs(session)
         async with speaking_to(services, of["admin"]):
-            await _show(services, of["url"], syncs or [Progress(stage="waiting")])
+            await _show(services, of["url"], syncs or [SyncProgress(stage="waiting")])
         lock = f"job:report:{of['run']}"
         await queue.enqueue(session, _REPORT, lock=lock, of=of, started=started, shown=shown + 1)
         return
@@ -198,7 +199,7 @@ async def _report(
         await _tell(services, of["admin"], of["url"], page)
 
 
-async def _show(services: Services, response_url: str, syncs: list[Progress]) -> None:
+async def _show(services: Services, response_url: str, syncs: list[SyncProgress]) -> None:
     [message, *_] = blocks.notice("\n".join(f"{indexing.progress(each)}…" for each in syncs))
     with suppress(SlackError):
         await services.slack.reply_to(response_url, **message, replace_original=True)

@@ -6,7 +6,7 @@ import structlog
 
 from bot.services import Services
 from bot.turns import dead_ends
-from bot.views import trouble
+from bot.views import notices
 from infra.approvals import ledger
 from infra.conversations import handoffs
 from infra.postgres import schedule
@@ -34,9 +34,9 @@ async def close_stranded(services: Services) -> None:
             async with services.db.transaction() as tx:
                 name = f"card:{request.id}"
                 await dead_ends.close_card(
-                    services, tx, request.thread_id, name, trouble.NO_APPROVER
+                    services, tx, request.thread_id, name, notices.NO_APPROVER
                 )
     if not await policy.has_expert():
         for asked in await handoffs.waiting(services.db):
             name = f"handoff:{asked.id}"
-            await dead_ends.close_and_tell(services, asked.thread_id, name, trouble.NO_EXPERT)
+            await dead_ends.close_and_tell(services, asked.thread_id, name, notices.NO_EXPERT)

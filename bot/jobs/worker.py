@@ -73,7 +73,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
 
 
 async def _advance_before_indexing(services: Services, session: Session, thread_id: str) -> None:
-    with services.knowledge.pacer.question():
+    with services.knowledge.throttle.question():
         await advance(services, session, thread_id=thread_id)
 
 

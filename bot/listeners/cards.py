@@ -6,10 +6,11 @@ from functools import partial
 from bot.changes import requests
 from bot.listeners.interactions import Click, Handlers, InvalidField, OnClick, Submission
 from bot.services import Services
-from bot.views import long_input, modals
+from bot.views import modals
 from bot.views.actions import Button, Modal
-from bot.views.forms import View
-from bot.views.schema_form import Invalid, SchemaForm
+from bot.views.approvals.schema_form import Invalid, SchemaForm
+from bot.views.kit import long_input
+from bot.views.kit.forms import View
 from infra.approvals.ledger import Approval
 
 

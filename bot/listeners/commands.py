@@ -21,9 +21,9 @@ from bot.listeners.interactions import (
 )
 from bot.services import Services
 from bot.slack.client import SlackError
-from bot.views import blocks
 from bot.views.actions import Button
-from bot.views.blocks import Message, escape, listing, messages, section
+from bot.views.kit import blocks
+from bot.views.kit.blocks import Message, escape, listing, messages, section
 from infra.text.catalogue import mark, tr
 
 log = structlog.get_logger()

@@ -4,14 +4,15 @@ from bot.changes.answers import can_save_for
 from bot.home.gaps import grouped, readable_gaps
 from bot.listeners.interactions import Click, Handlers, Submission
 from bot.listeners.saved import read_form
-from bot.policy import Refusal
+from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.views import saving
 from bot.views.actions import Button, Modal
-from bot.views.forms import View
-from bot.views.saving import Draft
-from infra.conversations import audit, insights
-from infra.conversations.insights import Gap
+from bot.views.kit.forms import View
+from bot.views.saving import AnswerForm
+from infra.conversations import audit
+from infra.conversations.statistics import insights
+from infra.conversations.statistics.insights import Gap
 from infra.text.catalogue import tr
 
 _ACTION = "knowledge gap"
@@ -21,7 +22,7 @@ async def open_answer(services: Services, click: Click) -> View:
     gap, _ = await _open_gap(services, click.value, click.user)
     # What was asked in private is offered to everyone only by choice.
     is_private = (await services.directory.channel(gap.channel)).private
-    draft = Draft(gap.expert_answer, gap.text, "" if is_private else saving.EVERYONE)
+    draft = AnswerForm(gap.expert_answer, gap.text, "" if is_private else saving.EVERYONE)
     return await _form(services, gap.id, gap.channel, draft)
 
 
@@ -65,7 +66,7 @@ async def _open_gap(services: Services, id: str, user: str) -> tuple[Gap, list[G
     raise Refusal("That gap has been closed already.")
 
 
-async def _form(services: Services, id: str, channel: str, draft: Draft) -> View:
+async def _form(services: Services, id: str, channel: str, draft: AnswerForm) -> View:
     in_channel = await can_save_for(services, channel)
     note = tr("It was asked in {channel}.", channel=f"<#{channel}>") if in_channel else ""
     subject = f"{id}:{channel}"

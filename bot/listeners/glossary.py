@@ -5,9 +5,9 @@ import asyncio
 from bot.listeners.interactions import Click, Handlers, Submission
 from bot.services import Services
 from bot.slack import files
-from bot.views import glossary as view
 from bot.views.actions import Button, Modal
-from bot.views.forms import View
+from bot.views.admin import glossary as view
+from bot.views.kit.forms import View
 from infra import limits
 from infra.conversations.inbox import Attachment
 from infra.errors import VouchError

@@ -7,8 +7,8 @@ from bot.listeners.saved import read_form
 from bot.services import Services
 from bot.views import saving
 from bot.views.actions import Button, Modal
-from bot.views.forms import View
-from bot.views.saving import Draft
+from bot.views.kit.forms import View
+from bot.views.saving import AnswerForm
 from infra.conversations.handoffs import Handoff
 from infra.text.catalogue import tr
 
@@ -47,7 +47,7 @@ async def submit_answer(services: Services, form: Submission) -> View | None:
 async def open_saving(services: Services, click: Click) -> View:
     handoff = await handoffs.for_expert(services, click.value, click.user)
     audience = saving.THIS_CHANNEL if handoff.private else saving.EVERYONE
-    draft = Draft(handoff.answer or "", handoff.question, audience)
+    draft = AnswerForm(handoff.answer or "", handoff.question, audience)
     return await _saving_form(services, handoff, draft)
 
 
@@ -60,7 +60,9 @@ async def submit_saving(services: Services, form: Submission) -> View | None:
     return None
 
 
-async def _answer_form(services: Services, handoff: Handoff, draft: Draft | None = None) -> View:
+async def _answer_form(
+    services: Services, handoff: Handoff, draft: AnswerForm | None = None
+) -> View:
     channel = await services.directory.channel(handoff.channel)
     asker = await services.directory.person(handoff.asker)
     return saving.answer(
@@ -72,7 +74,7 @@ async def _answer_form(services: Services, handoff: Handoff, draft: Draft | None
     )
 
 
-async def _saving_form(services: Services, handoff: Handoff, draft: Draft) -> View:
+async def _saving_form(services: Services, handoff: Handoff, draft: AnswerForm) -> View:
     in_channel = await can_save_for(services, handoff.channel)
     note = await _caveat(services, handoff)
     return saving.saving(Modal.SAVE_REPLY, handoff.id, draft, in_channel=in_channel, note=note)

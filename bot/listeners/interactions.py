@@ -11,12 +11,12 @@ from slack_bolt.async_app import AsyncAck
 
 from bot.changes import TooLate
 from bot.home.publish import publish_home
-from bot.language import speaking_to
+from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError
-from bot.views import forms
 from bot.views.actions import Button, Modal
-from bot.views.blocks import escape, section
+from bot.views.kit import forms
+from bot.views.kit.blocks import escape, section
 from infra.errors import VouchError
 from infra.postgres.database import DatabaseUnavailable
 from infra.text import storable

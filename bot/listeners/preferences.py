@@ -6,9 +6,9 @@ from bot.listeners.interactions import Click, Handlers, Submission
 from bot.services import Services
 from bot.views import modals
 from bot.views.actions import Button, Modal
-from bot.views.forms import View
-from infra.conversations import preferences
-from infra.conversations.preferences import Preferences
+from bot.views.kit.forms import View
+from infra.conversations.people import preferences
+from infra.conversations.people.preferences import Preferences
 
 
 async def open_settings(services: Services, click: Click) -> View:

@@ -2,12 +2,13 @@
 
 from bot.changes import turns
 from bot.listeners.interactions import Click, Handlers, InvalidField, Submission
-from bot.policy import Refusal
+from bot.policy.roles import Refusal
 from bot.services import Services
-from bot.views import long_input, modals, reply
+from bot.views import modals, reply
 from bot.views.actions import Button, Modal
-from bot.views.forms import View
-from infra.conversations import feedback
+from bot.views.kit import long_input
+from bot.views.kit.forms import View
+from infra.conversations.statistics import feedback
 
 
 async def retry(services: Services, click: Click) -> None:

@@ -8,18 +8,18 @@ from bot.listeners.interactions import Click, Handlers, InvalidField, Submission
 from bot.services import Services
 from bot.views import saving
 from bot.views.actions import Button, Modal
-from bot.views.forms import View
-from bot.views.saving import Draft
+from bot.views.kit.forms import View
+from bot.views.saving import AnswerForm
 from infra.knowledge.types import Audience
 from infra.text.catalogue import tr
 
 
 async def read_form(
     services: Services, form: Submission, channel: str
-) -> tuple[Draft, Saving | None]:
-    """What was typed, and what to save. With `Draft.earlier`, the person must choose first."""
+) -> tuple[AnswerForm, Saving | None]:
+    """What was typed, and what to save. With `AnswerForm.earlier`, the person must choose first."""
     chosen = form.values.get("audience") or saving.UNSAVED
-    draft = Draft(form.required("text"), form.values.get("question", "").strip(), chosen)
+    draft = AnswerForm(form.required("text"), form.values.get("question", "").strip(), chosen)
     if chosen == saving.UNSAVED:
         return draft, None
     question = form.required("question")

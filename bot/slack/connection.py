@@ -27,7 +27,7 @@ _CLOSE_SECONDS = 2
 
 
 async def check_bot_token(slack: Slack, tries: int = _TRIES) -> AsyncSlackResponse:
-    return await _patiently(
+    return await _with_retries(
         slack.auth_test,
         "SLACK_BOT_TOKEN",
         "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page.",
@@ -50,7 +50,7 @@ def identity_in(me: AsyncSlackResponse) -> Identity:
 
 
 async def socket_address(slack: Slack, app_token: str) -> str:
-    opened = await _patiently(
+    opened = await _with_retries(
         lambda: slack.apps_connections_open(app_token=app_token),
         "SLACK_APP_TOKEN",
         "Under Basic Information, make an app-level token (xapp-…) with connections:write.",
@@ -91,7 +91,7 @@ async def socket_mode(
             await handler.client.aiohttp_client_session.close()
 
 
-async def _patiently(
+async def _with_retries(
     call: Callable[[], Awaitable[AsyncSlackResponse]],
     variable: str,
     advice: str,

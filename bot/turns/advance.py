@@ -2,11 +2,11 @@
 
 import structlog
 
-from bot import language
+from bot.policy import language
 from bot.services import Services
 from bot.turns.delivery import deliver_now
 from bot.turns.step import Step
-from infra.conversations import agenda, inbox, retention
+from infra.conversations import backlog, inbox, retention
 from infra.postgres.database import Session
 from infra.text.catalogue import speaking
 
@@ -16,7 +16,7 @@ async def advance(services: Services, session: Session, thread_id: str) -> None:
     structlog.contextvars.bind_contextvars(thread_id=thread_id)
     while True:
         # Whatever comes up after this has a job of its own.
-        due = await agenda.of(session, thread_id)
+        due = await backlog.of(session, thread_id)
         if due.stale_cards or due.pending_posts:
             await deliver_now(services, session, thread_id, cards=due.stale_cards)
         turn = await inbox.next_turn(session, thread_id) if due.open_turns else None

@@ -2,9 +2,10 @@
 
 from uuid import uuid4
 
-from bot.language import of_thread
+from bot.policy.language import of_thread
 from bot.services import Services
-from bot.views import blocks, reply, trouble
+from bot.views import notices, reply
+from bot.views.kit import blocks
 from infra.conversations import closing, inbox, outbox
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
@@ -44,15 +45,15 @@ async def close_if_card(services: Services, thread_id: str, deleted_ts: str) -> 
     """Close the open card, if that is the message that was deleted."""
     if post := await outbox.at(services.db, thread_id, deleted_ts):
         name = post.key.partition("#")[0]
-        await close_and_tell(services, thread_id, name, trouble.CARD_DELETED)
+        await close_and_tell(services, thread_id, name, notices.CARD_DELETED)
 
 
 async def close_undrawable(services: Services, session: Session, thread_id: str) -> None:
     """Put a plain notice in place of the cards that could not be drawn."""
-    notice = await _notice(services, session, thread_id, trouble.UNDRAWABLE)
+    notice = await _notice(services, session, thread_id, notices.UNDRAWABLE)
     async with session.transaction() as tx:
         for name in await closing.stale_cards(tx, thread_id):
-            await close_card(services, tx, thread_id, name, trouble.UNDRAWABLE)
+            await close_card(services, tx, thread_id, name, notices.UNDRAWABLE)
             await outbox.replace_all(tx, thread_id, name, notice)
         await closing.mark_drawn(tx, thread_id)
 
@@ -65,7 +66,7 @@ async def leave_deleted_thread(services: Services, session: Session, stray: Post
         await outbox.drop_pending(tx, thread_id)
         await outbox.put_removal(tx, thread_id, channel, ts)
         name = stray.key.partition("#")[0]
-        await close_card(services, tx, thread_id, name, trouble.QUESTION_DELETED)
+        await close_card(services, tx, thread_id, name, notices.QUESTION_DELETED)
 
 
 def is_notice(post: Post) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import structlog
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.language import of_thread
+from bot.policy.language import of_thread
 from bot.services import Services
 from bot.slack import files as slack_files
 from bot.slack.client import (

@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from bot.approvers import quorum_of
-from bot.policy import Refusal
-from bot.turns.exposure import warnings_for
+from bot.policy.approvers import quorum_of
+from bot.policy.roles import Refusal
+from bot.turns.leak_warnings import warnings_for
 from bot.turns.meter import Meter
 from graphs.conversation import Conversation, Paused, Position, Run
 from graphs.turn import Draft, Progress, RunContext, Stage
@@ -18,7 +18,7 @@ from infra.approvals.ledger import Approval
 from infra.approvals.results import LINK, SEARCH
 from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
-from infra.conversations import usage
+from infra.conversations.statistics import usage
 from infra.glossary.glossary import Glossary
 from infra.postgres.database import Session
 

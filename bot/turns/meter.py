@@ -6,7 +6,7 @@ from typing import Any, Self
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 
-from infra.conversations.usage import Cost
+from infra.conversations.statistics.usage import Cost
 from infra.telemetry.metrics import RUN_SECONDS, TOKENS
 
 

@@ -2,21 +2,22 @@
 
 from dataclasses import dataclass
 
-from bot.language import fixed_for
+from bot.policy.language import fixed_for
 from bot.services import Services
 from bot.slack.ids import is_workflow
-from bot.turns.material.gathering import files_of, gather, question_of
-from bot.turns.material.notice import sentences_on
-from bot.turns.material.reading import Uses
+from bot.turns.evidence.gathering import files_of, gather, question_of
+from bot.turns.evidence.notice import sentences_on
+from bot.turns.evidence.reading import Uses
 from bot.turns.records import ThreadRecords
-from bot.views import blocks
+from bot.views.kit import blocks
 from graphs.code.pasted import asks_to_run
 from graphs.material.types import Material
 from graphs.turn import RunContext, Turn
 from infra.approvals.executor import LedgerExecutor
 from infra.approvals.results import CODE
-from infra.conversations import admin_lists, outbox, preferences
+from infra.conversations import outbox
 from infra.conversations.inbox import InboxRow
+from infra.conversations.people import admin_lists, preferences
 from infra.conversations.threads import Thread
 from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot import language
+from bot.policy import language
 from bot.services import Services
-from bot.views import card, handoff, withheld
+from bot.views import handoff, withheld
+from bot.views.approvals import card
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.conversations import handoffs, outbox

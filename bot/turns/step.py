@@ -5,17 +5,19 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from bot.approvers import quorum_of
-from bot.policy import Refusal
+from bot.policy.approvers import quorum_of
+from bot.policy.quotas import require_may_ask
+from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, TokenRefused
 from bot.turns import dead_ends
 from bot.turns.driver import Driver, require_length
-from bot.turns.material.recent import recent_memory
+from bot.turns.evidence.recent import recent_memory
 from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
-from bot.views import blocks, trouble, withheld
+from bot.views import notices, withheld
 from bot.views import reply as reply_view
+from bot.views.kit import blocks
 from graphs.conversation import CutOff, Finished, Paused, Position
 from graphs.turn import Progress, Reply
 from infra.approvals import ledger
@@ -129,7 +131,7 @@ class Step:
     async def _admit(self) -> None:
         turn = self._turn
         require_length(turn.text)
-        await self._services.policy.require_may_ask(turn)
+        await require_may_ask(self._services.settings, self._services.db, turn)
         if turn.kind == "rewind":
             pages = reply_view.rewound(turn.author, turn.text)
             await outbox.put(self._session, turn.thread_id, f"rewound:{turn.id}", pages)
@@ -215,9 +217,9 @@ class Step:
         async with self._session.transaction() as tx:
             if is_damaged:
                 await retention.forget_checkpoints(tx, turn.thread_id)
-                notice = blocks.notice(tr(trouble.MEMORY_LOST))
+                notice = blocks.notice(tr(notices.MEMORY_LOST))
                 await outbox.put(tx, turn.thread_id, f"forgot:{turn.id}", notice)
-            await dead_ends.withdraw(self._services, tx, turn.thread_id, trouble.TURN_FAILED)
+            await dead_ends.withdraw(self._services, tx, turn.thread_id, notices.TURN_FAILED)
             await self._end("failure", [] if turn.kind == "expert" else pages)
 
     async def _end(

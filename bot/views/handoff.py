@@ -1,8 +1,9 @@
 """A question handed to a person, and their answer."""
 
-from bot.views import markdown, reply
+from bot.views import reply
 from bot.views.actions import Button
-from bot.views.blocks import (
+from bot.views.kit import markdown
+from bot.views.kit.blocks import (
     Block,
     Message,
     button,

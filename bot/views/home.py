@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from bot.views import card, handoff, indexing, withheld
+from bot.views import handoff, withheld
 from bot.views.actions import Button
-from bot.views.blocks import (
+from bot.views.admin import indexing
+from bot.views.approvals import card
+from bot.views.kit.blocks import (
     Block,
     button,
     buttons,
@@ -22,10 +24,10 @@ from bot.views.blocks import (
     spans,
     visible,
 )
-from bot.views.forms import View, asking_first
+from bot.views.kit.forms import View, asking_first
 from infra.approvals.ledger import Approval
 from infra.conversations.handoffs import Handoff
-from infra.conversations.preferences import Preferences
+from infra.conversations.people.preferences import Preferences
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.text import shorten
 from infra.text.catalogue import retell, tr

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from bot.views import card, long_input
 from bot.views.actions import Modal
-from bot.views.blocks import Block, context, escape, mention, section
-from bot.views.forms import View, choice, field, modal, text_box
-from bot.views.schema_form import SchemaForm
+from bot.views.approvals import card
+from bot.views.approvals.schema_form import SchemaForm
+from bot.views.kit import long_input
+from bot.views.kit.blocks import Block, context, escape, mention, section
+from bot.views.kit.forms import View, choice, field, modal, text_box
 from infra.approvals.ledger import Approval
 from infra.conversations.inbox import InboxRow
-from infra.conversations.preferences import Preferences
+from infra.conversations.people.preferences import Preferences
 from infra.text.catalogue import retell, tr
 
 DEFAULT = "default"

@@ -2,9 +2,9 @@
 
 from typing import get_args
 
-from bot.views import markdown
 from bot.views.actions import Button
-from bot.views.blocks import (
+from bot.views.kit import markdown
+from bot.views.kit.blocks import (
     Block,
     Message,
     button,

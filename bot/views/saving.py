@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from bot.views import home
 from bot.views.actions import Modal
-from bot.views.blocks import TEXT_LENGTH, Block, context, mention, quoted, section
-from bot.views.forms import View, choice, field, modal, text_box
 from bot.views.handoff import standing
+from bot.views.kit.blocks import TEXT_LENGTH, Block, context, mention, quoted, section
+from bot.views.kit.forms import View, choice, field, modal, text_box
 from infra.conversations.handoffs import Handoff
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.text import shorten
@@ -25,7 +25,7 @@ _AUDIENCES = {
 
 
 @dataclass(frozen=True)
-class Draft:
+class AnswerForm:
     """What the form holds. When it is drawn again, nothing that was typed is lost."""
 
     text: str = ""
@@ -40,12 +40,12 @@ def answer(
     *,
     in_channel: bool,
     for_outsiders: bool,
-    draft: Draft | None = None,
+    draft: AnswerForm | None = None,
     note: str = "",
 ) -> View:
     """If the hand-off has ended while the answer was being written, the form says how."""
     # The asker of a private question agreed to show it to the experts, not to everyone.
-    draft = draft or Draft(question="" if handoff.private else handoff.question)
+    draft = draft or AnswerForm(question="" if handoff.private else handoff.question)
     blocks = quoted(shorten(handoff.question, TEXT_LENGTH))
     if for_outsiders:
         blocks.append(context(tr("⚠️ A guest, or another company, will read your answer.")))
@@ -57,7 +57,7 @@ def answer(
     return modal(Modal.ANSWER, tr("Answer"), subject, blocks, tr("Send"))
 
 
-def saving(id: Modal, subject: str, draft: Draft, *, in_channel: bool, note: str) -> View:
+def saving(id: Modal, subject: str, draft: AnswerForm, *, in_channel: bool, note: str) -> View:
     """For an answer that is only saved, and posted nowhere."""
     blocks = _fields(draft, [EVERYONE, *[THIS_CHANNEL] * in_channel], note)
     return modal(id, tr("Save an answer"), subject, blocks, tr("Save"))
@@ -82,7 +82,7 @@ def correct_answer(saved: SavedAnswer, typed: Mapping[str, str] | None = None) -
     return modal(Modal.CORRECT_ANSWER, tr("Correct the answer"), saved.revision, blocks, tr("Save"))
 
 
-def _fields(draft: Draft, audiences: Sequence[str], note: str) -> list[Block]:
+def _fields(draft: AnswerForm, audiences: Sequence[str], note: str) -> list[Block]:
     """`note` is mrkdwn, and bears on the choice of an audience."""
     optional = UNSAVED in audiences
     labels = {value: tr(_AUDIENCES[value]) for value in audiences}

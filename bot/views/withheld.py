@@ -1,9 +1,9 @@
 """What stands in for a message whose documents its conversation may no longer see."""
 
-from bot.views import card
 from bot.views import handoff as handoff_view
 from bot.views.actions import Button
-from bot.views.blocks import Message, button, buttons, header, notice, section
+from bot.views.approvals import card
+from bot.views.kit.blocks import Message, button, buttons, header, notice, section
 from infra.approvals.ledger import Approval
 from infra.conversations.handoffs import Handoff
 from infra.text.catalogue import mark, retell, tr

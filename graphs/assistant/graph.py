@@ -33,7 +33,7 @@ from graphs.work import Builder, Graph, Next, go, log_or_reraise
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.embedding.embedders import Embedder
-from infra.knowledge.search.closeness import Closeness
+from infra.knowledge.search.scoring.closeness import Closeness
 from infra.knowledge.types import Searcher
 from infra.llm.models import Models
 from infra.text import shorten

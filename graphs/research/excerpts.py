@@ -10,7 +10,7 @@ from graphs.citations import Evidence
 from graphs.steps.markdown import paragraphs
 from infra.knowledge.indexing.passages import PLACE_SEPARATOR, prose_of
 from infra.knowledge.indexing.splitting import split_markdown
-from infra.knowledge.search.closeness import Closeness
+from infra.knowledge.search.scoring.closeness import Closeness
 from infra.text.terms import keywords, sentences_of
 
 GAP = "…"

@@ -7,7 +7,7 @@ from graphs.citations import Evidence
 from graphs.memory import TOPIC_LENGTH, Exchange, Memory
 from graphs.research.choosing import worth_quoting
 from graphs.research.excerpts import weighed
-from infra.knowledge.search.closeness import Closeness
+from infra.knowledge.search.scoring.closeness import Closeness
 from infra.knowledge.types import Findings, Passage, Scope, Searcher
 from infra.text import looks_like_a_question, shorten
 from infra.text.terms import keywords, words_of

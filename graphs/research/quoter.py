@@ -12,7 +12,7 @@ from graphs.steps.ask import Ask
 from graphs.steps.library import RETRIEVAL_LENGTH
 from graphs.steps.markdown import paragraphs
 from graphs.steps.phrases import Phrase
-from infra.knowledge.search.closeness import Closeness
+from infra.knowledge.search.scoring.closeness import Closeness
 from infra.knowledge.types import Searcher
 from infra.text import shorten
 from infra.text.terms import keywords, share_found

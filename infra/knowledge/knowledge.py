@@ -20,12 +20,12 @@ from infra.knowledge.embedding.embedders import (
 from infra.knowledge.embedding.encoding import Vectors
 from infra.knowledge.indexing import documents, stored_vectors
 from infra.knowledge.indexing.index import Index
-from infra.knowledge.indexing.pacing import Pacer
+from infra.knowledge.indexing.throttle import Throttle
 from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
-from infra.knowledge.report import OnProgress, Progress, Report, unwatched
+from infra.knowledge.report import OnProgress, Report, SyncProgress, unwatched
 from infra.knowledge.search.candidates import reach_of
-from infra.knowledge.search.reranker import CANDIDATES, Reranker
 from infra.knowledge.search.retriever import Retriever
+from infra.knowledge.search.scoring.reranker import CANDIDATES, Reranker
 from infra.knowledge.sources.source_store import Source, find_source, follow_links, list_sources
 from infra.knowledge.store import schedules, state
 from infra.knowledge.types import Findings, Scope
@@ -42,7 +42,7 @@ class Status(BaseModel, frozen=True):
     embedder: str | None
     indexed_at: datetime | None
     reindexing: bool
-    syncs: list[Progress] = []
+    syncs: list[SyncProgress] = []
     keywords_behind: int = 0
     """Changes that this machine's keyword index has yet to take in."""
     vectors_behind: int = 0
@@ -54,7 +54,7 @@ class Knowledge:
     def __init__(self, settings: Settings, db: Database, chroma: ChromaServer) -> None:
         self.db = db
         self.embedder = create_embedder(settings)
-        self.pacer = Pacer()
+        self.throttle = Throttle()
         self._settings = settings
         self._chroma = chroma
         self._reranker = Reranker(settings.reranker) if settings.reranker else None
@@ -80,7 +80,7 @@ class Knowledge:
         query = clean(query).strip()
         if not (scope.members and query and limit > 0):
             return _NOTHING
-        with self.pacer.question():
+        with self.throttle.question():
             embedder = self.embedder
             reach = await reach_of(self.db, scope, embedder.name)
             if not reach.audiences:
@@ -157,7 +157,7 @@ class Knowledge:
         """The side that writes."""
         if self._index is None:
             id = (await state.index_state(self.db)).id
-            parts = self._settings, self.db, self._chroma, self.embedder, self.pacer
+            parts = self._settings, self.db, self._chroma, self.embedder, self.throttle
             self._index = self._index or Index(id, *parts)
         return self._index
 

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 
-class Progress(BaseModel, frozen=True):
+class SyncProgress(BaseModel, frozen=True):
     stage: Literal["waiting", "reading", "embedding", "storing"]
     source: str | None = None
     done: int = 0
@@ -20,10 +20,10 @@ class Progress(BaseModel, frozen=True):
         return (self.total - self.done) / self.rate if self.total and self.rate else None
 
 
-OnProgress = Callable[[Progress], Awaitable[None]]
+OnProgress = Callable[[SyncProgress], Awaitable[None]]
 
 
-async def unwatched(progress: Progress) -> None:
+async def unwatched(progress: SyncProgress) -> None:
     """For work that nobody follows."""
 
 
@@ -31,7 +31,7 @@ def timed(progress: OnProgress) -> OnProgress:
     """Add the rate to each report, once there has been a second to measure it by."""
     began: dict[str | None, float] = {}
 
-    async def report(now: Progress) -> None:
+    async def report(now: SyncProgress) -> None:
         if now.stage != "waiting" and now.rate is None:
             seconds = time.monotonic() - began.setdefault(now.source, time.monotonic())
             if seconds >= 1 and now.done:

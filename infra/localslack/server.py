@@ -10,9 +10,9 @@ from aiohttp import web
 from infra.errors import VouchError
 from infra.localslack import directory
 from infra.localslack.api.endpoint import WebApi
+from infra.localslack.browser.page import Page
 from infra.localslack.faults import Call, Faults
-from infra.localslack.page import Page
-from infra.localslack.sampleweb import SampleWeb
+from infra.localslack.sampleweb.tavily import SampleWeb
 from infra.localslack.user import User
 from infra.localslack.workspace import Workspace
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from infra.localslack.blocks.layout import lay_out, lay_out_attachment
+from infra.localslack.blocks.markup import Tree, find, from_mrkdwn, readable
 from infra.localslack.delivery import Event
 from infra.localslack.directory import APP, BOT, BOT_ID, OTHER_BOT_ID, TEAM, Directory, Json
 from infra.localslack.errors import Impossible
-from infra.localslack.layout import lay_out, lay_out_attachment
-from infra.localslack.markup import Tree, find, from_mrkdwn, readable
 
 
 @dataclass

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from infra.localslack import events, forms
+from infra.localslack import events
 from infra.localslack.api.chat import respond
 from infra.localslack.api.views import close_modal
-from infra.localslack.blockkit import Modal
+from infra.localslack.blocks import forms
+from infra.localslack.blocks.blockkit import Modal
+from infra.localslack.blocks.validation import accept_view
 from infra.localslack.delivery import Ack, Event
 from infra.localslack.directory import APP, GENERAL, TEAM, Channel, Json, dm_of
 from infra.localslack.errors import ApiError, Impossible
 from infra.localslack.surfaces import Message, View
-from infra.localslack.validation import accept_view
 from infra.localslack.workspace import Grant, Workspace
 
 

@@ -4,10 +4,10 @@ import csv
 import io
 
 from infra.knowledge.indexing.splitting import split_markdown
-from infra.knowledge.readers.tables import pipe_table
 from infra.knowledge.search.tables import tables_in
+from infra.localslack.blocks.markup import to_wire
 from infra.localslack.directory import COLLEAGUE, EXPERT, SHARED
-from infra.localslack.markup import to_wire
+from infra.readers.tables import pipe_table
 from tests.support.bot import JAVA, LEAVE, REGATTA
 from tests.support.model_server import Status
 

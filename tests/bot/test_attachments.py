@@ -6,7 +6,7 @@ from infra import limits
 from infra.limits import MEGABYTE
 from infra.localslack.directory import SHARED
 from infra.localslack.surfaces import forwarded
-from tests.infra.knowledge.readers.test_pdf import lines, pdf
+from tests.infra.readers.test_pdf import lines, pdf
 from tests.support.bot import JAVA
 from tests.support.model_profiles import DeepSeek
 

@@ -19,8 +19,8 @@ DRAWN = ("bot/views", "bot/listeners", "bot/changes", "bot/commands", "bot/home"
 # Sentences here stay English until `retell` recognises them.
 RETOLD = (
     "bot/jobs",
-    "bot/language.py",
-    "bot/policy.py",
+    "bot/policy/language.py",
+    "bot/policy/roles.py",
     "bot/slack/files.py",
     "bot/turns",
     "infra/approvals",
@@ -28,6 +28,7 @@ RETOLD = (
     "infra/glossary",
     "infra/knowledge",
     "infra/llm/failures.py",
+    "infra/readers",
     "infra/sandbox/runner.py",
     "infra/sandbox/tool.py",
     "infra/text/spreadsheet.py",

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from infra import limits
+from infra.localslack.blocks.markup import to_wire
 from infra.localslack.directory import SHARED
 from infra.localslack.faults import Drop
-from infra.localslack.markup import to_wire
 from tests.support.bot import JAVA
 
 pytestmark = pytest.mark.usefixtures("sandboxed")

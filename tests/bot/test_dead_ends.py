@@ -8,8 +8,8 @@ from procrastinate.manager import JobManager
 
 from bot.jobs import stranded
 from bot.turns import delivery, progress, step
-from bot.views import card as card_view
 from bot.views import reply
+from bot.views.approvals import card as card_view
 from infra.approvals import ledger
 from infra.conversations import files, outbox
 from infra.localslack.directory import APPROVER, BOT, EXPERT, GENERAL, SECOND_APPROVER

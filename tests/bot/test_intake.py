@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from infra.conversations import inbox, usage
+from infra.conversations import inbox
 from infra.conversations.inbox import Arrival
+from infra.conversations.statistics import usage
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -3,8 +3,8 @@
 import re
 from datetime import timedelta, timezone
 
+from infra.localslack.browser.screen import screen
 from infra.localslack.directory import ADMIN, APPROVER, APPROVERS, GENERAL, MEMBER, PRIVATE
-from infra.localslack.screen import screen
 from tests.support.bot import JAVA
 
 SEOUL = timezone(timedelta(hours=9))

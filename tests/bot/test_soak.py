@@ -10,9 +10,9 @@ from benchmarks.soak import Plan, soak
 from benchmarks.soaking.checker import Consent, Question, Record, Restriction, Vote, check
 from bot.views import reply
 from infra.conversations.inbox import turn_id
+from infra.localslack.blocks.validation import accept_blocks
 from infra.localslack.delivery import Ack
 from infra.localslack.directory import BOT, GENERAL
-from infra.localslack.validation import accept_blocks
 
 FIRST, SECOND = "q0000001", "q0000002"
 QUERY = f"harbour {FIRST}"

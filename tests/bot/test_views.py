@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.turns.exposure import private_details_in
-from bot.views import blocks, long_input, markdown, reply
+from bot.turns.leak_warnings import private_details_in
+from bot.views import reply
+from bot.views.kit import blocks, long_input, markdown
 from graphs.turn import Reply, Source
 from infra.text.mrkdwn import as_typed
 

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infra.knowledge.search.selection import Outline, Selection
+from infra.knowledge.search.selection import Contents, Selection
 from infra.knowledge.types import Scope
 from tests.support.assistant import JAVA, REGATTA
 
@@ -16,7 +16,7 @@ PASSAGES = st.lists(
 def test_a_selection_keeps_to_its_budget_and_takes_a_document_that_fits(passages, room, data):
     places, sizes = map(list, zip(*passages, strict=True))
     ids = list(range(len(passages)))
-    outline = Outline(1, 10, ids, places, sizes)
+    outline = Contents(1, 10, ids, places, sizes)
     whole = outline.cost(range(len(ids)))
     selection = Selection([outline], room)
 

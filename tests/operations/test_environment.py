@@ -83,7 +83,7 @@ def test_an_ascii_locale_reads_korean_too(dotenv):
     dotenv.write_text(CLEAN, encoding="utf-8")
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     program = (
-        "import infra.config.environment as e; print(ascii(e.load_settings().sensitive_topics))"
+        "from infra.config.environment import *; print(ascii(load_settings().sensitive_topics))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | ascii_only)
     assert printed.decode().strip() == ascii(MEANT.sensitive_topics)

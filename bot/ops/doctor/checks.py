@@ -13,12 +13,12 @@ from infra.knowledge.embedding.embedders import create_embedder
 from infra.knowledge.indexing import stored_vectors
 from infra.knowledge.indexing.vector_index import ChromaServer
 from infra.knowledge.languages import language_advice
-from infra.knowledge.readers import ocr
 from infra.knowledge.store import state
 from infra.limits import MEGABYTE
 from infra.postgres import health
 from infra.postgres.database import Database, open_database
 from infra.postgres.migrate import check_server, pending_migrations
+from infra.readers import ocr
 from infra.sandbox.tool import diagnose, open_code_tool
 from infra.servers import storage
 

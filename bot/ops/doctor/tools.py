@@ -1,6 +1,6 @@
 """The MCP servers: each is connected to and asked for its tools. No tool is called."""
 
-from bot.toolbox import ruled_mcp_actions
+from bot.policy.toolbox import ruled_mcp_actions
 from infra.config.settings import Settings
 from infra.errors import VouchError
 

@@ -8,15 +8,15 @@ from functools import partial
 
 import structlog
 
+from infra import readers
 from infra.config.settings import Settings
-from infra.knowledge import readers
 from infra.knowledge.embedding.embedders import Embedder
-from infra.knowledge.indexing.following import KeywordFollower, VectorFollower
 from infra.knowledge.indexing.keyword_index import KeywordIndex
-from infra.knowledge.indexing.pacing import Pacer
+from infra.knowledge.indexing.replication import KeywordFollower, VectorFollower
 from infra.knowledge.indexing.sync import Indexer, Sync
+from infra.knowledge.indexing.throttle import Throttle
 from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
-from infra.knowledge.report import OnProgress, Progress, Report, timed, unwatched
+from infra.knowledge.report import OnProgress, Report, SyncProgress, timed, unwatched
 from infra.knowledge.sources import source_store
 from infra.knowledge.sources.changes import Listing
 from infra.knowledge.sources.guard import Guard
@@ -47,15 +47,15 @@ class Index:
         db: Database,
         chroma: ChromaServer,
         embedder: Embedder,
-        pacer: Pacer,
+        throttle: Throttle,
     ) -> None:
         self.id = id
-        self.keywords = KeywordFollower(KeywordIndex(settings.data_dir, id), pacer)
-        self.vectors = VectorFollower(VectorIndex(chroma, id, embedder.name), embedder, pacer)
+        self.keywords = KeywordFollower(KeywordIndex(settings.data_dir, id), throttle)
+        self.vectors = VectorFollower(VectorIndex(chroma, id, embedder.name), embedder, throttle)
         self._settings = settings
         self._db = db
         self._embedder = embedder
-        self._pacer = pacer
+        self._throttle = throttle
         self._losses = 0
         self._first_rounds = asyncio.Event(), asyncio.Event()
 
@@ -148,7 +148,7 @@ class Index:
         tasks: dict[object, asyncio.Task[int | None]] = {}
         has_read = False
 
-        async def show(now: Progress) -> None:
+        async def show(now: SyncProgress) -> None:
             if has_read:
                 await progress(now)
 
@@ -183,7 +183,7 @@ class Index:
     ) -> Sync:
         shared_at = 0.0
 
-        async def show(now: Progress) -> None:
+        async def show(now: SyncProgress) -> None:
             nonlocal shared_at
             if time.monotonic() - shared_at >= _SHARE_PROGRESS_SECONDS:
                 shared_at = time.monotonic()
@@ -197,7 +197,7 @@ class Index:
             listing = Listing(
                 source.location, self._settings, source.base_url, guard, source.cursor, only=only
             )
-            indexer = Indexer(reader, self._embedder, self._pacer, timed(show), follow)
+            indexer = Indexer(reader, self._embedder, self._throttle, timed(show), follow)
             sync = Sync(session, source, indexer)
             await sync.run(connector_of(source.location), listing)
         return sync

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from infra import limits
 from infra.knowledge.indexing.splitting import pieces_of, split_markdown
-from infra.knowledge.readers.document import Document, Section, Unreadable
+from infra.readers.document import Document, Section, Unreadable
 from infra.text import shorten
 
 # Raise it when passages or their vectors would come out otherwise: all are then made again.

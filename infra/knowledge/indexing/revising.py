@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import replace
 from hashlib import sha256
 
-from infra.knowledge import readers
+from infra import readers
 from infra.knowledge.indexing import passages
 from infra.knowledge.indexing.documents import Record, Revision
-from infra.knowledge.readers.document import Document, ReaderKilled, Unreadable
-from infra.knowledge.readers.outline import one_line
-from infra.knowledge.sources.changes import Change, Chat, ContentDenied, ContentUnavailable
+from infra.knowledge.sources.changes import Change, ChatThread, ContentDenied, ContentUnavailable
+from infra.readers.document import Document, ReaderKilled, Unreadable
+from infra.readers.outline import one_line
 from infra.text import clean, storable
 
 
@@ -46,7 +46,7 @@ async def revise(change: Change, old: Record | None, reader: readers.Reader) -> 
     if digest == record.digest:
         # Copying a file, or checking it out again, does not make it any newer.
         return Revision(replace(record, version=version, date=record.date or change.date))
-    authors = dict(content.authors) if isinstance(content, Chat) else None
+    authors = dict(content.authors) if isinstance(content, ChatThread) else None
     record = replace(record, version=version, digest=digest, authors=authors)
     try:
         document = await _read(reader, change.filename, content)

@@ -12,14 +12,14 @@ from typing import Literal
 
 import structlog
 
-from infra.knowledge import readers
+from infra import readers
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.indexing import documents, stored_vectors
 from infra.knowledge.indexing.documents import Record, Revision, SourceRemoved
-from infra.knowledge.indexing.pacing import Pacer
 from infra.knowledge.indexing.revising import is_stored, revise
 from infra.knowledge.indexing.stored_vectors import Content
-from infra.knowledge.report import OnProgress, Progress, SkippedFile, SourceReport
+from infra.knowledge.indexing.throttle import Throttle
+from infra.knowledge.report import OnProgress, SkippedFile, SourceReport, SyncProgress
 from infra.knowledge.sources import source_store
 from infra.knowledge.sources.changes import (
     Change,
@@ -50,7 +50,7 @@ class Indexer:
 
     reader: readers.Reader
     embedder: Embedder
-    pacer: Pacer
+    throttle: Throttle
     progress: OnProgress
     after_batch: Callable[[], None]
 
@@ -139,7 +139,7 @@ class Sync:
             self._skip(change.name, "another document of this source has the same name")
             return
         self._seen.add(key)
-        await self._indexer.pacer.give_way()
+        await self._indexer.throttle.give_way()
         old = await self._record(key)
         if old and (channels := channels_of(change.audience)) != old.channels:
             # New rights hold at once, whatever becomes of the text and of its batch.
@@ -217,14 +217,14 @@ class Sync:
 
         async def before_embedding(done: int, total: int) -> None:
             await self._show("embedding", unfinished=len(batch) * (total - done) // total)
-            await self._indexer.pacer.give_way()
+            await self._indexer.throttle.give_way()
 
         if batch:
             self.embedded += await stored_vectors.embed_new(
                 self._session, self._indexer.embedder, contents, before_embedding
             )
             await self._show("storing")
-            await self._indexer.pacer.give_way()
+            await self._indexer.throttle.give_way()
             await documents.write(self._session, self._source.id, [new for new, _ in batch])
         for new, old in batch:
             was_indexed = bool(old and not old.problem)
@@ -242,7 +242,7 @@ class Sync:
         total = self._expected if self._expected and self._expected >= listed else None
         done = max(listed - unfinished, 0)
         await self._indexer.progress(
-            Progress(stage=stage, source=self._source.name, done=done, total=total)
+            SyncProgress(stage=stage, source=self._source.name, done=done, total=total)
         )
 
     def _skip(self, name: str, reason: str) -> None:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from async_lru import alru_cache
 
-from infra.knowledge.search.selection import Outline, Selection
+from infra.knowledge.search.selection import Contents, Selection
 from infra.knowledge.search.tables import Table, tables_in
 from infra.knowledge.types import Passage, Scope
 from infra.postgres.database import Queries
@@ -136,10 +136,10 @@ class Documents:
         )
         return {language_of(opening) for opening in openings if opening}
 
-    async def _outlines(self, passage_ids: list[int], scope: Scope) -> list[Outline]:
+    async def _outlines(self, passage_ids: list[int], scope: Scope) -> list[Contents]:
         """Of the documents that hold those passages, in the order of their first mention."""
         return await self.db.all(
-            Outline,
+            Contents,
             """SELECT d.id AS document_id, octet_length(d.title || d.name) AS label_bytes, parts.*
                FROM (SELECT document_id, min(array_position(%(ids)s::bigint[], id)) AS rank
                      FROM knowledge_passages WHERE id = ANY(%(ids)s::bigint[])
@@ -165,7 +165,7 @@ class Documents:
         return {row.id: row.as_passage() for row in rows}
 
 
-def _excerpts(outline: Outline, passages: dict[int, Passage]) -> list[Excerpt]:
+def _excerpts(outline: Contents, passages: dict[int, Passage]) -> list[Excerpt]:
     # A reindex between the two queries may have taken some away.
     present = [index for index in sorted(outline.chosen) if outline.ids[index] in passages]
     excerpts = []

@@ -13,10 +13,10 @@ from infra.knowledge.indexing.passages import whole_view
 from infra.knowledge.indexing.stored_vectors import Content, encode_passages, require_length
 from infra.knowledge.indexing.vector_index import CollectionLost, VectorIndex
 from infra.knowledge.search.candidates import Fetched, Reach, fetch
-from infra.knowledge.search.keywords import Keywords, Vocabulary
-from infra.knowledge.search.query import Query
-from infra.knowledge.search.ranking import Candidate, findings_of
 from infra.knowledge.search.same_question import is_served
+from infra.knowledge.search.scoring.keywords import Keywords, Vocabulary
+from infra.knowledge.search.scoring.query import Query
+from infra.knowledge.search.scoring.ranking import Candidate, findings_of
 from infra.knowledge.types import Findings, Scope, is_saved_answer
 from infra.postgres.database import Queries
 from infra.text import language_of

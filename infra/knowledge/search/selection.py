@@ -17,7 +17,7 @@ _FRAME_BYTES = 110
 
 
 @dataclass
-class Outline:
+class Contents:
     """A document's passages in reading order, without their text."""
 
     document_id: int
@@ -71,7 +71,7 @@ class Outline:
 class Selection:
     """Marks passages as `chosen` in their outlines, until `room` bytes are spent."""
 
-    def __init__(self, outlines: Sequence[Outline], room: int) -> None:
+    def __init__(self, outlines: Sequence[Contents], room: int) -> None:
         self._budget = self._room = room
         self._where = {id: (each, at) for each in outlines for at, id in enumerate(each.ids)}
 
@@ -103,15 +103,15 @@ class Selection:
         for outline, index in hits:
             self._widen(outline, index, self._room)
 
-    def _locate(self, ids: Sequence[int]) -> list[tuple[Outline, int]]:
+    def _locate(self, ids: Sequence[int]) -> list[tuple[Contents, int]]:
         return [self._where[id] for id in ids if id in self._where]
 
-    def _widen(self, outline: Outline, index: int, allowance: int) -> None:
+    def _widen(self, outline: Contents, index: int, allowance: int) -> None:
         for span in outline.spans(index):
             if self._take(outline, span, allowance):
                 return
 
-    def _grow(self, outline: Outline, index: int, within: range, floor: int) -> None:
+    def _grow(self, outline: Contents, index: int, within: range, floor: int) -> None:
         """Take a passage's neighbours, nearest first, until only `floor` bytes are left."""
         after, before = range(index + 1, within.stop), range(index - 1, within.start - 1, -1)
         for pair in zip_longest(after, before):
@@ -119,7 +119,7 @@ class Selection:
                 if not self._take(outline, range(each, each + 1), self._room - floor):
                     return
 
-    def _take(self, outline: Outline, span: range, allowance: int) -> bool:
+    def _take(self, outline: Contents, span: range, allowance: int) -> bool:
         cost = outline.cost(span)
         if cost > max(min(allowance, self._room), 0):
             return False

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Document, Unreadable
 from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.types import Skipped
 from infra.knowledge.types import EVERYONE, Audience
+from infra.readers.document import Document, Unreadable
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Chat(Document):
+class ChatThread(Document):
     """What people said to each other. It ranks below documents, and can be erased by author."""
 
     authors: Mapping[str, float] = field(default_factory=dict)

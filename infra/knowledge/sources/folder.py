@@ -12,9 +12,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from infra import limits
-from infra.knowledge.readers.formats import TOO_LARGE, is_supported, why_unsupported
 from infra.knowledge.sources.changes import Change, ContentUnavailable
 from infra.knowledge.sources.types import Entry, Skipped, SourceUnavailable
+from infra.readers.formats import TOO_LARGE, is_supported, why_unsupported
 from infra.text.decoding import decode
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules", "lost+found"}

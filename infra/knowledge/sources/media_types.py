@@ -1,6 +1,6 @@
 """Choosing a reader for a file whose source gives its media type."""
 
-from infra.knowledge.readers.formats import is_supported
+from infra.readers.formats import is_supported
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _SUFFIXES = {

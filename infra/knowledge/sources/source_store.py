@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
 from infra.errors import VouchError
-from infra.knowledge.report import Progress, SourceReport
+from infra.knowledge.report import SourceReport, SyncProgress
 from infra.knowledge.sources.connectors import normalise, service_of
 from infra.knowledge.sources.location import absolute_path, refuse_password, web_address
 from infra.knowledge.store import audiences
@@ -292,7 +292,7 @@ async def record_sync(db: Queries, source_id: int, report: SourceReport) -> None
         )
 
 
-async def share_progress(db: Queries, source_id: int, progress: Progress) -> None:
+async def share_progress(db: Queries, source_id: int, progress: SyncProgress) -> None:
     await db.execute(
         "UPDATE knowledge_sources SET progress = %s WHERE id = %s",
         [Jsonb(progress.model_dump()), source_id],

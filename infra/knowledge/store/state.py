@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from infra.knowledge.report import OnProgress, Progress
+from infra.knowledge.report import OnProgress, SyncProgress
 from infra.postgres.database import Queries, Session
 
 _LOCK_POLL_SECONDS = 0.1
@@ -71,7 +71,7 @@ async def turn(db: Queries, lock: str, progress: OnProgress) -> AsyncIterator[Se
             if locked:
                 yield session
                 return
-        await progress(Progress(stage="waiting"))
+        await progress(SyncProgress(stage="waiting"))
         await asyncio.sleep(_LOCK_POLL_SECONDS)
 
 
@@ -79,12 +79,14 @@ def sync_lock(source_id: int) -> str:
     return f"knowledge:sync:{source_id}"
 
 
-async def running_syncs(db: Queries) -> list[Progress]:
+async def running_syncs(db: Queries) -> list[SyncProgress]:
     """How far each source that is being synced has come, in whichever process."""
     rows = await db.all(
         dict, "SELECT id, progress FROM knowledge_sources WHERE progress IS NOT NULL ORDER BY id"
     )
-    return [Progress(**row["progress"]) for row in rows if await db.is_locked(sync_lock(row["id"]))]
+    return [
+        SyncProgress(**row["progress"]) for row in rows if await db.is_locked(sync_lock(row["id"]))
+    ]
 
 
 async def is_reindexing(db: Queries) -> bool:

@@ -4,10 +4,10 @@ import re
 import time
 
 from infra.localslack.api.arguments import Arguments
+from infra.localslack.blocks.validation import accept_blocks
 from infra.localslack.directory import BOT, Json, dm_of
 from infra.localslack.errors import ApiError
 from infra.localslack.surfaces import Message
-from infra.localslack.validation import accept_blocks
 from infra.localslack.workspace import Grant, Workspace
 
 POSTED_TEXT_LENGTH = 40_000

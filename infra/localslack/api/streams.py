@@ -5,10 +5,10 @@ import time
 from infra.localslack import events
 from infra.localslack.api.arguments import Arguments
 from infra.localslack.api.chat import metadata_of, own_message, receipt
+from infra.localslack.blocks.validation import MARKDOWN_LENGTH, accept_blocks
 from infra.localslack.directory import BOT, Json
 from infra.localslack.errors import ApiError
 from infra.localslack.surfaces import Message, Stream
-from infra.localslack.validation import MARKDOWN_LENGTH, accept_blocks
 from infra.localslack.workspace import Workspace
 
 TITLE_LENGTH = 256

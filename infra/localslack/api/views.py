@@ -3,11 +3,11 @@
 import time
 
 from infra.localslack.api.arguments import Arguments
-from infra.localslack.blockkit import Home, Modal
+from infra.localslack.blocks.blockkit import Home, Modal
+from infra.localslack.blocks.validation import accept_view
 from infra.localslack.directory import Json
 from infra.localslack.errors import ApiError
 from infra.localslack.surfaces import View
-from infra.localslack.validation import accept_view
 from infra.localslack.workspace import Workspace
 
 MODAL_STACK = 3

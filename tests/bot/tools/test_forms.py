@@ -13,16 +13,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.toolbox import with_mcp_tools
-from bot.views import card, modals
-from bot.views.schema_form import Invalid, SchemaForm
+from bot.policy.toolbox import with_mcp_tools
+from bot.views import modals
+from bot.views.approvals import card
+from bot.views.approvals.schema_form import Invalid, SchemaForm
 from graphs.chat.offers import as_function
 from infra.approvals.ledger import Approval
 from infra.approvals.schema import Schema
 from infra.approvals.types import Action, Request, ToolSpec
 from infra.config.settings import Settings
-from infra.localslack.blockkit import Modal
-from infra.localslack.validation import accept_blocks, accept_view
+from infra.localslack.blocks.blockkit import Modal
+from infra.localslack.blocks.validation import accept_blocks, accept_view
 from infra.text import storable
 from tests.support.desk import over_http, write_config
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from bot.approvers import check_rules, listed_approvers, quorum_of
 from bot.ops.doctor.tools import servers as examine
-from bot.toolbox import with_mcp_tools
+from bot.policy.approvers import check_rules, listed_approvers, quorum_of
+from bot.policy.toolbox import with_mcp_tools
 from infra.approvals.tool import OutcomeUnknown
 from infra.config.settings import Settings
 from infra.errors import VouchError

@@ -6,7 +6,7 @@ from infra.knowledge.embedding.embedders import LOCAL_MODELS, create_embedder, d
 from infra.knowledge.embedding.models import download
 from infra.knowledge.embedding.models.download import ModelUnavailable, model_folder
 from infra.knowledge.embedding.models.transformer import Transformer
-from infra.knowledge.search.reranker import Reranker
+from infra.knowledge.search.scoring.reranker import Reranker
 from infra.knowledge.types import Passage
 from tests.support.model_server import ModelServer
 

@@ -11,8 +11,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from bot.views.indexing import work_in_hand
-from infra.knowledge import readers
+from bot.views.admin.indexing import work_in_hand
+from infra import readers
 from infra.knowledge.indexing import documents
 from infra.knowledge.indexing.documents import Record, Revision
 from infra.knowledge.indexing.keyword_index import KeywordIndex
@@ -33,7 +33,7 @@ import asyncio, itertools, os, re, signal, sys
 import chromadb, langchain_openai, openai.resources, psycopg
 from chromadb.api.models.Collection import Collection
 from infra.config.settings import Settings
-from infra.knowledge import readers
+from infra import readers
 from infra.knowledge.indexing.keyword_index import KeywordWriter
 from infra.knowledge.knowledge import open_knowledge
 from infra.postgres.database import open_database

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from infra import limits
 from infra.knowledge.indexing.passages import passages_of, views_of
 from infra.knowledge.indexing.splitting import split_markdown
-from infra.knowledge.readers.document import Document, Section
+from infra.readers.document import Document, Section
 
 MARKUP = ["word", "Sentence. ", " ", "\n", "\n\n", "- ", "```", "\n\n|a|b|\n|-|-|\n", "|", "연차"]
 markdown = st.lists(st.tuples(st.sampled_from(MARKUP), st.integers(1, 30))).map(

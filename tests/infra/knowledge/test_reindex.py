@@ -5,9 +5,8 @@ from functools import partial
 
 import pytest
 
-from infra.knowledge import readers
+from infra import readers
 from infra.knowledge.embedding.embedders import EmbedderUnavailable
-from infra.knowledge.readers.document import Document, Section
 from infra.knowledge.report import Report
 from infra.knowledge.sources.source_store import (
     UnknownSource,
@@ -16,6 +15,7 @@ from infra.knowledge.sources.source_store import (
     remove_source,
 )
 from infra.knowledge.types import Scope
+from infra.readers.document import Document, Section
 from tests.support.knowledge import LEAVE, OFFICE, SALARIES, sources_of
 from tests.support.model_server import Status
 from tests.support.website import links, open_website

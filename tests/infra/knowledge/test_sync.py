@@ -7,19 +7,19 @@ import os
 import psutil
 import pytest
 
-from bot.views import indexing
+from bot.views.admin import indexing
+from infra import readers
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge import readers
 from infra.knowledge.indexing import index
-from infra.knowledge.indexing.pacing import Pacer
+from infra.knowledge.indexing.throttle import Throttle
 from infra.knowledge.languages import language_advice
-from infra.knowledge.readers.document import Document, Section
-from infra.knowledge.report import Progress
+from infra.knowledge.report import SyncProgress
 from infra.knowledge.sources.changes import Change, Complete, ContentUnavailable, Cursor, Removed
 from infra.knowledge.sources.source_store import add_source, confirm_removal
 from infra.knowledge.sources.types import SourceUnavailable
 from infra.knowledge.types import Audience, Scope
+from infra.readers.document import Document, Section
 from tests.support.knowledge import LEAVE, OFFICE, sources_of
 from tests.support.model_server import Status
 from tests.support.website import links, open_website
@@ -188,16 +188,16 @@ async def test_several_requests_are_embedded_at_once_and_a_rate_limit_is_waited_
 
 
 async def test_indexing_waits_for_a_question():
-    pacer = Pacer()
-    with pacer.question():
-        waiting = asyncio.create_task(pacer.give_way())
+    throttle = Throttle()
+    with throttle.question():
+        waiting = asyncio.create_task(throttle.give_way())
         await asyncio.sleep(0)
         assert not waiting.done()
     await waiting
 
 
 def test_progress_gives_the_rate_and_the_time_left():
-    now = Progress(stage="reading", source="wiki", done=1_200, total=10_000, rate=20)
+    now = SyncProgress(stage="reading", source="wiki", done=1_200, total=10_000, rate=20)
     assert (
         indexing.progress(now) == "Reading wiki: 1,200 of 10,000, 20.0 a second, about 7 min left"
     )

@@ -1,8 +1,8 @@
 import pytest
 
-from infra.localslack.blockkit import Modal
+from infra.localslack.blocks.blockkit import Modal
+from infra.localslack.blocks.validation import accept_blocks, accept_view
 from infra.localslack.errors import ApiError
-from infra.localslack.validation import accept_blocks, accept_view
 
 DIVIDER = {"type": "divider"}
 

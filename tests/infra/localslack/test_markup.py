@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from infra.localslack.blocks.markup import escape, find, from_mrkdwn, to_wire
 from infra.localslack.directory import (
     APPROVER,
     APPROVERS,
@@ -13,7 +14,6 @@ from infra.localslack.directory import (
     SECOND_APPROVER,
     Directory,
 )
-from infra.localslack.markup import escape, find, from_mrkdwn, to_wire
 
 EVERYONE = {MEMBER, COLLEAGUE}
 

@@ -15,12 +15,12 @@ from yarl import URL
 from infra import limits
 from infra.config.settings import Settings, tokens_in
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Unreadable
-from infra.knowledge.readers.formats import TOO_LARGE
 from infra.knowledge.sources.changes import ContentUnavailable
 from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.readers.document import Unreadable
+from infra.readers.formats import TOO_LARGE
 from infra.retry import retry, retry_after
 
 Json = dict[str, Any]
@@ -134,7 +134,7 @@ class Api:
         if query and not post:
             url = url.update_query(query)
         try:
-            return await patiently(lambda: self._follow(url, query if post else None))
+            return await with_retries(lambda: self._follow(url, query if post else None))
         except RequestFailed as error:
             if error.status == HTTPStatus.UNAUTHORIZED:
                 raise self.refusal() from None
@@ -195,7 +195,7 @@ class Api:
             return response, bytes(data)
 
 
-async def patiently(request: Callable[[], Awaitable[bytes]]) -> bytes:
+async def with_retries(request: Callable[[], Awaitable[bytes]]) -> bytes:
     """Wait out rate limits and passing faults."""
     return await retry(
         request,

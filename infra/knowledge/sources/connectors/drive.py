@@ -11,7 +11,6 @@ import aiohttp
 
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Unreadable
 from infra.knowledge.sources.changes import Change, Event, Extent, Listing, Removed
 from infra.knowledge.sources.connectors.api import Api, Denied, Json, RequestFailed, finding_root
 from infra.knowledge.sources.connectors.service import (
@@ -26,6 +25,7 @@ from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.media_types import filename_for
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.readers.document import Unreadable
 
 _GOOGLE = "application/vnd.google-apps."
 _FOLDER = f"{_GOOGLE}folder"

@@ -20,21 +20,21 @@ from yarl import URL
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Unreadable
-from infra.knowledge.readers.formats import TOO_LARGE, is_supported
 from infra.knowledge.sources.changes import Change, Event, Extent, Listing, Removed
 from infra.knowledge.sources.connectors.api import (
     Denied,
     RequestFailed,
     basic,
     finding_root,
-    patiently,
     token_for,
+    with_retries,
 )
 from infra.knowledge.sources.connectors.service import Service
 from infra.knowledge.sources.folder import is_litter
 from infra.knowledge.sources.location import absolute_path, web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.readers.document import Unreadable
+from infra.readers.formats import TOO_LARGE, is_supported
 
 _COMMAND_SECONDS = 600
 _BLOBS_AT_ONCE = 200
@@ -163,7 +163,7 @@ class Git:
 
     async def __call__(self, *arguments: str, given: str = "") -> bytes:
         try:
-            return await patiently(lambda: self._run(arguments, given))
+            return await with_retries(lambda: self._run(arguments, given))
         except RequestFailed as error:
             if error.status == 401:
                 raise SourceUnavailable(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from html import escape
 
-from infra.knowledge.readers.tables import pipe_table
+from infra.readers.tables import pipe_table
 
 # In order. Each turns one of Confluence's own elements into HTML.
 _STORAGE = {

@@ -10,8 +10,6 @@ import structlog
 from infra import limits
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Document
-from infra.knowledge.readers.formats import TOO_LARGE, is_supported, why_unsupported
 from infra.knowledge.sources.changes import (
     Change,
     Complete,
@@ -25,6 +23,8 @@ from infra.knowledge.sources.changes import (
 from infra.knowledge.sources.connectors.api import Denied, RequestFailed
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.readers.document import Document
+from infra.readers.formats import TOO_LARGE, is_supported, why_unsupported
 
 log = structlog.get_logger()
 

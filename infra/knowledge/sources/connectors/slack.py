@@ -12,13 +12,13 @@ from functools import partial
 import aiohttp
 
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Section, Unreadable
-from infra.knowledge.sources.changes import Change, Chat, Event, Listing, Removed
+from infra.knowledge.sources.changes import Change, ChatThread, Event, Listing, Removed
 from infra.knowledge.sources.connectors.api import Api, Denied, Json, finding_root
 from infra.knowledge.sources.connectors.service import Service
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 from infra.knowledge.types import EVERYONE, Audience
+from infra.readers.document import Section, Unreadable
 from infra.text import clean, looks_like_a_question
 from infra.text.catalogue import mark
 from infra.text.mrkdwn import as_typed, references
@@ -127,7 +127,7 @@ class Channel:
             audience=self._audience,
         )
 
-    async def _document(self, ts: str, thread: list[Json] | None) -> Chat:
+    async def _document(self, ts: str, thread: list[Json] | None) -> ChatThread:
         if not thread:
             await asyncio.sleep(self._pause)
             thread = await self.thread(ts)
@@ -140,7 +140,9 @@ class Channel:
                 text = text.replace(f"<@{user}>", f"@{await self._name_of(user)}")
             lines.append(f"{await self._name_of(message['user'])}: {clean(as_typed(text))}")
         authors = {message["user"]: float(message["ts"]) for message in reversed(said)}
-        return Chat(f"Chat in {self._name}", [Section((), "\n\n".join(lines))], authors=authors)
+        return ChatThread(
+            f"Chat in {self._name}", [Section((), "\n\n".join(lines))], authors=authors
+        )
 
     def _is_a_persons(self, message: Json) -> bool:
         user = message.get("user")

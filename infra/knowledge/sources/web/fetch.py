@@ -16,11 +16,11 @@ from yarl import URL
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.readers.formats import TOO_LARGE, is_supported
 from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.media_types import filename_for
 from infra.knowledge.sources.types import CrawlLimits
+from infra.readers.formats import TOO_LARGE, is_supported
 from infra.retry import retry, retry_after
 
 USER_AGENT = "Vouch"

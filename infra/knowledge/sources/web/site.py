@@ -11,9 +11,9 @@ from yarl import URL
 
 from infra import limits
 from infra.errors import VouchError
-from infra.knowledge.readers.document import Unreadable
-from infra.knowledge.readers.text.html import page_of
 from infra.knowledge.sources.location import web_address
+from infra.readers.document import Unreadable
+from infra.readers.text.html import page_of
 from infra.text.decoding import decode
 
 _INDEX_PAGE = re.compile(r"(?<=/)index\.html?$", re.I)

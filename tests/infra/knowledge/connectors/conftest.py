@@ -2,7 +2,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from infra.knowledge import readers
+from infra import readers
 from infra.knowledge.sources.source_store import add_source
 from tests.support.services import stand_in
 

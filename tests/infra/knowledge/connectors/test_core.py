@@ -11,7 +11,7 @@ from aiohttp import web
 from bot.ops.doctor import sources as doctor
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.search import reranker
+from infra.knowledge.search.scoring import reranker
 from infra.knowledge.sources import connectors
 from infra.knowledge.sources.connectors import normalise, slack
 from infra.knowledge.sources.guard import Forbidden, Guard

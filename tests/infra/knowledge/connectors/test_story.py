@@ -21,7 +21,7 @@ PAGES = {
 SYNC_ALL = """
 import asyncio, json, sys
 from infra.config.settings import Settings
-from infra.knowledge import readers
+from infra import readers
 from infra.knowledge.indexing import sync
 from infra.knowledge.knowledge import open_knowledge
 from infra.postgres.database import open_database

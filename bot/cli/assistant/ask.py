@@ -1,0 +1,197 @@
+"""vouch ask: the same assistant, ledger and executor, with this terminal as the approver."""
+
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+from bot.cli.assistant.card import ask_decision, print_request, read
+from bot.cli.terminal import operator, say
+from bot.policy.approvers import quorum_of
+from bot.policy.toolbox import with_mcp_tools
+from bot.turns.driver import Driver, require_length
+from bot.turns.evidence.notice import sentences_on
+from bot.turns.evidence.reading import Uses, keep, material_of, open_reader
+from bot.turns.records import ThreadRecords
+from bot.wiring import Core, open_core, open_tools
+from graphs.code.pasted import asks_to_run
+from graphs.conversation import Finished, Paused
+from graphs.material.types import Material
+from graphs.turn import Draft, Progress, Reply, RunContext, Turn
+from infra import limits
+from infra.approvals import ledger
+from infra.approvals.executor import LedgerExecutor
+from infra.approvals.ledger import Approval
+from infra.approvals.results import CODE
+from infra.approvals.tool import Tool
+from infra.config.settings import Settings
+from infra.conversations import attachments, audit, files, threads
+from infra.conversations.attachments import StoredAttachment
+from infra.conversations.people import admin_lists
+from infra.conversations.threads import TERMINAL, Thread
+from infra.errors import VouchError
+from infra.knowledge.search.access import Access
+from infra.knowledge.types import Scope
+from infra.postgres.database import Session
+from infra.text import storable
+
+
+async def ask(
+    settings: Settings,
+    question: str,
+    paths: Sequence[Path],
+    thread_id: str | None,
+    channel: str | None,
+) -> None:
+    thread_id = thread_id or Thread(TERMINAL, uuid4().hex[:12]).id
+    if Thread.from_id(thread_id).channel != TERMINAL:
+        raise VouchError("Only a conversation of `vouch ask` can be continued here.")
+    async with (
+        _tools_for_one_person(settings, channel) as tools,
+        open_core(settings) as core,
+        core.db.session() as session,
+        session.try_lock(thread_id) as locked,
+    ):
+        if not locked:
+            raise VouchError("That conversation is open in another terminal.")
+        await threads.touch(session, thread_id)
+        executor = LedgerExecutor(session, thread_id, tools)
+        topics = await admin_lists.combined(session, settings, "sensitive_topics")
+        zone = datetime.now().astimezone().tzinfo or UTC
+        context = RunContext(
+            executor=executor,
+            sensitive_topics=await core.glossary.with_other_names(topics),
+            timezone=zone,
+            access=Access(session, Scope(channel=channel)),
+            records=ThreadRecords(session, thread_id),
+        )
+        driver = Driver(settings, core.assistant, session, thread_id)
+        terminal = _Terminal(settings, core, session, thread_id, executor, context, driver)
+        uses = Uses(programs=CODE in executor.tools, models=core.models)
+        attached = await _attach(session, thread_id, paths, uses)
+        reply = None
+        while (text := question or read("\nYou: ")) is not None:
+            turn = Turn(
+                id=uuid4().hex,
+                text=storable(text),
+                author=operator(),
+                scope=Scope(channel=channel),
+                files=[each.file for each in attached if each.file],
+            )
+            stored = await attachments.of_thread(session, thread_id)
+            material = await material_of(session, stored, {each.id for each in attached}, uses)
+            reply = await terminal.answer(turn, material)
+            attached = []
+            if question:
+                break
+    say(f"\nTo continue: vouch ask --thread {thread_id}", err=True, dim=True)
+    if question and reply and reply.kind == "failure":
+        sys.exit(1)
+
+
+@asynccontextmanager
+async def _tools_for_one_person(
+    settings: Settings, channel: str | None
+) -> AsyncIterator[list[Tool]]:
+    """A terminal has only two eyes, so it gets nothing that takes four, or a quorum."""
+    if not settings.self_approval:
+        yield []
+        return
+    async with with_mcp_tools(settings, await open_tools(settings)) as tools:
+        yield [
+            tool
+            for tool in tools
+            if tool.spec.is_offered_in(channel) and quorum_of(settings, tool.spec.name) == 1
+        ]
+
+
+@dataclass(frozen=True)
+class _Terminal:
+    settings: Settings
+    core: Core
+    session: Session
+    thread_id: str
+    executor: LedgerExecutor
+    context: RunContext
+    driver: Driver
+
+    async def answer(self, turn: Turn, material: Material) -> Reply:
+        require_length(turn.text)
+        for sentence in sentences_on(material, self.settings, for_a_program=asks_to_run(turn.text)):
+            say(sentence, err=True)
+        context = replace(self.context, material=material)
+        async with self.driver.run(turn.id, context, _show_progress) as run:
+            position = await self.driver.conversation.begin(turn, run)
+            while isinstance(position, Paused):
+                position = await self.driver.resume(position, await self._decide(position), run)
+        assert isinstance(position, Finished)
+        await self._print(position.reply)
+        return position.reply
+
+    async def _decide(self, paused: Paused) -> Approval:
+        spec = self.executor.tools[paused.request.action.tool]
+        approval = await self.driver.open_request(paused, spec, operator(), self.core.glossary)
+        print_request(approval)
+        if approval.decision:
+            return approval
+        decision, note = ask_decision(approval)
+        who = operator()
+        if not await ledger.decide(
+            self.session, approval.id, decision, by=who, name=who, note=note
+        ):
+            say("The request expired meanwhile.", err=True)
+            await ledger.decide(self.session, approval.id, "expired", by=audit.SYSTEM)
+        return approval
+
+    async def _print(self, reply: Reply) -> None:
+        say(f"\n{reply.text}")
+        for source in reply.sources:
+            details = dict.fromkeys([source.title, source.place, source.name, source.link])
+            say(f"[{source.number}] {' · '.join(filter(None, details))}", dim=True)
+        folder = Path(tempfile.mkdtemp(prefix="vouch-")) if reply.files else Path()
+        for file in reply.files:
+            name, content = await files.load(self.session, self.thread_id, file.id)
+            path = folder / name.replace("/", "_")
+            path.write_bytes(content)
+            say(f"Saved {path}")
+
+
+async def _attach(
+    session: Session, thread_id: str, paths: Sequence[Path], uses: Uses
+) -> list[StoredAttachment]:
+    if (
+        len({path.name for path in paths}) < len(paths)
+        or len(paths) > limits.ATTACHMENTS_PER_MESSAGE
+    ):
+        raise VouchError(
+            f"Attach at most {limits.ATTACHMENTS_PER_MESSAGE} files, with different names."
+        )
+    for path in paths:
+        if path.stat().st_size > limits.ATTACHMENT_BYTES:
+            raise VouchError(f"{path} is over {limits.ATTACHMENT_BYTES // limits.MEGABYTE} MB.")
+    if sum(path.stat().st_size for path in paths) > limits.MESSAGE_ATTACHMENT_BYTES:
+        total = limits.MESSAGE_ATTACHMENT_BYTES // limits.MEGABYTE
+        raise VouchError(f"Attach at most {total} MB of files at once.")
+    message = uuid4().hex
+    kept = []
+    async with open_reader() as reader:
+        for path in paths:
+            file = StoredAttachment(
+                thread_id=thread_id,
+                id=uuid4().hex,
+                turn_id=message,
+                message_id=message,
+                owner=operator(),
+                name=storable(path.name),
+            )
+            kept.append(await keep(session, reader, file, path.read_bytes(), uses))
+    return kept
+
+
+def _show_progress(event: Progress | Draft) -> None:
+    if isinstance(event, Progress):
+        say(f"{event.stage}…", err=True, dim=True)

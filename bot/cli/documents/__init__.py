@@ -1,0 +1,1 @@
+"""The commands that read, index and search documents, and keep the glossary."""

@@ -1,0 +1,103 @@
+"""vouch index"""
+
+import re
+import time
+from collections.abc import Sequence
+
+from bot.changes import sources
+from bot.cli.terminal import confirm, operator, say
+from bot.views.admin import indexing
+from infra.config.settings import CHANNEL_ID, Settings
+from infra.errors import VouchError
+from infra.knowledge.knowledge import open_knowledge
+from infra.knowledge.languages import language_advice
+from infra.knowledge.report import Report, SyncProgress
+from infra.knowledge.sources import source_store
+from infra.knowledge.sources.configured import add_configured_sources
+from infra.knowledge.store.schedules import seconds_of
+from infra.knowledge.types import Audience
+from infra.postgres.database import Database
+from infra.postgres.store import open_store
+
+_PROGRESS_SECONDS = 3
+
+
+async def index(
+    settings: Settings,
+    locations: Sequence[str],
+    channels: tuple[str, ...],
+    everyone: bool,
+    base_url: str | None,
+    every: str | None = None,
+) -> None:
+    seconds = seconds_of(every) if every else None
+    channels = tuple(id.strip() for listed in channels for id in listed.split(","))
+    if wrong := [id for id in channels if not re.fullmatch(CHANNEL_ID, id)]:
+        raise VouchError(f"{wrong[0]!r} is not a channel id, such as C012ABCDE.")
+    audience = Audience(channels=channels or None) if channels or everyone else None
+    async with open_store(settings) as db:
+        async with db.transaction() as tx:
+            for location in locations:
+                source = await sources.add(
+                    tx, operator(), location, audience=audience, base_url=base_url, every=seconds
+                )
+                for caveat in indexing.caveats(source):
+                    say(caveat, err=True)
+            await add_configured_sources(settings, tx)
+        for source in await source_store.list_sources(db):
+            for outer in await source_store.sources_opened_by(db, source):
+                say(indexing.opening(source, outer), err=True)
+        _require_success(await sync(settings, db))
+
+
+async def confirm_removals(settings: Settings, names: Sequence[str]) -> None:
+    async with open_store(settings) as db:
+        async with db.transaction() as tx:
+            for name in names:
+                await sources.confirm_removal(tx, operator(), name)
+        _require_success(await sync(settings, db))
+
+
+async def embed_again(settings: Settings) -> None:
+    async with open_store(settings) as db:
+        async with open_knowledge(settings, db) as knowledge:
+            await (await knowledge.index()).vectors.forget(db)
+        _require_success(await sync(settings, db))
+
+
+def _require_success(report: Report) -> None:
+    if not report.sources:
+        say("There are no sources yet. Name a folder, a file or a URL, or set VOUCH_SOURCES.")
+    if report.failed:
+        raise VouchError(f"Sources that could not be read: {len(report.failed)}.")
+
+
+async def remove_sources(settings: Settings, names: Sequence[str]) -> None:
+    async with open_store(settings) as db:
+        lines = []
+        for name in names:
+            source = await source_store.find_source(db, name)
+            lines.append(f"Documents to remove with {source.location}: {source.documents:,}.")
+            lines += indexing.reopening(await source_store.opened_without(db, source))
+        confirm("\n".join(lines))
+        async with db.transaction() as tx:
+            removed = [await sources.remove(tx, operator(), name) for name in names]
+    say(f"Removed {', '.join(source.location for source in removed)}.")
+
+
+async def sync(settings: Settings, db: Database, names: int | None = None) -> Report:
+    """Reindex with progress on standard error, and print the report."""
+    shown_at: dict[tuple[str, str | None], float] = {}
+
+    async def show(progress: SyncProgress) -> None:
+        step, now = (progress.stage, progress.source), time.monotonic()
+        if step not in shown_at or now - shown_at[step] >= _PROGRESS_SECONDS:
+            shown_at[step] = now
+            say(f"{indexing.progress(progress)}…", err=True, dim=True)
+
+    async with open_knowledge(settings, db) as knowledge:
+        report = await knowledge.reindex(progress=show)
+    say("\n".join(indexing.report(report, names)))
+    if advice := await language_advice(settings, db):
+        say(advice)
+    return report

@@ -1,0 +1,1 @@
+"""The commands that install, run and look after a bot."""

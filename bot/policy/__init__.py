@@ -1,0 +1,1 @@
+"""Who may do what, with which tools, within which limits and in which language."""

@@ -1,0 +1,118 @@
+"""Fetching a turn's files from Slack, within a message's total and the asker's quota."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+from bot.services import Services
+from bot.slack.files import FileUnavailable, described, download
+from bot.turns.evidence.reading import Uses, keep, open_reader
+from infra import limits
+from infra.conversations import attachments
+from infra.conversations.attachments import StoredAttachment
+from infra.conversations.inbox import Attachment, InboxRow
+from infra.limits import MEGABYTE
+from infra.postgres.database import Queries
+from infra.postgres.queue import Postponed
+
+# People whose files one process reads at once. Each takes a reader's memory.
+SLOTS = 2
+SLOT_WAIT_SECONDS = 0.5
+
+
+async def fetch_files(
+    services: Services,
+    db: Queries,
+    turn: InboxRow,
+    of_thread: Mapping[str, Sequence[Attachment]],
+    uses: Uses | None,
+) -> list[StoredAttachment]:
+    """Fetch what is new of the turn's and the thread's files, and return all that it has had.
+
+    `of_thread` holds other messages' files by message id, oldest first. Without `uses` nothing is
+    fetched, and each file is recorded as refused.
+    """
+    stored = await attachments.of_thread(db, turn.thread_id)
+    own = {file["id"] for file in turn.attachments}
+    # A file that failed is tried again on Retry, and for another asker, whose rights may differ.
+    settled = {
+        each.id
+        for each in stored
+        if each.size
+        or each.turn_id == turn.id
+        or (each.id not in own and each.owner == turn.author)
+    }
+    by_message = [(turn.id, turn.attachments), *reversed([*of_thread.items()])]
+    wanted = [(id, file) for id, files in by_message for file in files if file["id"] not in settled]
+    if not wanted:
+        return stored
+    taken = [each for each in stored if each.turn_id == turn.id and each.size]
+    async with _slot(services.reading_for, turn.author), open_reader() as reader:
+        for message_id, announced in wanted:
+            record = StoredAttachment(
+                thread_id=turn.thread_id,
+                id=announced["id"],
+                turn_id=turn.id,
+                message_id=message_id,
+                owner=turn.author,
+                name=announced["name"],
+            )
+            try:
+                file = await described(services.slack, announced)
+                record = record.model_copy(update={"name": file["name"], "link": file.get("link")})
+                if not uses:
+                    raise FileUnavailable(
+                        "I read no files for guests, or where another company can read"
+                    )
+                content = await _content(services, db, turn.author, file, taken)
+            except FileUnavailable as reason:
+                await attachments.put(db, record.model_copy(update={"problem": str(reason)}))
+            else:
+                record = record.model_copy(update={"name": _free_name(record.name, taken)})
+                taken.append(await keep(db, reader, record, content, uses))
+    return await attachments.of_thread(db, turn.thread_id)
+
+
+@asynccontextmanager
+async def _slot(holders: set[str], person: str) -> AsyncIterator[None]:
+    """Nobody holds two, and a turn that finds none free gives up its worker."""
+    if person in holders or len(holders) >= SLOTS:
+        raise Postponed(SLOT_WAIT_SECONDS)
+    holders.add(person)
+    try:
+        yield
+    finally:
+        holders.remove(person)
+
+
+async def _content(
+    services: Services, db: Queries, owner: str, file: Attachment, taken: list[StoredAttachment]
+) -> bytes:
+    if len(taken) >= limits.ATTACHMENTS_PER_MESSAGE:
+        raise FileUnavailable(f"I read at most {len(taken)} files of a message")
+    quota = services.settings.attachment_quota_mb
+    kept = await attachments.bytes_kept_for(db, owner)
+
+    def require_room(size: int) -> None:
+        if sum(each.size for each in taken) + size > limits.MESSAGE_ATTACHMENT_BYTES:
+            total = limits.MESSAGE_ATTACHMENT_BYTES // MEGABYTE
+            raise FileUnavailable(f"I read at most {total} MB of a message's files")
+        if kept + size > quota * MEGABYTE:
+            raise FileUnavailable(
+                f"I keep at most {quota:,} MB of files for you, until their threads are erased"
+            )
+
+    # The size is checked before the download, and in case Slack understated it, after.
+    if file["size"] <= limits.ATTACHMENT_BYTES:
+        require_room(file["size"])
+    if "text" in file:
+        return file["text"].encode()
+    _, content = await download(services.slack, file, limits.ATTACHMENT_BYTES)
+    require_room(len(content))
+    return content
+
+
+def _free_name(name: str, taken: Sequence[StoredAttachment]) -> str:
+    """Slack calls every pasted screenshot image.png, so later ones are numbered."""
+    names = {each.name for each in taken}
+    numbered = (f"{number}-{name}" for number in range(2, len(names) + 2))
+    return next(each for each in (name, *numbered) if each not in names)

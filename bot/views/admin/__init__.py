@@ -1,0 +1,1 @@
+"""What admins see: sources, the glossary and usage."""

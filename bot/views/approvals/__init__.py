@@ -1,0 +1,1 @@
+"""A request's card and its Edit form."""

@@ -1,0 +1,1 @@
+"""The pieces of Block Kit that every view is built from."""

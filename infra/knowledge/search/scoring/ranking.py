@@ -1,0 +1,150 @@
+"""Order the candidates that the two indexes found, and judge the best one."""
+
+import datetime
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infra.knowledge.embedding.embedders import Embedder
+from infra.knowledge.embedding.encoding import Vectors, Views
+from infra.knowledge.embedding.grader import Signals
+from infra.knowledge.indexing.passages import views_of
+from infra.knowledge.search.scoring.grader import signals_of, topic_share
+from infra.knowledge.search.scoring.query import Query
+from infra.knowledge.types import Findings, Passage
+from infra.text.terms import WORD_START, fold, words_of
+
+# BM25 only breaks ties in English: given more say, it pulls up passages that share stray words.
+_KEYWORD_WEIGHT = 0.1
+_CODE_WEIGHT = 0.3
+_SPAN = 100
+_ENOUGH_TOPICS = 0.5
+# For embedders that have no grader. Not calibrated against a live service.
+_ENOUGH_SIMILARITY = 0.4
+# A sentence that only numbers the copy, such as "Revision 7."
+_STAMP = re.compile(r"(?:^|(?<=[.!?] ))(?:revision|version|rev\.?) \d[\d.]*$", re.MULTILINE)
+_WORD_OR_SIGN = re.compile(r"\w+|[^\w\s*`#]")
+_NOT_LETTERS = re.compile(r"[\W_]+")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    passage: Passage
+    views: Views
+    keyword_score: float
+
+
+@dataclass(frozen=True)
+class Match:
+    passage: Passage
+    score: float
+    similarity: float
+    """Of the question and the passage's closest view."""
+    token_matches: Vectors
+    """Each of the question's tokens against its closest in the passage."""
+
+    def signals(self, query: Query) -> Signals | None:
+        return signals_of(query, self.similarity, self.token_matches)
+
+
+def findings_of(
+    query: Query, candidates: Sequence[Candidate], embedder: Embedder, limit: int
+) -> Findings:
+    matches = _documents_first(query, rank(query, candidates, embedder), embedder)
+    passages = (match.passage.model_copy(update={"score": match.score}) for match in matches)
+    return Findings(
+        passages=distinct(passages, limit),
+        answerable=bool(matches) and answers(query, matches[0], embedder),
+    )
+
+
+def _documents_first(query: Query, matches: list[Match], embedder: Embedder) -> list[Match]:
+    """Chat repeats a question's very words, so it would beat the policy that it talks about."""
+    document = next((match for match in matches if not match.passage.is_chat), None)
+    if not document or document is matches[0] or not answers(query, document, embedder):
+        return matches
+    others = (match for match in matches if match is not document)
+    return [document, *(replace(each, score=min(each.score, document.score)) for each in others)]
+
+
+def rank(query: Query, candidates: Sequence[Candidate], embedder: Embedder) -> list[Match]:
+    """Best first."""
+    understood = query.language in embedder.languages
+    directions = query.tokens.directions if understood else query.tokens.directions[:0]
+    weights = (query.tokens.lengths * np.sqrt(query.tokens.rarities))[: len(directions)]
+    weights /= weights.sum() or 1
+    matches = []
+    for candidate, wording in zip(candidates, _wording(query, candidates), strict=True):
+        similarities = candidate.views.matrix() @ query.vector
+        tokens = candidate.views.token_matches(directions)
+        # The whole passage, and its best window: as one vector, and token by token.
+        meaning = similarities[0] / 2 + (similarities / 2 + tokens @ weights).max()
+        score = float(meaning * understood + wording)
+        matches.append(Match(candidate.passage, score, float(similarities.max()), tokens.max(0)))
+    return sorted(matches, key=lambda match: -match.score)
+
+
+def _wording(query: Query, candidates: Sequence[Candidate]) -> list[float]:
+    best = max((candidate.keyword_score for candidate in candidates), default=0) or 1
+    keywords = [candidate.keyword_score / best for candidate in candidates]
+    if query.language == "en":
+        return [
+            _KEYWORD_WEIGHT * score + _CODE_WEIGHT * _codes_in(query, candidate.passage)
+            for score, candidate in zip(keywords, candidates, strict=True)
+        ]
+    spans = [_best_span(query, c.passage) if c.keyword_score else 0 for c in candidates]
+    # Where no passage shares much wording, as when the documents are English, meaning decides.
+    weight = max([*spans, _KEYWORD_WEIGHT])
+    return [weight * (score + span) for score, span in zip(keywords, spans, strict=True)]
+
+
+def _codes_in(query: Query, passage: Passage) -> float:
+    if not query.codes:
+        return 0
+    present = query.codes.keys() & words_of(f"{passage.title} {passage.text}")
+    return sum(query.codes[code] ** 2 for code in present) / len(query.codes)
+
+
+def _best_span(query: Query, passage: Passage) -> float:
+    """The share of the question's terms that stand within a sentence or two of each other."""
+    heading = _NOT_LETTERS.sub("", fold(passage.title + passage.place))
+    text = _NOT_LETTERS.sub("", fold(passage.text))
+    terms = {term: weight for term, weight in query.terms.items() if term[0] != WORD_START}
+    present = [term for term in terms if term in text or term in heading]
+    spans = (f"{heading} {text[i : i + _SPAN]}" for i in range(0, len(text) or 1, _SPAN // 2))
+    found = max(sum(terms[term] for term in present if term in span) for span in spans)
+    return found / (sum(terms.values()) or 1)
+
+
+def answers(query: Query, best: Match, embedder: Embedder) -> bool:
+    if query.language == "ko" or embedder.grader is None:
+        whole, *windows = views_of(best.passage.title, best.passage.place, best.passage.text)
+        if any(topic_share(query, text) > _ENOUGH_TOPICS for text in windows or [whole]):
+            return True
+    if query.language not in embedder.languages:
+        return False
+    if embedder.grader is None:
+        return best.similarity > _ENOUGH_SIMILARITY
+    evidence = best.signals(query)
+    return evidence is not None and embedder.grader.accepts(evidence)
+
+
+def distinct(passages: Iterable[Passage], limit: int) -> list[Passage]:
+    """The first passages, without those that say the same as an earlier one, word for word.
+
+    Two versions of a policy may differ in one number, or in a "not". Of true copies, the newest
+    takes the place of the first.
+    """
+    kept: dict[tuple[str, ...], Passage] = {}
+    for passage in passages:
+        words = tuple(_WORD_OR_SIGN.findall(_STAMP.sub("", fold(passage.text))))
+        if first := kept.get(words):
+            if (passage.date or datetime.date.min) > (first.date or datetime.date.min):
+                kept[words] = passage.model_copy(update={"score": first.score})
+        elif len(kept) == limit:
+            break
+        else:
+            kept[words] = passage
+    return list(kept.values())

@@ -1,0 +1,1 @@
+"""Block Kit as Slack accepts and shows it."""

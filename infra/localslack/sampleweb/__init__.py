@@ -1,0 +1,1 @@
+"""A small fictional web for the demo and the tests."""

@@ -1,0 +1,128 @@
+"""Which reader takes a file, and the checks that hold for all of them."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from pkgutil import resolve_name
+
+from infra import limits
+from infra.readers.dates import date_in_text
+from infra.readers.document import Document, Section, Unreadable
+from infra.readers.outline import UNREADABLE
+from infra.text import clean, shorten
+
+# Raise this when any reader's output changes, so that unchanged files are read again.
+VERSION = 4
+
+TOO_LARGE = f"larger than {limits.DOCUMENT_BYTES // limits.MEGABYTE} MB"
+_HEADING_LENGTH = 200
+# Readers are named, not imported, so that a parser is loaded only when its format turns up.
+_SUFFIXES = {
+    "text.markdown:read": ".md .markdown .mdx",
+    "text.plain:read": ".txt .text .rst",
+    "text.html:read": ".html .htm .xhtml",
+    "text.delimited:read": ".csv .tsv",
+    "text.mail:read": ".eml .mht .mhtml",
+    "text.epub:read": ".epub",
+    "pdf:read": ".pdf",
+    "office.word:read": ".docx .docm",
+    "office.excel:read": ".xlsx .xlsm .xlsb",
+    "office.powerpoint:read": ".pptx .pptm .ppsx",
+    "office.opendocument:read": ".odt .ods .odp",
+    "office.rtf:read": ".rtf",
+    "office.legacy:read": ".doc .xls .ppt",
+    "office.hangul:read": ".hwp .hwpx",
+    "ocr:read_picture": ".png .jpg .jpeg .tif .tiff .webp .bmp",
+}
+_READERS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+# What to save a file as, if Vouch cannot read it as it is.
+_SUCCESSORS = {
+    ".doc": ".docx",
+    ".xls": ".xlsx",
+    ".ppt": ".pptx",
+    ".hwp": ".hwpx",
+    ".heic": ".jpg",
+    ".pages": ".docx",
+    ".numbers": ".xlsx",
+    ".key": ".pptx",
+    ".msg": ".eml",
+}
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def is_supported(name: str) -> bool:
+    return _suffix(name) in _READERS
+
+
+def why_unsupported(name: str) -> str:
+    return f"unsupported type ({_suffix(name) or 'no extension'}){_advice(name)}"
+
+
+def _advice(name: str) -> str:
+    successor = _SUCCESSORS.get(_suffix(name))
+    return f"; save it as {successor}" if successor else ""
+
+
+def reader_of(suffix: str) -> Callable[[bytes], Document]:
+    reader: Callable[[bytes], Document] = resolve_name(f"{__package__}.{_READERS[suffix]}")
+    return reader
+
+
+def read(name: str, data: bytes) -> Document:
+    """Parse in this process, or raise Unreadable. For files from outside, use `Reader`."""
+    if not is_supported(name):
+        raise Unreadable(why_unsupported(name))
+    if len(data) > limits.DOCUMENT_BYTES:
+        raise Unreadable(TOO_LARGE)
+    if not data:
+        raise Unreadable("empty")
+    reader = reader_of(_suffix(name))
+    try:
+        document = reader(data)
+    except (Unreadable, MemoryError):
+        raise
+    except Exception as error:
+        # Parsers meet a damaged file with every kind of exception.
+        raise Unreadable(f"damaged, or not really a {_suffix(name)} file{_advice(name)}") from error
+    if not document.sections:
+        raise Unreadable("holds no text")
+    if sum(len(section.text) for section in document.sections) > limits.DOCUMENT_TEXT_LENGTH:
+        raise Unreadable.too_long()
+    sections = _cleaned(document)
+    return Document(
+        _label(document.title) or _label(PurePosixPath(name).stem),
+        sections,
+        "; ".join(filter(None, [document.warning, _unreadable_places(sections)])) or None,
+        document.date or date_in_text(sections),
+    )
+
+
+def _cleaned(document: Document) -> list[Section]:
+    """A heading that is too long for a citation is cut there, and kept whole in the text."""
+    sections = []
+    seen: set[str] = set()
+    for section in document.sections:
+        kept = ""
+        for heading in (*section.path, document.title):
+            if len(heading) > _HEADING_LENGTH and heading not in seen:
+                seen.add(heading)
+                kept += "" if heading in kept + section.text else f"{heading}\n\n"
+        path = tuple(map(_label, section.path))
+        text = clean(kept + section.text)
+        sections.append(Section(path, text, section.anchor and clean(section.anchor)))
+    return sections
+
+
+def _label(text: str) -> str:
+    return shorten(" ".join(clean(text[: 10 * _HEADING_LENGTH]).split()), _HEADING_LENGTH)
+
+
+def _unreadable_places(sections: list[Section]) -> str | None:
+    marked = [section for section in sections if UNREADABLE in section.text]
+    if not marked:
+        return None
+    if path := marked[0].path:
+        return f"has characters that cannot be read, marked {UNREADABLE}, first in “{path[-1]}”"
+    return f"has characters that cannot be read, marked {UNREADABLE}"

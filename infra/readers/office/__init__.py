@@ -1,0 +1,103 @@
+"""Office formats, and what most of them share: a zip archive of XML."""
+
+import re
+from collections.abc import Callable, Mapping
+from html import unescape
+from io import BytesIO
+from urllib.parse import urljoin
+from zipfile import ZipFile
+
+from lxml import etree
+
+from infra import limits
+from infra.readers.document import Unreadable
+
+Element = etree._Element
+
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+UNPACKED_BYTES = 500 * limits.MEGABYTE
+_PICTURE = re.compile(r"(?:^|/)(?:media|Pictures|embeddings)/")
+_DEFAULT_TITLE = re.compile(
+    r"(?i)\(?(?:untitled|unknown title|anonymous|unspecified"
+    r"|(?:powerpoint )?(?:presentation|프레젠테이션)"
+    r"|(?:word )?document|slide|슬라이드|제목 없음)(?: document)? ?\d*\)?"
+    r"|microsoft \w+ - .*|.*\.(?:docx?|pdf|pptx?|xlsx?|hwpx?|dvi|indd|html?)"
+)
+
+
+def open_archive(data: bytes) -> ZipFile:
+    if data.startswith(COMPOUND_FILE):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise Unreadable.encrypted()
+        raise Unreadable("encrypted, or in Office's old format; save a plain copy in the new one")
+    archive = ZipFile(BytesIO(data))
+    # zipfile stops at the declared size, so an archive cannot lie its way past this.
+    if sum(member.file_size for member in archive.infolist()) > UNPACKED_BYTES:
+        raise Unreadable(f"unpacks to more than {UNPACKED_BYTES // limits.MEGABYTE} MB")
+    return archive
+
+
+def xml_of(data: bytes) -> Element:
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, recover=True)
+    return etree.fromstring(data, parser)
+
+
+def edited(archive: ZipFile, edits: Mapping[str, Callable[[Element, str], None]]) -> bytes:
+    """A copy without pictures, in which each part whose name fits a pattern has been edited."""
+    buffer = BytesIO()
+    with ZipFile(buffer, "w") as copy:
+        for name in dict.fromkeys(archive.namelist()):
+            if _PICTURE.search(name):
+                continue
+            data = archive.read(name)
+            edit = next((edits[pattern] for pattern in edits if re.fullmatch(pattern, name)), None)
+            if edit and data.strip():
+                root = xml_of(data)
+                edit(root, name)
+                data = etree.tostring(root, encoding="utf-8")
+            copy.writestr(name, data)
+    return buffer.getvalue()
+
+
+def attribute(element: Element | None, name: str) -> str | None:
+    """By its local name, since the Strict formats have namespaces of their own."""
+    items = element.items() if element is not None else ()
+    return next((value for key, value in items if key.rpartition("}")[2] == name), None)
+
+
+def is_on(switch: Element | None) -> bool:
+    return switch is not None and attribute(switch, "val") not in ("0", "false", "off")
+
+
+def tag_beside(element: Element, name: str) -> str:
+    """The tag of that name in the element's own namespace."""
+    return etree.QName(etree.QName(element).namespace, name).text
+
+
+def remove(element: Element) -> None:
+    """Take an element out, and leave the text that follows it."""
+    element.clear(keep_tail=True)
+    element.tag = "removed"
+
+
+def relationships(archive: ZipFile, part: str) -> dict[str | None, str]:
+    """What a part's ids stand for: the name of another part, or an address."""
+    folder, _, name = part.rpartition("/")
+    listing = f"{folder}/_rels/{name}.rels"
+    return {
+        link.get("Id"): link.get("Target", "")
+        if link.get("TargetMode") == "External"
+        else urljoin(f"/{part}", link.get("Target", "")).lstrip("/")
+        for link in (xml_of(archive.read(listing)) if listing in archive.NameToInfo else ())
+    }
+
+
+def stored_title(archive: ZipFile) -> str:
+    parts = [name for name in ("docProps/core.xml", "meta.xml") if name in archive.NameToInfo]
+    title = re.search(rb"<dc:title[^>]*>([^<]+)<", b"".join(map(archive.read, parts)))
+    return chosen_title(unescape(title[1].decode(errors="replace"))) if title else ""
+
+
+def chosen_title(title: str) -> str:
+    """The title in a file's properties, unless a program filled it in."""
+    return "" if _DEFAULT_TITLE.fullmatch(title.strip()) else title.strip()

@@ -1,0 +1,104 @@
+"""Markdown, as site generators extend it: front matter, template tags and inline HTML."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from html import escape, unescape
+
+import yaml
+from lxml.html import HtmlElement, defs
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from infra.readers.dates import date_in_fields
+from infra.readers.document import Document
+from infra.readers.text.markup import HEADINGS, outline_of, parse
+from infra.readers.text.plain import text_of
+
+_FRONT_MATTER = re.compile(
+    # It opens with a key or a comment: a document may also open with a horizontal rule.
+    r"\s*+(---|\+\+\+)[ \t]*\n(?=(?:\s*+#.*\n)*+\s*+[\w\"'-]+ *[:=])"
+    r"((?s:.*?))\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
+)
+# No pattern here may search to the end of the text and then fail: it would do so at each start.
+_CODE = r"^[ \t>]*+(?P<fence>`{3,}+(?![^\n`]*`)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)|\Z)|`[^`\n]++`"
+_TEMPLATE = re.compile(
+    rf"(?P<code>{_CODE})"
+    r"|\{%-?\s*comment\s*-?%\}(?:(?!\{%-?\s*(?:end)?comment).)*+\{%-?\s*endcomment\s*-?%\}"
+    r"|\{%(?P<tag>(?:(?!\{%|%\}).)*+)%\}"
+    r"|\{\{[<%](?:(?!\{\{[<%]|[>%]\}\}).)*+[>%]\}\}"
+    r"|\{\{-?\s*(?:site|page)\.[^{}]*\}\}"
+    r"|\{:[ .#][^{}\n]*\}",
+    re.S | re.M,
+)
+_LOGIC = re.compile(r"-?\s*(?:if|elsif|elif|unless|case|when|for|assign|set|include|render)")
+_TAG = re.compile(r"</?([A-Za-z][\w-]*)")
+_HTML_TAGS = (defs.tags | {"details", "summary", "mark", "picture", "source"}) - {
+    *("title", "textarea", "select", "template", "object", "input", "output", "label", "address")
+}
+# Other tags stay in a title: <sup> and <s> carry meaning, and a lone <div> is the page's subject.
+_EMPHASIS = re.compile(r"<(em|strong|i|b)>([^<]*)</\1>")
+_EXPLICIT_ID = re.compile(r"\{#([\w.:-]+)\}\s*$")
+
+
+def read(data: bytes) -> Document:
+    text = text_of(data)
+    fields, warning = {}, None
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        try:
+            fields = _fields(front[2], is_toml=front[1] == "+++")
+        except (yaml.YAMLError, tomllib.TOMLDecodeError):
+            warning = "its front matter is not valid, so its title and date are unread"
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+    tokens = parser.parse(_TEMPLATE.sub(_without_template, text))
+    _keep_placeholders(tokens)
+    root = parse(parser.renderer.render(tokens, parser.options, {}))
+    _name_headings(root)
+    title = unescape(_EMPHASIS.sub(r"\2", fields.get("title", "")))
+    document = outline_of(root).document(title)
+    return replace(document, warning=warning, date=date_in_fields(fields))
+
+
+def _fields(front_matter: str, *, is_toml: bool) -> dict[str, str]:
+    # The base loader keeps each value as it was typed, so that a title of 1.10 is not 1.1.
+    loaded = tomllib.loads(front_matter) if is_toml else yaml.load(front_matter, yaml.BaseLoader)
+    pairs = loaded.items() if isinstance(loaded, dict) else ()
+    return {key.lower(): str(value) for key, value in pairs if not isinstance(value, list | dict)}
+
+
+def _without_template(match: re.Match[str]) -> str:
+    """A tag in a sentence leaves its label, as in: ask in {% channel "people-ops" %}."""
+    if match["code"]:
+        return match["code"]
+    tag = match["tag"] or ""
+    labels = [] if _LOGIC.match(tag) else re.findall(r'"([^"]*)"', tag)
+    is_target = match.string.endswith(("](", "]: ", '="'), 0, match.start())
+    if is_target:
+        return "#"
+    return labels[-1] if labels and not re.search(r"/|\.\w+$", labels[-1]) else ""
+
+
+def _keep_placeholders(tokens: Sequence[Token]) -> None:
+    """Markdown takes <project> for a tag, but the author meant it to be read."""
+    for token in tokens:
+        _keep_placeholders(token.children or ())
+        tag = _TAG.match(token.content.lstrip()) if token.type.startswith("html_") else None
+        if tag and tag[1].lower() not in _HTML_TAGS and not re.search(r"=|</|/>", token.content):
+            text = escape(token.content)
+            token.content = f"<p>{text}</p>" if token.block else text
+
+
+def _name_headings(root: HtmlElement) -> None:
+    """Give each heading the anchor that GitHub and most generators would."""
+    seen: Counter[str] = Counter()
+    for heading in root.iter(*HEADINGS):
+        if explicit := _EXPLICIT_ID.search(heading.text or ""):
+            heading.text = explicit.string[: explicit.start()]
+            heading.set("id", explicit[1])
+        elif not heading.get("id"):
+            slug = re.sub(r"[^\w -]", "", heading.text_content().strip().lower()).replace(" ", "-")
+            heading.set("id", f"{slug}-{seen[slug]}" if seen[slug] else slug)
+            seen[slug] += 1

@@ -1,0 +1,110 @@
+"""Files that are easy to misread, each with what must come out.
+
+Those in saved-as/ are one text, one workbook and one deck, saved by LibreOffice in each format.
+"""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+from infra.knowledge.indexing.passages import passages_of
+from infra.readers import read
+
+FILES = Path(__file__).parents[2] / "fixtures" / "documents"
+
+
+def document(name):
+    data = (FILES / name).read_bytes()
+    return read(name.removesuffix(".gz"), gzip.decompress(data) if name.endswith(".gz") else data)
+
+
+def text_of(name):
+    return "\n".join(f"[{' > '.join(s.path)}] {s.text}" for s in document(name).sections)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("allowances.pdf", "| Senior | 35 | 30 | 150 |"),
+        ("commands.pdf", "--all --wait\nqueuectl stop worker-pool\nqueuectl start"),
+        ("footnote-mark.pdf", "up to $500^1 a year"),
+        ("freezer.pdf", "at \ufffd20 degrees"),
+        ("hebrew.pdf", "המשרד סגור ביום שישי"),
+        ("hotel-limits.pdf", "| Corvale | 140 | Team lead |\n| Dunmere | 210 | Director |"),
+        ("justified-rules-ko.pdf", "제1조(목적) 이 규정은 임직원(이하 ‘회원’이라 한다)이 도서관"),
+        ("price-list.pdf", "| Pine bench |  | 118 |\n| Ash table | 3 | 340 |"),
+        ("two-notes.pdf", "at the front desk and wait there until their host comes down"),
+        ("upright-headers.pdf", "| Action | Intern | Manager | Director |"),
+        ("upright-headers.pdf", "| Order supplies |  | X | X |"),
+        ("watermark-draft.pdf", "Equipment\n\nLaptops are replaced every four years, or sooner"),
+        ("bonus-formula.docx", r"The bonus is $salary \times 0.08$ and"),
+        ("chart.docx", "| Harbour | 412 |"),
+        ("contract-clauses.docx", "[2 Payment > 2.2 Interest] Late payment"),
+        ("late-header.docx", "|  | Weekday | Weekend |\n| --- | --- | --- |\n| Phone | 8 to 18 |"),
+        ("macro-enabled.docm", "Timesheets are due on Thursday."),
+        ("pasted-html.docx", "Visitors wear an orange badge."),
+        ("plan-cover.docx", "☒ Dental care\n\n☐ Eye surgery"),
+        ("restore-steps.docx", "3. Unpack the archive."),
+        ("ruby.docx", "opens in 大阪 in spring"),
+        ("wiki-export.doc", "A lost badge costs twelve euros."),
+        ("long-title.pptx", "frozen goods go only to Quayside"),
+        ("empty-fill.xlsx", "| Lighthouse | 14 |"),
+        ("fractions.xlsx", "| Moving house | 1 1/2 |\n| Blood donation | 1/4 |"),
+        ("mileage.xlsx", "| ~~Car~~ | ~~0.30 a km~~ |\n| Car | 0.42 a km |"),
+        ("strict.xlsx", "| Lighthouse | 14 |"),
+        ("two-lists.xlsx", "| Room | Seats |\n| --- | --- |\n| Attic | 4 |"),
+        ("two-lists.xlsx", "| Granary | 20 |\n| Hayloft | 9 |\n\n| Printer | Floor |"),
+        ("plans.html", "| Audit log | No | Included | Included |"),
+        ("tags.html", "| Teams | Billing Support |"),
+        ("expenses.md", "[this form](https://forms.example.org/claims/new)"),
+    ],
+)
+def test_a_file_reads_as_its_author_meant_it(name, expected):
+    assert expected in text_of(name)
+
+
+def test_text_that_word_hides_is_not_read():
+    assert text_of("notice-period.docx") == "[] The notice period is one month."
+
+
+def test_a_header_of_two_rows_stands_whole_on_every_passage():
+    [text] = [p.text for p in passages_of(document("depots.xlsx"), None) if "Depot 65" in p.text]
+    assert "| Depot | 2030 Budget | 2030 Spent | 2031 Budget | 2031 Spent |" in text
+
+
+def test_what_cannot_be_read_is_named():
+    assert "cannot be read, marked \ufffd, first in “Page 1”" in document("freezer.pdf").warning
+    assert "inside it are not read: a.pdf" in document("portfolio-contracts.pdf").warning
+
+
+def test_a_watermark_is_left_out():
+    assert "CONFIDENTIAL" not in str(document("watermark-draft.pdf"))
+
+
+@pytest.mark.parametrize("suffix", ["docx", "doc", "odt", "rtf"])
+def test_a_text_means_the_same_in_every_format(suffix):
+    text = text_of(f"saved-as/travel.{suffix}")
+    assert "Claim up to $500^1 a year.\n\nThe rate is ~~0.30~~ 0.42 a km." in text
+    assert "this form](https://forms.example/claim)" in text
+    assert "Then travel.\n\n3. Claim." in text
+    assert "| Aldmoor | 140 |\n| Corvale | 140 |" in text
+    assert "출장 절차" in text
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_a_workbook_means_the_same_in_every_format(suffix):
+    days = "5" if suffix == "xls" else "~~5~~"
+    assert ("struck" in (document(f"saved-as/rates.{suffix}").warning or "")) == (suffix == "xls")
+    assert text_of(f"saved-as/rates.{suffix}") == (
+        "[Sheet Rates] | Event | Days | Form |\n| --- | --- | --- |\n"
+        f"| Moving | 1 1/2 | [Ask here](https://forms.example/leave) |\n| Wedding | {days} |  |"
+    )
+
+
+@pytest.mark.parametrize("suffix", ["pptx", "ppt.gz", "odp"])
+def test_a_deck_means_the_same_in_every_format(suffix):
+    first, last = document(f"saved-as/plan.{suffix}").sections
+    assert (first.path, last.path) == (("Slide 1: Plan",), ("Slide 3: Budget",))
+    assert "Spend $500^1 " in first.text
+    assert last.text.endswith("form](https://forms.example/spend)\n\nNotes: Say thanks.")

@@ -1,0 +1,122 @@
+import pytest
+
+from infra.readers import read
+from infra.readers.document import Section, Unreadable
+from infra.readers.pdf import pages, repairs
+from infra.readers.pdf.letters import Run
+
+PICTURE = "q 600 0 0 780 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
+
+
+def pdf(*pages, trailer="", entries=""):
+    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>"]
+    for content in pages:
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {len(objects) + 2} 0 R"
+            f"{entries}"
+            "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>",
+            f"<</Length {len(content)}>>\nstream\n{content}\nendstream",
+        ]
+    body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer}>>\n%%EOF".encode()
+
+
+def lines(*texts, x=72, y=700, size=10):
+    return "".join(
+        f"BT /F {size} Tf {x} {y - 12 * row} Td ({text}) Tj ET\n" for row, text in enumerate(texts)
+    )
+
+
+def texts(*pages):
+    return [section.text for section in read("a.pdf", pdf(*pages)).sections]
+
+
+def test_pages_are_sections_with_whole_sentences():
+    body = lines(
+        "All staff who work the full week get a con-", "tract for a term of full-", "time work."
+    )
+    document = read("a.pdf", pdf(lines("Handbook", y=730, size=20) + body, lines("The end.")))
+    sentence = "All staff who work the full week get a contract for a term of full-time work."
+    assert document.title == "Handbook"
+    assert document.sections == [
+        Section(("Page 1",), f"Handbook\n\n{sentence}", "page=1"),
+        Section(("Page 2",), "The end.", "page=2"),
+    ]
+
+
+def test_two_columns_are_read_one_after_the_other():
+    left = [f"the left column goes on in its line {number}" for number in range(5)]
+    right = [f"the right column goes on in its line {number}" for number in range(5)]
+    assert texts(lines(*left) + lines(*right, x=260)) == [f"{' '.join(left)}\n\n{' '.join(right)}"]
+
+
+def test_a_borderless_table_keeps_its_columns_and_its_header_across_pages():
+    first = lines("City", "Seoul", "Oslo") + lines("Rate", "", "120", x=200)
+    first += lines("Note", "New", x=300)
+    second = lines("Rome", "Lima") + lines("80", "60", x=200) + lines("Old", x=300)
+    header = "| City | Rate | Note |\n| --- | --- | --- |\n"
+    assert texts(first, second) == [
+        f"{header}| Seoul |  | New |\n| Oslo | 120 |  |",
+        f"{header}| Rome | 80 | Old |\n| Lima | 60 |  |",
+    ]
+
+
+def test_a_ruled_table_keeps_a_wrapped_cell_whole():
+    rules = "".join(f"{x} {y} 100 30 re S\n" for x in (70, 170) for y in (682, 652))
+    words = lines("Item") + lines("Rule", x=172)
+    words += lines("Taxi", y=670) + lines("Only after", "ten", x=172, y=670)
+    assert texts(rules + words) == ["| Item | Rule |\n| --- | --- |\n| Taxi | Only after ten |"]
+
+
+def test_running_headers_and_page_numbers_are_dropped():
+    pages = [lines("Acme", y=770) + lines(f"Body {n}") + lines(n, y=30) for n in "123"]
+    assert texts(*pages) == ["Acme\n\nBody 1", "Body 2", "Body 3"]
+
+
+def test_overprinted_and_turned_text_reads_normally():
+    bold = lines("Fill all") + lines("Fill all", x=72.3)
+    turned = "BT /F 10 Tf 0 1 -1 0 300 300 Tm (Wide table) Tj ET"
+    assert texts(bold, turned) == ["Fill all", "Wide table"]
+
+
+def test_a_scan_is_named_even_with_a_stamp():
+    with pytest.raises(Unreadable, match="scanned"):
+        read("a.pdf", pdf(f"{PICTURE}\n{lines('Scanned by Copier')}", PICTURE))
+
+
+def test_a_partly_scanned_file_is_read_with_a_warning():
+    document = read("a.pdf", pdf(lines("Cover letter"), PICTURE))
+    assert document.warning.partition(";")[0] == "1 of 2 pages are scanned, with no text"
+
+
+def test_rows_that_were_taken_for_one_are_parted():
+    rows = [[("Taxi", 72), ("60", 300)], [("Sales tax", 72), ("10%", 200), ("6", 300)]]
+    page = [[Run(text, x, x + 40, 700 - 12 * n, 10) for text, x in r] for n, r in enumerate(rows)]
+    parted = repairs.with_rows_parted("| Taxi Sales tax | 10% | 60 6 |", page)
+    assert parted == "| Taxi |  | 60 |\n| Sales tax | 10% | 6 |"
+
+
+def test_a_page_whose_layout_cuts_figures_apart_is_read_as_lines(monkeypatch):
+    cut = {0: "|2,|007|9,|358|\n|---|---|---|---|\n|12,|008|77.|9|"}
+    monkeypatch.setattr(pages, "_inspected", lambda data: (cut, {0: []}))
+    assert texts(lines("2,007 9,358", "12,008 77.9")) == ["2,007 9,358\n12,008 77.9"]
+
+
+def test_a_link_keeps_its_address():
+    link = "/Annots[<</Subtype/Link/Rect[92 698 131 710]/A<</S/URI/URI(https://a.example/f)>>>>]"
+    [page] = read("a.pdf", pdf(lines("Use this form today."), entries=link)).sections
+    assert page.text == "Use [this form](https://a.example/f) today."
+
+
+def test_a_number_alone_on_its_line_stays_and_invisible_text_does_not():
+    hidden = "BT 3 Tr /F 10 Tf 72 300 Td (Secret words) Tj ET"
+    [text] = texts(lines("The limit in euros is") + lines("500", y=500) + hidden)
+    assert text == "The limit in euros is\n\n500"
+
+
+def test_an_encrypted_file_is_named():
+    key = "ab" * 32
+    lock = f"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{key}>/U<{key}>>>"
+    with pytest.raises(Unreadable, match="encrypted"):
+        read("a.pdf", pdf(lines("Secret"), trailer=lock))
