@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from bot.changes import sources
+from bot.changes import sources as source_changes
 from bot.commands.command import Command, confirmation
 from bot.commands.lists import require_served
 from bot.jobs.reindex import request_reindex
@@ -69,7 +69,7 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
     for channel in (audience and audience.channels) or ():
         await require_served(services, channel)
     async with services.db.transaction() as tx:
-        source = await sources.add(
+        source = await source_changes.add(
             tx,
             command.user,
             location,
@@ -106,13 +106,13 @@ async def _remove(services: Services, command: Command, name: str) -> list[Messa
             question += f"\n{blocks.escape(warnings, 2_000)}"
         return confirmation(question, tr("Remove"), f"sources {command.text}")
     async with services.db.transaction() as tx:
-        source = await sources.remove(tx, command.user, name)
+        source = await source_changes.remove(tx, command.user, name)
     return blocks.notice(tr("Removed {name}. Its documents are no longer used.", name=source.name))
 
 
 async def _confirm(services: Services, command: Command, name: str) -> list[Message]:
     async with services.db.transaction() as tx:
-        source = await sources.confirm_removal(tx, command.user, name)
+        source = await source_changes.confirm_removal(tx, command.user, name)
         await request_reindex(tx, source.location, command.user, command.response_url)
     return blocks.notice(
         tr("Removing the documents that {name} has lost. A report follows.", name=source.name)
