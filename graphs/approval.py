@@ -113,11 +113,11 @@ def why_no_result(outcome: Outcome, ask: Ask) -> str:
     if outcome.run == "interrupted" and outcome.action.tool == CODE:
         return ask.say(Phrase.INTERRUPTED)
     if outcome.run == "interrupted":
-        cause = literal(ask.retell(outcome.note)) or ask.say(Phrase.RESTARTED)
+        cause = literal(ask.translated(outcome.note)) or ask.say(Phrase.RESTARTED)
         return ask.say(Phrase.OUTCOME_UNKNOWN, tool=literal(outcome.action.tool), cause=cause)
     problem = outcome.note or (outcome.result.text if outcome.result else "")
     return ask.say(
-        Phrase.TOOL_FAILED, problem=literal(ask.retell(problem) if outcome.note else problem)
+        Phrase.TOOL_FAILED, problem=literal(ask.translated(problem) if outcome.note else problem)
     )
 
 

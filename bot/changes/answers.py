@@ -13,6 +13,7 @@ from infra.knowledge.saved_answers import SavedAnswer
 from infra.knowledge.search.same_question import same_question
 from infra.knowledge.types import Audience
 from infra.postgres.database import Session
+from infra.text.catalogue import mark
 
 _ACTION = "saved answer"
 
@@ -100,12 +101,12 @@ async def get_editable(services: Services, id: str, user: str) -> SavedAnswer:
     policy = services.policy
     if not await policy.is_curator(user):
         raise await policy.refusal(
-            user, _ACTION, "Only Vouch's experts and admins can change saved answers."
+            user, _ACTION, mark("Only Vouch's experts and admins can change saved answers.")
         )
     saved = await saved_answers.get_answer(services.db, int(id))
     if not await editable(services, user, [saved]):
         raise await policy.refusal(
-            user, _ACTION, "That answer is saved for a channel that you cannot read."
+            user, _ACTION, mark("That answer is saved for a channel that you cannot read.")
         )
     return saved
 

@@ -56,7 +56,7 @@ async def answer(
         if handoff.state == "answered":
             read = await of_conversation(services, tx, thread_id, handoff.asker, handoff.question)
             with speaking(read):
-                await outbox.put(tx, thread_id, f"answer:{id}", view.answer(by, text))
+                await outbox.put(tx, thread_id, f"answer:{id}", view.answer(by, text), guard=None)
             await handoffs.record(tx, "answered", by, handoff.id, thread_id, text)
         elif not await handoffs.move(tx, handoff.id, handoff.state, "answered", by, text):
             return False

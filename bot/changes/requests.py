@@ -72,7 +72,9 @@ async def _undecided(services: Services, id: str, user: str) -> Approval:
 async def _own(services: Services, id: str, user: str) -> Approval:
     approval = await _undecided(services, id, user)
     if user != approval.asker:
-        raise await _refusal(services, approval, user, "Only the person who asked can do that.")
+        raise await _refusal(
+            services, approval, user, mark("Only the person who asked can do that.")
+        )
     return approval
 
 
@@ -85,7 +87,7 @@ async def _decide(
     services: Services, approval: Approval, user: str, decision: Decision, note: str = ""
 ) -> None:
     quorum = max(approval.quorum, quorum_of(services.settings, approval.spec.name))
-    warnings = None
+    warnings = approval.warnings
     if decision == "edit" and quorum > 1:
         # Whoever votes next is warned of what the new text holds. A guest learns no internal name.
         is_member = await services.policy.is_trusted_person(approval.asker)
@@ -104,7 +106,7 @@ async def _decide(
     ):
         return
     # The time may be up with the janitor yet to notice, or another decision may have won.
-    await ledger.decide(services.db, approval.id, "expired", by=audit.SYSTEM)
+    await ledger.expire(services.db, approval.id)
     now = await _undecided(services, approval.id, user)
     if decision == "respond":
         raise await _refusal(services, now, user, _NO_RESPONSE)

@@ -22,11 +22,16 @@ from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER,
 from infra.localslack.server import LocalSlack
 from infra.postgres.store import open_store
 from infra.servers import storage
+from infra.text.catalogue import mark
 from infra.tools.links import open_link_reader
 from infra.tools.websearch import open_web_search
 
-SAMPLE_TERMS = "In this demo the query goes to a few sample pages on this machine, not to the web."
-SAMPLE_LINK_TERMS = "In this demo only the sample pages on this machine can be read, not the web."
+SAMPLE_TERMS = mark(
+    "In this demo the query goes to a few sample pages on this machine, not to the web."
+)
+SAMPLE_LINK_TERMS = mark(
+    "In this demo only the sample pages on this machine can be read, not the web."
+)
 _MANUAL_QUESTIONS = ["How do I add a folder of documents?", "What leaves the company?"]
 _SUGGESTIONS = ["Which harbour hosts the 2031 regatta?", "Run this ```print(sum(range(10)))```"]
 

@@ -10,14 +10,14 @@ from infra.approvals import ledger
 from infra.conversations.people import preferences
 from infra.knowledge.knowledge import Status
 from infra.postgres import queue
-from infra.text.catalogue import retell, tr, trn
+from infra.text.catalogue import tr, translated, trn
 
 
 async def status(services: Services, command: Command) -> list[Message]:
     if not await services.policy.is_trusted_person(command.user):
         raise Refusal("The status is for members of this workspace.")
     index, configured = await services.knowledge.status(), services.settings
-    tools = ", ".join(retell(tool.spec.title) for tool in services.tools)
+    tools = ", ".join(translated(tool.spec.title) for tool in services.tools)
     lines = [
         _size(index),
         *(escape(line, 300) for line in indexing.work_in_hand(index)),

@@ -51,7 +51,9 @@ async def glossary(services: Services, command: Command) -> list[Message]:
             staged = await files.stage(slack, "glossary.csv", content)
             await slack.files_completeUploadExternal(files=[{"id": staged}], channel_id=direct)
             return blocks.notice(tr("I have sent you glossary.csv as a direct message."))
-    raise VouchError(f"Write /vouch glossary {USAGE}. Words that wait are on my Home tab.")
+    raise VouchError(
+        "Write /vouch glossary {usage}. Words that wait are on my Home tab.", usage=USAGE
+    )
 
 
 async def _call_admins(services: Services, word: str) -> None:

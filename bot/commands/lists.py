@@ -27,7 +27,7 @@ async def topics(services: Services, command: Command) -> list[Message]:
         parts = _BETWEEN_TOPICS.split(as_typed(text).casefold())
         named = [" ".join(part.strip(" '‘’*_.").split()) for part in parts]
         if any(len(topic) > limits.TERM_LENGTH for topic in named):
-            raise VouchError(f"A topic has at most {limits.TERM_LENGTH} characters.")
+            raise VouchError("A topic has at most {count} characters.", count=limits.TERM_LENGTH)
         if not (named := [topic for topic in named if topic]):
             raise VouchError("Name a topic, or several with commas between them.")
         return named
@@ -56,13 +56,15 @@ async def require_served(services: Services, channel: str) -> None:
     name = (await services.directory.channel(channel)).name
     if not name:
         raise VouchError(
-            f"{channel} is not a channel that I can see. Pick it from Slack's suggestions, and "
-            "invite Vouch if it is private."
+            "{channel} is not a channel that I can see. Pick it from Slack's "
+            "suggestions, and invite Vouch if it is private.",
+            channel=channel,
         )
     if not await services.policy.is_trusted_channel(channel):
         raise VouchError(
-            f"#{name} is shared with another company, so it gets no documents. "
-            "An admin can allow it with /vouch outsiders add."
+            "#{name} is shared with another company, so it gets no documents. An "
+            "admin can allow it with /vouch outsiders add.",
+            name=name,
         )
 
 

@@ -53,7 +53,7 @@ async def sources(services: Services, command: Command) -> list[Message]:
             return await _remove(services, command, _named(name))
         case ("confirm", name) if name:
             return await _confirm(services, command, _named(name))
-    raise VouchError(f"Write /vouch sources {USAGE}.")
+    raise VouchError("Write /vouch sources {usage}.", usage=USAGE)
 
 
 async def _add(services: Services, command: Command, arguments: str) -> list[Message]:
@@ -147,7 +147,9 @@ def _parse(arguments: str) -> tuple[str, Audience | None, str | None, int | None
 
 
 def _refuse_as_channel(word: str) -> NoReturn:
-    raise VouchError(f"{as_typed(word)} is not a channel. Pick it from Slack's suggestions.")
+    raise VouchError(
+        "{name} is not a channel. Pick it from Slack's suggestions.", name=as_typed(word)
+    )
 
 
 def _named(text: str) -> str:

@@ -56,7 +56,7 @@ async def _sheet(services: Services, file: Attachment) -> Sheet:
     try:
         _, content = await files.download(services.slack, file, limits.GLOSSARY_BYTES)
     except files.FileUnavailable as problem:
-        raise VouchError(f"I could not use the file: {problem}.") from problem
+        raise VouchError("I could not use the file: {cause}.", cause=problem) from problem
     return await asyncio.to_thread(csv_file.parse, content)
 
 

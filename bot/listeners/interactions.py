@@ -20,7 +20,7 @@ from bot.views.kit.blocks import escape, section
 from infra.errors import VouchError
 from infra.postgres.database import DatabaseUnavailable
 from infra.text import storable
-from infra.text.catalogue import mark, retell, tr
+from infra.text.catalogue import mark, tr, translated
 
 log = structlog.get_logger()
 
@@ -64,7 +64,7 @@ class Submission:
     def required(self, name: str) -> str:
         if text := self.values.get(name, "").strip():
             return text
-        raise InvalidField(name, "Please write something here.")
+        raise InvalidField(name, mark("Please write something here."))
 
 
 # A click's handler returns the modal to open, the page to show or a sentence to say, if any.
@@ -86,7 +86,7 @@ def _is_meant_for_them(error: Exception) -> bool:
 def explain(error: Exception) -> str:
     """The one error boundary of listeners: mrkdwn for the person, a traceback for the log."""
     if _is_meant_for_them(error):
-        said = retell(str(error))
+        said = translated(error)
         return said if isinstance(error, TooLate) else escape(said)
     log.error("interaction_failed", exc_info=error)
     if isinstance(error, SlackError):
@@ -151,7 +151,9 @@ def on_submit(services: Services, handle: OnSubmit) -> Listener:
             await ack(response_action="update", view=forms.notice(tr(_STILL_WORKING)))
             late = await running or forms.notice(tr("Done."))
             if isinstance(late, InvalidField):
-                late = forms.refilled(view, escape(" ".join(map(retell, late.problems.values()))))
+                late = forms.refilled(
+                    view, escape(" ".join(map(translated, late.problems.values())))
+                )
             with suppress(SlackError):
                 await services.slack.views_update(view_id=submission.view_id, view=late)
         if from_home:
@@ -186,7 +188,7 @@ async def _submit(
 
 async def _acknowledge(ack: AsyncAck, result: forms.View | InvalidField | None) -> None:
     if isinstance(result, InvalidField):
-        problems = {name: retell(problem) for name, problem in result.problems.items()}
+        problems = {name: translated(problem) for name, problem in result.problems.items()}
         await ack(response_action="errors", errors=problems)
     else:
         await (ack(response_action="update", view=result) if result else ack())

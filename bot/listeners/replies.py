@@ -9,6 +9,7 @@ from bot.views.actions import Button, Modal
 from bot.views.kit import long_input
 from bot.views.kit.forms import View
 from infra.conversations.statistics import feedback
+from infra.text.catalogue import mark
 
 
 async def retry(services: Services, click: Click) -> None:
@@ -26,7 +27,7 @@ async def open_rewind(services: Services, click: Click) -> View:
 async def submit_rewind(services: Services, form: Submission) -> None:
     turn = await turns.rewindable(services, form.subject, form.user)
     if not (text := long_input.edited(turn.text, form.values).strip()):
-        raise InvalidField(long_input.FIRST_FIELD, "Please write a question.")
+        raise InvalidField(long_input.FIRST_FIELD, mark("Please write a question."))
     await turns.rewind(services, turn, text, form.view_id)
 
 

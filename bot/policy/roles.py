@@ -15,6 +15,7 @@ from infra.conversations import audit
 from infra.conversations.people import admin_lists
 from infra.errors import VouchError
 from infra.postgres.database import Queries
+from infra.text.catalogue import mark
 
 
 class Refusal(VouchError):
@@ -118,7 +119,7 @@ class Policy:
 
     async def require_admin(self, user: str, attempted: str) -> None:
         if not await self.is_admin(user):
-            raise await self.refusal(user, attempted, "Only Vouch's admins can do that.")
+            raise await self.refusal(user, attempted, mark("Only Vouch's admins can do that."))
 
     async def require_decider(self, user: str, approval: Approval) -> None:
         if user == approval.asker and not self.settings.self_approval:

@@ -29,7 +29,7 @@ def attachment(file: Mapping[str, Any]) -> Attachment:
 async def download(slack: Slack, file: Attachment, most_bytes: int) -> tuple[str, bytes]:
     """The file's name and content."""
     file = await described(slack, file)
-    too_large = FileUnavailable(f"it is larger than {most_bytes // MEGABYTE} MB")
+    too_large = FileUnavailable("it is larger than {count} MB", count=most_bytes // MEGABYTE)
     if file["size"] > most_bytes:
         raise too_large
     url = URL(file["url"])

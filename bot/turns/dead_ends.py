@@ -38,7 +38,7 @@ async def close_and_tell(services: Services, thread_id: str, name: str, reason: 
     notice = await _notice(services, services.db, thread_id, reason)
     async with services.db.transaction() as tx:
         if await close_card(services, tx, thread_id, name, reason):
-            await outbox.put(tx, thread_id, f"closed:{name}", notice)
+            await outbox.put(tx, thread_id, f"closed:{name}", notice, guard=None)
 
 
 async def close_if_card(services: Services, thread_id: str, deleted_ts: str) -> None:
@@ -84,7 +84,9 @@ async def give_up_on_post(session: Session, post: Post, reason: str) -> None:
         if is_notice(post):
             turns = await inbox.of_thread(tx, thread_id)
             asker = [turn.author for turn in turns if turn.kind != "expert"][-1]
-        await outbox.put(tx, thread_id, name, reply.undelivered(thread_id, reason), asker)
+        await outbox.put(
+            tx, thread_id, name, reply.undelivered(thread_id, reason), asker, guard=None
+        )
         if post.was_draft and asker:
             await remove_draft(tx, post)
         elif post.was_draft:

@@ -66,7 +66,7 @@ async def deliver_now(services: Services, session: Session, thread_id: str, *, c
 
 async def _redraw(services: Services, session: Session, thread_id: str) -> None:
     try:
-        await redraw(session, thread_id, services)
+        await redraw(services, session, thread_id)
     except DatabaseUnavailable:
         raise
     except Exception as error:

@@ -1,8 +1,7 @@
 """Drive a thread's graph to its next reply or request. Slack and the terminal both use this."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
 
 from bot.policy.approvers import quorum_of
 from bot.policy.roles import Refusal
@@ -25,7 +24,9 @@ from infra.postgres.database import Session
 
 def require_length(text: str) -> None:
     if len(text) > limits.QUESTION_LENGTH:
-        raise Refusal(f"That message is over my limit of {limits.QUESTION_LENGTH:,} characters.")
+        raise Refusal(
+            "That message is over my limit of {count:,} characters.", count=limits.QUESTION_LENGTH
+        )
 
 
 class Driver:
@@ -49,9 +50,18 @@ class Driver:
         await usage.record(self._session, turn_id, meter.cost)
 
     async def open_request(
-        self, paused: Paused, spec: ToolSpec, asker: str, glossary: Glossary | None, **shown: Any
+        self,
+        paused: Paused,
+        spec: ToolSpec,
+        asker: str,
+        glossary: Glossary | None,
+        *,
+        approvers: Sequence[str],
+        copies: Sequence[str],
+        private: bool,
+        confirmed: bool,
     ) -> Approval:
-        """Enter a pause in the ledger. `shown` says who sees it, as `ledger.open_request` takes."""
+        """Enter a pause in the ledger."""
         return await ledger.open_request(
             self._session,
             thread_id=self._thread_id,
@@ -62,7 +72,10 @@ class Driver:
             ttl=self._settings.approval_ttl,
             warnings=await warnings_for(spec, paused.request.action.text, glossary),
             quorum=quorum_of(self._settings, spec.name),
-            **shown,
+            approvers=approvers,
+            copies=copies,
+            private=private,
+            confirmed=confirmed,
         )
 
     async def resume(self, paused: Paused, approval: Approval, run: Run) -> Position:

@@ -5,6 +5,7 @@ import re
 from infra.approvals.types import ToolSpec
 from infra.glossary.glossary import Glossary
 from infra.telemetry.redaction import TOKEN
+from infra.text.catalogue import mark
 
 _SECRET = re.compile(
     TOKEN
@@ -23,7 +24,11 @@ _PHONE = re.compile(
                     | 0\d{1,3} [\ .-]? \d{3,4} [\ .-]? \d{4} ) (?!\d)""",
     re.VERBOSE,
 )
-_KINDS = {"a secret": _SECRET, "an email address": _EMAIL, "a phone number": _PHONE}
+_KINDS = {
+    mark("a secret"): _SECRET,
+    mark("an email address"): _EMAIL,
+    mark("a phone number"): _PHONE,
+}
 
 
 async def warnings_for(spec: ToolSpec, text: str, glossary: Glossary | None) -> list[str]:
@@ -32,7 +37,10 @@ async def warnings_for(spec: ToolSpec, text: str, glossary: Glossary | None) -> 
         return []
     text = spec.summary(text)
     names = await glossary.internal_names_in(text) if glossary else []
-    return [*private_details_in(text), *(f"the internal name {name}" for name in names)]
+    return [
+        *private_details_in(text),
+        *(mark("the internal name {name}", name=name) for name in names),
+    ]
 
 
 def private_details_in(text: str) -> list[str]:

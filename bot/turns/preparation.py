@@ -93,7 +93,7 @@ async def turn_for(
     text = await question_of(services, row, situation.scope, material)
     if notes := sentences_on(material, services.settings, for_a_program=asks_to_run(text)):
         notice = blocks.notice("\n".join(notes))
-        await outbox.put(session, row.thread_id, f"attachments:{row.id}", notice)
+        await outbox.put(session, row.thread_id, f"attachments:{row.id}", notice, guard=None)
     answers = row.question if row.kind == "expert" else None
     return Turn(
         id=row.id,

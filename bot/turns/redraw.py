@@ -18,9 +18,8 @@ from infra.text import Language
 from infra.text.catalogue import speaking
 
 
-async def redraw(session: Session, thread_id: str, services: Services | None = None) -> None:
-    """The thread's card is in its language, and each copy in its reader's. Without `services`,
-    nobody's language is known, and all is English."""
+async def redraw(services: Services, session: Session, thread_id: str) -> None:
+    """The thread's card is in its language, and each copy in its reader's."""
     async with session.transaction():
         for approval in await ledger.take_stale(session, thread_id):
             copies = approval.copies if approval.confirmed else []
@@ -39,15 +38,13 @@ async def redraw(session: Session, thread_id: str, services: Services | None = N
 
 
 async def _languages(
-    services: Services | None,
+    services: Services,
     tx: Session,
     thread_id: str,
     copies: Sequence[str],
     asked: Handoff | None = None,
 ) -> dict[str | None, Language]:
     """By recipient. None is the thread, which may have moved on since a hand-off."""
-    if services is None:
-        return dict.fromkeys([None, *copies], "en")
     shared = await (
         language.of_conversation(services, tx, thread_id, asked.asker, asked.question)
         if asked
@@ -68,19 +65,19 @@ async def _draw_request(
     guard = Guard(asker=approval.asker, documents=documents, instead=instead)
     if recipient:
         name = f"card:{id}:{recipient}"
-        await outbox.put(tx, thread_id, name, card.copy(approval), recipient, guard)
+        await outbox.put(tx, thread_id, name, card.copy(approval), recipient, guard=guard)
     else:
         await outbox.put(tx, thread_id, f"card:{id}", card.card(approval), guard=guard)
         if approval.holds_messages:
-            await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval))
+            await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval), guard=None)
     if not is_told or approval.decision or recipient in approval.voters:
         return
     if approval.revision and approval.voters:
         name = f"edited:{id}:{approval.revision}:{recipient}"
-        await outbox.put(tx, thread_id, name, card.edited(approval), recipient)
+        await outbox.put(tx, thread_id, name, card.edited(approval), recipient, guard=None)
     if approval.reminded:
         name = f"reminder:{id}:{recipient}"
-        await outbox.put(tx, thread_id, name, card.reminder(approval), recipient)
+        await outbox.put(tx, thread_id, name, card.reminder(approval), recipient, guard=None)
 
 
 async def _draw_handoff(tx: Session, asked: Handoff, recipient: str | None) -> None:
@@ -88,12 +85,12 @@ async def _draw_handoff(tx: Session, asked: Handoff, recipient: str | None) -> N
     guard = Guard(asker=asked.asker, documents=asked.documents, instead=withheld.handoff(asked))
     if recipient:
         name = f"handoff:{id}:{recipient}"
-        await outbox.put(tx, thread_id, name, handoff.copy(asked), recipient, guard)
+        await outbox.put(tx, thread_id, name, handoff.copy(asked), recipient, guard=guard)
     else:
         await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked), guard=guard)
         if ending := handoff.ending(asked):
             name = f"expired:{id}" if asked.state == "expired" else f"answer:{id}"
-            await outbox.put(tx, thread_id, name, ending)
+            await outbox.put(tx, thread_id, name, ending, guard=None)
     if asked.state == "open" and asked.reminded and (recipient or not asked.copies):
         name = f"reminder:{id}:{recipient}"
-        await outbox.put(tx, thread_id, name, handoff.reminder(asked), recipient)
+        await outbox.put(tx, thread_id, name, handoff.reminder(asked), recipient, guard=None)

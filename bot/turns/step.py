@@ -29,7 +29,7 @@ from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
 from infra.telemetry.metrics import TURNS
-from infra.text.catalogue import retell, tr
+from infra.text.catalogue import tr, translated
 
 log = structlog.get_logger()
 
@@ -73,7 +73,7 @@ class Step:
             log.warning("turn_postponed", exc_info=error)
             raise Postponed(backoff(self._turn.attempts)) from error
         except Refusal as refusal:
-            await self._end("refused", blocks.notice(retell(str(refusal))))
+            await self._end("refused", blocks.notice(translated(refusal)))
         except Exception as error:
             log.error("turn_failed", exc_info=error)
             await self._give_up()
@@ -134,7 +134,7 @@ class Step:
         await require_may_ask(self._services.settings, self._services.db, turn)
         if turn.kind == "rewind":
             pages = reply_view.rewound(turn.author, turn.text)
-            await outbox.put(self._session, turn.thread_id, f"rewound:{turn.id}", pages)
+            await outbox.put(self._session, turn.thread_id, f"rewound:{turn.id}", pages, guard=None)
 
     async def _run(
         self, position: Position | None, approval: Approval | None, situation: Situation
@@ -218,7 +218,7 @@ class Step:
             if is_damaged:
                 await retention.forget_checkpoints(tx, turn.thread_id)
                 notice = blocks.notice(tr(notices.MEMORY_LOST))
-                await outbox.put(tx, turn.thread_id, f"forgot:{turn.id}", notice)
+                await outbox.put(tx, turn.thread_id, f"forgot:{turn.id}", notice, guard=None)
             await dead_ends.withdraw(self._services, tx, turn.thread_id, notices.TURN_FAILED)
             await self._end("failure", [] if turn.kind == "expert" else pages)
 

@@ -30,7 +30,7 @@ from infra.conversations.handoffs import Handoff
 from infra.conversations.people.preferences import Preferences
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.text import shorten
-from infra.text.catalogue import retell, tr
+from infra.text.catalogue import tr, translated
 
 # Blocks that stay together on one page.
 Item = list[Block]
@@ -88,7 +88,7 @@ def settings(chosen: Preferences) -> Item:
     return [lead, context(" · ".join(details))]
 
 
-def to_decide(approval: Approval, *, is_shown: bool = True) -> Item:
+def to_decide(approval: Approval, *, is_shown: bool) -> Item:
     lead = section(f"{_heading(approval)}\n{tr('Asked by {who}', who=mention(approval.asker))}")
     if not is_shown:
         reject = button(tr("Reject"), Button.REJECT, approval.id, "danger")
@@ -105,7 +105,7 @@ def to_decide(approval: Approval, *, is_shown: bool = True) -> Item:
     ]
 
 
-def own_request(approval: Approval, *, is_shown: bool = True) -> Item:
+def own_request(approval: Approval, *, is_shown: bool) -> Item:
     if approval.confirmed:
         waits = tr("It waits for an approver.")
     else:
@@ -116,7 +116,7 @@ def own_request(approval: Approval, *, is_shown: bool = True) -> Item:
     return [section(f"{_heading(approval)}\n{waits}", withdraw), *quoted(gist)]
 
 
-def to_answer(asked: Handoff, *, is_shown: bool = True) -> Item:
+def to_answer(asked: Handoff, *, is_shown: bool) -> Item:
     if not is_shown:
         asked = replace(asked, question=tr(withheld.DETAILS))
     answer, close = handoff.choices(asked)["elements"]
@@ -155,7 +155,7 @@ def saved_text(saved: SavedAnswer) -> list[Block]:
 
 
 def _heading(approval: Approval) -> str:
-    name = escape(retell(approval.spec.title))
+    name = escape(translated(approval.spec.title))
     where = place(approval.channel, approval.private)
     return f"*{name}* · {where} · {moment(approval.created_at)}"
 

@@ -11,7 +11,7 @@ from bot.views.kit.forms import View, choice, field, modal, text_box
 from infra.approvals.ledger import Approval
 from infra.conversations.inbox import InboxRow
 from infra.conversations.people.preferences import Preferences
-from infra.text.catalogue import retell, tr
+from infra.text.catalogue import tr, translated
 
 DEFAULT = "default"
 
@@ -23,7 +23,7 @@ def edit(approval: Approval) -> View:
     else:
         label = card.argument_name(spec).capitalize()
         inputs = long_input.fields(label, text, multiline=spec.multiline, length=spec.max_length)
-    terms = escape(retell(spec.terms), 2_000)
+    terms = escape(translated(spec.terms), 2_000)
     notes = [context(f"{tr('Submitting approves exactly this.')} {terms}")]
     if approval.quorum > 1:
         notes.append(
@@ -83,4 +83,4 @@ def settings(current: Preferences, models: Sequence[str]) -> View:
 def _which(approval: Approval) -> Block:
     """The Home tab's list moves as others decide, so a click may open another request's form."""
     asked = tr("Asked by {who}", who=mention(approval.asker))
-    return context(f"*{escape(retell(approval.spec.title), 300)}* · {asked}")
+    return context(f"*{escape(translated(approval.spec.title), 300)}* · {asked}")

@@ -1,5 +1,6 @@
 """What the assistant says in a thread: replies, drafts and failures."""
 
+import re
 from typing import get_args
 
 from bot.views.actions import Button
@@ -22,7 +23,7 @@ from bot.views.kit.blocks import (
 from graphs.turn import Reply, Source
 from infra.knowledge.types import is_saved_answer
 from infra.text import Language, language_of
-from infra.text.catalogue import in_language, mark, retell, speaking, spoken, tr
+from infra.text.catalogue import in_language, mark, speaking, spoken, tr
 
 DRAFT_LABEL = mark("Draft, not checked yet")
 HELPFUL, UNHELPFUL = "up", "down"
@@ -36,13 +37,13 @@ _SOURCE_KINDS = {
     "attachment": mark("Attachment"),
     "tool": mark("Tool"),
 }
-# The titles and places that Vouch gives. All others are a document's own words.
-_OWN_LABELS = (
-    mark("Page {number}"),
-    mark("Slide {number}"),
-    mark("Slide {number}: {title}"),
-    mark("Saved answer by {name}, {date}"),
-)
+# The titles and places that Vouch gives, as the index holds them. Others are a document's own.
+_OWN_LABELS = {
+    r"Page (?P<number>\d+)": mark("Page {number}"),
+    r"Slide (?P<number>\d+)": mark("Slide {number}"),
+    r"Slide (?P<number>\d+): (?P<title>.+)": mark("Slide {number}: {title}"),
+    r"Saved answer by (?P<name>.+), (?P<date>[\d-]+)": mark("Saved answer by {name}, {date}"),
+}
 # A stream is parsed as Markdown while it arrives. Each of these stands alone, so that no
 # mention or link can form across two chunks.
 _INERT = str.maketrans(
@@ -103,7 +104,7 @@ def _source(source: Source) -> Block:
     # A saved answer's name is only its number.
     is_named = source.name != source.title and not is_saved_answer(source.name)
     name = source.name if is_named else ""
-    title, place = (retell(each, _OWN_LABELS) for each in (source.title, source.place))
+    title, place = _label(source.title), _label(source.place)
     given = filter(None, (place, name, "" if source.date in source.title else source.date))
     details = [escape(" ".join(part.split()), 300) for part in given]
     parts = [tr(_SOURCE_KINDS[source.kind]), link(source.link, title or source.name), *details]
@@ -118,3 +119,10 @@ def _thumbs(turn_id: str) -> Block:
         "negative_button": {"text": plain(tr("Not helpful")), "value": f"{UNHELPFUL}:{turn_id}"},
     }
     return {"type": "context_actions", "elements": [thumbs]}
+
+
+def _label(stored: str) -> str:
+    for pattern, label in _OWN_LABELS.items():
+        if found := re.fullmatch(pattern, stored):
+            return tr(label, **found.groupdict())
+    return stored

@@ -6,7 +6,7 @@ from bot.views.approvals import card
 from bot.views.kit.blocks import Message, button, buttons, header, notice, section
 from infra.approvals.ledger import Approval
 from infra.conversations.handoffs import Handoff
-from infra.text.catalogue import mark, retell, tr
+from infra.text.catalogue import mark, tr, translated
 
 _REPLY = mark(
     "Something that I had read for this has changed, or is no longer open to this conversation, "
@@ -28,7 +28,7 @@ def request(approval: Approval, *, is_copy: bool = False) -> Message:
     else:
         ending = [] if is_copy else [buttons(button(tr("Withdraw"), Button.WITHDRAW, approval.id))]
     [message] = notice(tr(DETAILS), *ending)
-    return {**message, "blocks": [header(retell(approval.spec.title)), *message["blocks"]]}
+    return {**message, "blocks": [header(translated(approval.spec.title)), *message["blocks"]]}
 
 
 def handoff(asked: Handoff) -> Message:

@@ -26,7 +26,7 @@ async def abilities(ask: Ask, library: Library, *, has_model: bool) -> Reply:
         elif has_model and spec.server:
             can.append(ask.say(Phrase.CAN_USE_SERVER, server=literal(spec.server)))
         elif has_model and spec.for_chat:
-            can.append(ask.say(Phrase.CAN_USE, tool=literal(ask.retell(spec.title))))
+            can.append(ask.say(Phrase.CAN_USE, tool=literal(ask.translated(spec.title))))
     if ask.context.has_experts:
         can.append(ask.say(Phrase.CAN_HAND_OFF))
     listed = await library.documents.listing(ask.turn.scope, 1) if library.documents else None

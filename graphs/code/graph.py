@@ -59,7 +59,7 @@ class Steps:
             if not failed:
                 raise
             return _conclude(
-                state, ask, ask.say(Phrase.REPAIR_FAILED, problem=literal(ask.retell(problem)))
+                state, ask, ask.say(Phrase.REPAIR_FAILED, problem=literal(ask.translated(problem)))
             )
         return go("propose_run", solutions=[*state.solutions, solution])
 

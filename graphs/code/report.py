@@ -74,7 +74,7 @@ def _not_run(state: Coding, ask: Ask) -> list[str]:
         return [ask.say(Phrase.NOT_RUN), code, ask.say(Phrase.ONLY_PYTHON)]
     spec = ask.tools.get(CODE)
     if spec and (problem := spec.problem_with(state.program)):
-        return [ask.say(Phrase.CANNOT_RUN, problem=ask.retell(problem))]
+        return [ask.say(Phrase.CANNOT_RUN, problem=ask.translated(problem))]
     parts = [ask.say(Phrase.NOT_RUN), fenced(state.program, "python")]
     if error := syntax_error(state.program):
         parts += [ask.say(Phrase.SYNTAX_ERROR), fenced(error)]
@@ -87,7 +87,7 @@ def _not_run(state: Coding, ask: Ask) -> list[str]:
 
 def _verdict(run: RunResult, ask: Ask) -> str:
     if run.limit:
-        return ask.say(Phrase.HIT_LIMIT, limit=ask.retell(run.limit_note or run.limit))
+        return ask.say(Phrase.HIT_LIMIT, limit=ask.translated(run.limit_note or run.limit))
     return ask.say(Phrase.IMPORT_FAILED if run.stage == "imports" else Phrase.RUN_FAILED)
 
 

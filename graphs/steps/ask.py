@@ -33,7 +33,7 @@ from graphs.steps.phrases import Phrase
 from graphs.turn import Draft, Progress, Reply, ReplyKind, RunContext, Stage, Turn
 from infra.approvals.types import ToolSpec
 from infra.text import Language, language_of
-from infra.text.catalogue import retell, speaking
+from infra.text.catalogue import speaking, translated
 
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LANGUAGES = {"en": "English", "ko": "Korean", None: "the language of the member's message"}
@@ -98,10 +98,10 @@ class Ask:
     def say(self, phrase: Phrase, **values: object) -> str:
         return phrase.say(self.language, **values)
 
-    def retell(self, problem: object) -> str:
+    def translated(self, problem: object) -> str:
         """An error or a note, which arrives in English, in the language of the reply."""
         with speaking(self.language):
-            return retell(str(problem))
+            return translated(str(problem))
 
     def progress(self, stage: Stage) -> None:
         self.emit(Progress(stage))
@@ -179,7 +179,7 @@ class Ask:
         )
 
     def failure(self, problem: Exception, *parts: str, **fields: Any) -> Reply:
-        sentence = self.say(Phrase.FAILED, problem=literal(self.retell(problem)))
+        sentence = self.say(Phrase.FAILED, problem=literal(self.translated(problem)))
         return self.reply("failure", sentence, *parts, **fields)
 
     def for_a_person(self, tried: Sequence[str] = ()) -> Reply:

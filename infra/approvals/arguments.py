@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from infra.approvals.schema import Json, Schema, as_json
 from infra.text import shorten
-from infra.text.catalogue import mark
+from infra.text.catalogue import joined, mark
 
 WHOLE = ""
 """The key of a problem that belongs to no one argument."""
@@ -51,17 +51,17 @@ def problems(schema: Schema, text: str) -> dict[str, str]:
     except ValueError:
         arguments = None
     if not isinstance(arguments, dict):
-        return {WHOLE: "The arguments are not a JSON object."}
-    found = {name: "This is required." for name in schema.required if name not in arguments}
+        return {WHOLE: mark("The arguments are not a JSON object.")}
+    found = {name: mark("This is required.") for name in schema.required if name not in arguments}
     if not schema.is_open:
         # Some servers silently accept what they did not declare.
         unknown = (name for name in arguments if name not in schema.properties)
-        found |= dict.fromkeys(unknown, "There is no such argument.")
+        found |= dict.fromkeys(unknown, mark("There is no such argument."))
     for error in schema.errors(arguments):
         name, *inner = error.absolute_path or [WHOLE]
         if name != WHOLE or not found:
-            place = f"{'/'.join(map(str, inner))}: " if inner else ""
-            found.setdefault(str(name), place + _sentence(error))
+            place = "/".join(map(str, inner))
+            found.setdefault(str(name), joined(": ", [place, _sentence(error)]))
     return found
 
 
@@ -86,7 +86,7 @@ def as_lines(text: str) -> str:
 
 def _sentence(error: ValidationError) -> str:
     if own := _BROKEN.get(str(error.validator)):
-        return own.format(bound=shorten(str(error.validator_value), _PROBLEM_LENGTH))
+        return mark(own, bound=shorten(str(error.validator_value), _PROBLEM_LENGTH))
     # The validator begins by repeating the value, which may be pages long.
     value = shorten(as_json(error.instance), 40)
     return shorten(error.message.replace(repr(error.instance), value, 1), _PROBLEM_LENGTH) + "."

@@ -36,7 +36,7 @@ class LedgerExecutor:
         db: Queries,
         thread_id: str,
         tools: Iterable[Tool],
-        lost: Callable[[list[str]], Awaitable[set[str]]] | None = None,
+        lost: Callable[[list[str]], Awaitable[set[str]]],
     ) -> None:
         self._db = db
         self._thread_id = thread_id
@@ -107,7 +107,9 @@ class LedgerExecutor:
         """The action's tool, if it is still the one that the card described."""
         if not (tool := self._tools.get(approval.action.tool)):
             if server := approval.spec.server:
-                raise ToolFailure(f"The server {server} is down, or no longer offers this here.")
+                raise ToolFailure(
+                    "The server {server} is down, or no longer offers this here.", server=server
+                )
             raise ToolFailure("It has been switched off since it was asked for.")
         now, then = tool.spec, approval.spec
         if (now.name, now.version, now.parameters) != (then.name, then.version, then.parameters):
@@ -115,13 +117,13 @@ class LedgerExecutor:
         if now.needs_card and not approval.quorum:
             raise ToolFailure("It has come to need an approval since it was asked for.")
         if then.typed and (problem := then.problem_with(approval.action.text)):
-            raise ToolFailure(f"Its arguments are not valid. {problem}")
+            raise ToolFailure("Its arguments are not valid. {problem}", problem=problem)
         return tool
 
     async def _require_its_documents(self, approval: Approval) -> None:
         """A tool keeps what it is sent, for others to read. A program's output is screened, and
         a query was approved as fit for anyone."""
-        if approval.action.tool in (*ONLY_READ, CODE) or not self._lost:
+        if approval.action.tool in (*ONLY_READ, CODE):
             return
         if await self._lost(approval.request.documents or []):
             raise ToolFailure("It drew on a document that has been restricted or changed since.")

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 from uuid import uuid4
 
+from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
 from infra.approvals.types import Action, Decision, Request, Result, ToolSpec
@@ -13,6 +14,7 @@ from infra.conversations.threads import TERMINAL, Thread
 from infra.postgres import queue
 from infra.postgres.database import Queries, Session
 from infra.telemetry.metrics import DECISIONS
+from infra.text.catalogue import StoredText, to_json
 
 # The reminder comes when this share of a card's life has passed.
 REMIND_AFTER = 0.5
@@ -28,7 +30,7 @@ class Approval(BaseModel, frozen=True):
     request: Request
     spec: ToolSpec
     """As it was when the card was raised, so that the card outlives a change of settings."""
-    warnings: list[str]
+    warnings: list[StoredText]
     approvers: list[str]
     """Who is notified. Who may decide is checked at the click."""
     copies: list[str]
@@ -76,12 +78,12 @@ async def open_request(
     request: Request,
     spec: ToolSpec,
     ttl: float,
-    warnings: Sequence[str] = (),
-    approvers: Sequence[str] = (),
-    copies: Sequence[str] = (),
-    private: bool = False,
-    confirmed: bool = True,
-    quorum: int = 1,
+    warnings: Sequence[str],
+    approvers: Sequence[str],
+    copies: Sequence[str],
+    private: bool,
+    confirmed: bool,
+    quorum: int,
 ) -> Approval:
     """Store a request. One for a tool that needs no card is approved as it is stored."""
     if not spec.needs_card:
@@ -98,7 +100,7 @@ async def open_request(
             [
                 *(uuid4().hex, thread_id, interrupt_id, asker),
                 *(request.model_dump_json(), spec.model_dump_json()),
-                *([*warnings], [*approvers], [*copies], private, confirmed),
+                *(_as_json(warnings), [*approvers], [*copies], private, confirmed),
                 *(max(quorum, 1) if spec.needs_card else 0, ttl, ttl * REMIND_AFTER),
             ],
         )
@@ -140,10 +142,10 @@ async def decide(
     by: str,
     name: str = "",
     note: str = "",
-    revision: int = 0,
-    quorum: int = 1,
-    warnings: Sequence[str] | None = None,
-    self_approval: bool = True,
+    revision: int,
+    quorum: int,
+    warnings: Sequence[str],
+    self_approval: bool,
 ) -> Approval | None:
     """Store a person's decision, or return None if the request cannot take it.
 
@@ -185,15 +187,26 @@ async def decide(
     return approval
 
 
+async def expire(db: Queries, id: str) -> None:
+    """Close the request if its time is up."""
+    await decide(
+        db, id, "expired", by=audit.SYSTEM, revision=0, quorum=0, warnings=(), self_approval=False
+    )
+
+
+def _as_json(warnings: Sequence[str]) -> Jsonb:
+    return Jsonb([*map(to_json, warnings)])
+
+
 async def _revise(
-    tx: Session, approval: Approval, text: str, name: str, warnings: Sequence[str] | None
+    tx: Session, approval: Approval, text: str, name: str, warnings: Sequence[str]
 ) -> Approval:
     [revised] = await tx.all(
         Approval,
         """UPDATE approvals SET revision = revision + 1, voters = '{}', edited_text = %s,
                editor_name = %s, warnings = %s
            WHERE id = %s RETURNING *""",
-        [text, name, [*(approval.warnings if warnings is None else warnings)], approval.id],
+        [text, name, _as_json(warnings), approval.id],
     )
     return revised
 
@@ -247,7 +260,7 @@ async def expire_due(db: Queries) -> None:
     for id in await db.values(
         "SELECT id FROM approvals WHERE decision IS NULL AND expires_at <= now()"
     ):
-        await decide(db, id, "expired", by=audit.SYSTEM)
+        await expire(db, id)
 
 
 async def remind_due(db: Queries) -> None:

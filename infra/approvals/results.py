@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from infra.text.catalogue import StoredText
+
 SEARCH = "search"
 LINK = "link"
 CODE = "code"
@@ -34,7 +36,7 @@ class RunResult(BaseModel, frozen=True):
     error: str = ""
     """Standard error, with the traceback."""
     limit: Limit | None = None
-    limit_note: str = ""
+    limit_note: StoredText = ""
     """The limit that ended the run, with its value: "the time limit of 30 seconds"."""
     skipped_files: list[str] = []
     """Files that were written but not collected, each with its reason."""

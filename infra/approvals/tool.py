@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from infra.approvals.types import ToolSpec
 from infra.errors import VouchError
+from infra.text.catalogue import mark
 
 
 class ToolFailure(VouchError):
@@ -21,7 +22,9 @@ class ToolChanged(ToolFailure):
     """An approval is for the tool as it was defined then."""
 
     def __init__(self) -> None:
-        super().__init__("The tool's definition has changed since it was asked for. Nothing ran.")
+        super().__init__(
+            mark("The tool's definition has changed since it was asked for. Nothing ran.")
+        )
 
 
 PROGRESS: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)

@@ -9,6 +9,7 @@ from infra import limits
 from infra.approvals import arguments
 from infra.approvals.schema import Schema
 from infra.conversations.files import File
+from infra.text.catalogue import StoredText, joined, mark
 
 Decision = Literal["approve", "edit", "reject", "respond", "expired", "withdrawn"]
 
@@ -40,7 +41,7 @@ class Request(BaseModel, frozen=True):
 class Result(BaseModel, frozen=True):
     """What a tool returned. All of it is untrusted."""
 
-    text: str
+    text: StoredText
     """The result as a model or a person reads it."""
     data: dict[str, Any] = {}
     """The same as JSON, in a shape of the tool's own."""
@@ -54,7 +55,7 @@ class Outcome(BaseModel, frozen=True):
     """What was decided on: after an edit, the edited action."""
     decided_by: str = ""
     """A name to credit. Empty when the request expired."""
-    note: str = ""
+    note: StoredText = ""
     """Why it was rejected or why the tool failed, or the text that stands in for a result."""
     run: Literal["not run", "finished", "failed", "interrupted"] = "not run"
     """`failed`: the tool itself broke. `interrupted`: it was cut off, and may have had effect."""
@@ -69,14 +70,14 @@ class ToolSpec(BaseModel, frozen=True):
     """All that graphs and cards know of a tool."""
 
     name: str
-    title: str
+    title: StoredText
     """Heads the card: "Search the web"."""
     description: str
     """Tells a model what the tool does, and for code, what is installed."""
     argument: str = "arguments"
     """The name of its one text argument: "query"."""
     max_length: int = limits.ARGUMENTS_LENGTH
-    terms: str
+    terms: StoredText
     """Tells an approver where the text goes and what it can do there."""
     repeatable: bool = False
     """Whether a run that a crash cut off may be repeated under the same approval."""
@@ -118,18 +119,30 @@ class ToolSpec(BaseModel, frozen=True):
         """What is wrong with an action's text, by argument."""
         length, most = len(text), self.max_length
         if schema := self.typed:
-            too_long = f"The arguments have {length:,} characters, of {most:,} allowed."
+            too_long = mark(
+                "The arguments have {count:,} characters, of {most:,} allowed.",
+                count=length,
+                most=most,
+            )
             return (
                 {arguments.WHOLE: too_long} if length > most else arguments.problems(schema, text)
             )
         if not text.strip():
-            return {arguments.WHOLE: f"The {self.argument} is empty."}
-        too_long = f"The {self.argument} has {length:,} characters, of {most:,} allowed."
+            return {arguments.WHOLE: mark("The {what} is empty.", what=mark(self.argument))}
+        too_long = mark(
+            "The {what} has {count:,} characters, of {most:,} allowed.",
+            what=mark(self.argument),
+            count=length,
+            most=most,
+        )
         return {arguments.WHOLE: too_long} if length > most else {}
 
     def problem_with(self, text: str) -> str | None:
         problems = self.problems_with(text).items()
-        return " ".join(f"{name}: {each}" if name else each for name, each in problems) or None
+        named = (
+            mark("{name}: {problem}", name=n, problem=mark(p)) if n else p for n, p in problems
+        )
+        return joined(" ", named) or None
 
 
 class Executor(Protocol):

@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from infra import limits
 from infra.conversations.files import File
 from infra.postgres.database import Queries
+from infra.text.catalogue import StoredText, mark
 
-_DELETED = "it was deleted"
+_DELETED = mark("it was deleted")
 
 
 class StoredAttachment(BaseModel, frozen=True):
@@ -32,7 +33,7 @@ class StoredAttachment(BaseModel, frozen=True):
     """The characters in `parts`."""
     picture_type: str = ""
     """The media type, if it is kept for a model to look at."""
-    problem: str = ""
+    problem: StoredText = ""
     """Why it was not read, or with `parts`, what of it was not."""
 
     @property
@@ -79,5 +80,5 @@ async def retract(db: Queries, message_id: str, but: Sequence[str] = ()) -> None
     await db.execute(
         """UPDATE attachments SET parts = '[]', length = 0, picture_type = '', problem = %s
            WHERE message_id = %s AND id <> ALL(%s)""",
-        [_DELETED, message_id, [*but]],
+        [Jsonb(_DELETED), message_id, [*but]],
     )

@@ -49,9 +49,13 @@ async def put(
     name: str,
     pages: Sequence[Mapping[str, Any]],
     recipient: str | None = None,
-    guard: Guard | None = None,
+    *,
+    guard: Guard | None,
 ) -> None:
-    """Have `name` show as these messages: posted if new, updated if changed, removed if surplus."""
+    """Have `name` show as these messages: posted if new, updated if changed, removed if surplus.
+
+    `guard` is None only for text that draws on no document.
+    """
     await db.execute(
         """WITH surplus AS (
                UPDATE outbox SET message = NULL, state = 'pending'
@@ -77,7 +81,7 @@ async def put(
 
 
 async def put_file(
-    db: Queries, thread_id: str, key: str, file_id: str, guard: Guard | None = None
+    db: Queries, thread_id: str, key: str, file_id: str, guard: Guard | None
 ) -> None:
     await db.execute(
         """INSERT INTO outbox (key, thread_id, file_id, guard) VALUES (%s, %s, %s, %s)
@@ -150,12 +154,12 @@ async def replace_all(
     db: Queries, thread_id: str, name: str, pages: Sequence[Mapping[str, Any]]
 ) -> None:
     """Have `name`, and each person's copy of it, show as these messages."""
-    await put(db, thread_id, name, pages)
+    await put(db, thread_id, name, pages, guard=None)
     for recipient in await db.values(
         "SELECT DISTINCT recipient FROM outbox WHERE thread_id = %s AND starts_with(key, %s)",
         [thread_id, f"{name}:"],
     ):
-        await put(db, thread_id, f"{name}:{recipient}", pages, recipient)
+        await put(db, thread_id, f"{name}:{recipient}", pages, recipient, guard=None)
 
 
 async def at(db: Queries, thread_id: str, ts: str) -> Post | None:

@@ -10,8 +10,9 @@ from infra import limits
 from infra.errors import VouchError
 from infra.glossary.spelling import key_of, split_aliases, tidy
 from infra.glossary.types import Entry
+from infra.readers.spreadsheet import numbered_rows, original_cell, safe_cell
+from infra.text.catalogue import joined, mark
 from infra.text.decoding import decode, looks_binary
-from infra.text.spreadsheet import numbered_rows, original_cell, safe_cell
 
 _HEADINGS = {
     "term": "terms?|standardterms?|표준어|(?:표준)?용어명?",
@@ -29,9 +30,14 @@ _PROBLEMS_SHOWN = 10
 
 class Rejected(VouchError):
     def __init__(self, problems: Sequence[tuple[int, str]]) -> None:
-        lines = [f"Line {line}: {text}." for line, text in sorted(problems)[:_PROBLEMS_SHOWN]]
-        more = [f"And {len(problems) - len(lines):,} more."] * (len(problems) > len(lines))
-        super().__init__("\n".join(["Nothing was imported.", *lines, *more]))
+        lines = [
+            mark("Line {number}: {problem}.", number=line, problem=mark(text))
+            for line, text in sorted(problems)[:_PROBLEMS_SHOWN]
+        ]
+        more = [mark("And {count:,} more.", count=len(problems) - len(lines))] * (
+            len(problems) > len(lines)
+        )
+        super().__init__(joined("\n", [mark("Nothing was imported."), *lines, *more]))
         self.problems = problems
 
 
@@ -53,20 +59,26 @@ class Sheet:
 
 def parse(data: bytes) -> Sheet:
     if len(data) > limits.GLOSSARY_BYTES:
-        raise VouchError(f"A glossary has at most {limits.GLOSSARY_BYTES // limits.MEGABYTE} MB.")
+        raise VouchError(
+            "A glossary has at most {count} MB.", count=limits.GLOSSARY_BYTES // limits.MEGABYTE
+        )
     text = decode(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or looks_binary(text):
         raise VouchError("This is not a CSV file. In the spreadsheet, choose Save As, then CSV.")
     lines = [(line, cells) for line, cells in numbered_rows(text) if any(map(str.strip, cells))]
     start = _header_index([cells for _, cells in lines[:_TITLE_ROWS]])
     if len(lines) - start - 1 > limits.GLOSSARY_TERMS:
-        raise VouchError(f"A glossary has at most {limits.GLOSSARY_TERMS:,} terms, one a row.")
+        raise VouchError(
+            "A glossary has at most {count:,} terms, one a row.", count=limits.GLOSSARY_TERMS
+        )
     header = lines[start][1]
     fields = list(map(_field_of, header))
     rows, problems = [], []
     for field in ("term", "meaning", "internal"):
         if fields.count(field) > 1:
-            problems.append((lines[start][0], f"two columns hold the {field}; rename one"))
+            problems.append(
+                (lines[start][0], mark("two columns hold the {column}; rename one", column=field))
+            )
     for line, cells in lines[start + 1 :]:
         try:
             if cells != header:
@@ -96,16 +108,18 @@ def _header_index(rows: list[list[str]]) -> int:
 
 def _row(line: int, fields: list[str | None], cells: list[str]) -> Row:
     if any(map(str.strip, cells[len(fields) :])):
-        raise ValueError("it has more cells than the header; put quotes around a cell with commas")
+        raise ValueError(
+            mark("it has more cells than the header; put quotes around a cell with commas")
+        )
     values: dict[str | None, str] = dict.fromkeys(_HEADINGS, "")
     for field, cell in zip(fields, cells, strict=False):
         values[field] = f"{values.get(field, '')}\n{original_cell(cell.strip())}"
     flag = tidy(values["internal"]).casefold()
     if flag and flag not in _FLAGS:
         # An x is a tick in English and a no in Korean.
-        raise ValueError("write yes or no under “internal”")
+        raise ValueError(mark("write yes or no under “internal”"))
     if not tidy(values["term"]):
-        raise ValueError("the term is empty")
+        raise ValueError(mark("the term is empty"))
     return Row(
         line,
         tidy(values["term"]),

@@ -7,6 +7,7 @@ from infra.errors import VouchError
 from infra.glossary.csv_file import Rejected, Row
 from infra.glossary.spelling import distinct, key_of
 from infra.glossary.types import Entry, NamingRules
+from infra.text.catalogue import mark
 
 MEANING_LENGTH = 2_000
 
@@ -30,7 +31,7 @@ def merged(old: Sequence[Entry], rows: Sequence[Row], rules: NamingRules) -> lis
             internal=before.internal if row.internal is None else row.internal,
         )
     if len(entries) > limits.GLOSSARY_TERMS:
-        raise VouchError(f"A glossary has at most {limits.GLOSSARY_TERMS:,} terms.")
+        raise VouchError("A glossary has at most {count:,} terms.", count=limits.GLOSSARY_TERMS)
     return list(entries.values())
 
 
@@ -46,22 +47,38 @@ def _problems(
         for form in () if problems else (row.term, *row.aliases):
             owner = owners.setdefault(key_of(form), row)
             if not key_of(form):
-                problems.append(f"the alias “{form}” needs a letter or a digit")
+                problems.append(mark("the alias “{alias}” needs a letter or a digit", alias=form))
             elif key_of(owner.term) != key:
-                problems.append(f"“{form}” already stands for “{owner.term}” on line {owner.line}")
+                problems.append(
+                    mark(
+                        "“{alias}” already stands for “{term}” on line {number}",
+                        alias=form,
+                        term=owner.term,
+                        number=owner.line,
+                    )
+                )
             elif key_of(form) != key and key_of(form) in standard:
-                problems.append(f"the alias “{form}” is a standard term of its own")
+                problems.append(
+                    mark("the alias “{alias}” is a standard term of its own", alias=form)
+                )
         # A term may take several rows, one for each alias, as long as they agree.
-        for field, value in (("meaning", row.meaning or None), ("internal flag", row.internal)):
+        for field, value in (
+            (mark("meaning"), row.meaning or None),
+            (mark("internal flag"), row.internal),
+        ):
             if value is not None:
                 first, line = said.setdefault((key, field), (value, row.line))
                 if first != value:
-                    problems.append(f"the term has another {field} on line {line}")
+                    problems.append(
+                        mark(
+                            "the term has another {what} on line {number}", what=field, number=line
+                        )
+                    )
         yield from ((row.line, problem) for problem in problems)
 
 
 def _oversized(row: Row) -> Iterator[str]:
     if len(row.meaning) > MEANING_LENGTH:
-        yield f"a meaning has at most {MEANING_LENGTH:,} characters"
+        yield mark("a meaning has at most {count:,} characters", count=MEANING_LENGTH)
     if any(len(alias) > limits.TERM_LENGTH for alias in row.aliases):
-        yield f"an alias has at most {limits.TERM_LENGTH} characters"
+        yield mark("an alias has at most {count} characters", count=limits.TERM_LENGTH)

@@ -16,11 +16,12 @@ from infra.glossary.merging import merged
 from infra.glossary.spelling import key_of, split_aliases, tidy
 from infra.glossary.types import Candidate, Entry, NamingRules
 from infra.postgres.database import Queries
+from infra.text.catalogue import mark
 
 
 class AlreadyDecided(VouchError):
     def __init__(self) -> None:
-        super().__init__("Someone has already decided on this word.")
+        super().__init__(mark("Someone has already decided on this word."))
 
 
 class Pending(BaseModel, frozen=True):
@@ -79,7 +80,9 @@ async def approve(
         try:
             new = await asyncio.to_thread(merged, old, [row], rules)
         except Rejected as error:
-            raise VouchError(f"That cannot be a rule: {error.problems[0][1]}.") from error
+            raise VouchError(
+                "That cannot be a rule: {problem}.", problem=error.problems[0][1]
+            ) from error
         await store.save(tx, old, new)
         if by:
             await store.record(tx, "added", by, f"{word} → {term}", {*old} - {*new})

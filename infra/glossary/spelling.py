@@ -36,7 +36,7 @@ def key_of(text: str) -> str:
 def checked_word(word: str) -> str:
     word = tidy(word)
     if len(word) > limits.TERM_LENGTH:
-        raise VouchError(f"A word has at most {limits.TERM_LENGTH} characters.")
+        raise VouchError("A word has at most {count} characters.", count=limits.TERM_LENGTH)
     if not key_of(word):
         raise VouchError("Give a word with a letter or a digit in it.")
     return word

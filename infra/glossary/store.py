@@ -14,6 +14,7 @@ from infra.glossary.merging import merged
 from infra.glossary.spelling import key_of
 from infra.glossary.types import Entry, NamingRules
 from infra.postgres.database import Queries
+from infra.text.catalogue import mark
 
 ACTION = "glossary"
 
@@ -26,9 +27,12 @@ class Changes:
     unchanged: int
 
     def __str__(self) -> str:
-        return (
-            f"{self.added:,} added, {self.changed:,} changed, {self.removed:,} removed, "
-            f"{self.unchanged:,} unchanged."
+        return mark(
+            "{added:,} added, {changed:,} changed, {removed:,} removed, {unchanged:,} unchanged.",
+            added=self.added,
+            changed=self.changed,
+            removed=self.removed,
+            unchanged=self.unchanged,
         )
 
 

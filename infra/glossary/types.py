@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from infra.config.settings import Settings
 from infra.glossary.spelling import key_of
+from infra.text.catalogue import mark
 
 Stage = Literal["rules", "similarity", "model", "person"]
 
@@ -53,9 +54,17 @@ class NamingRules:
 
     def problems(self, term: str) -> list[str]:
         if not key_of(term):
-            return ["a term needs a letter or a digit"]
+            return [mark("a term needs a letter or a digit")]
         if len(term) > self.length:
-            return [f"a term has at most {self.length} characters (VOUCH_TERM_LENGTH)"]
+            return [
+                mark("a term has at most {count} characters (VOUCH_TERM_LENGTH)", count=self.length)
+            ]
         if self.pattern and not self.pattern.fullmatch(term):
-            return [f"“{term}” does not match {self.pattern.pattern} (VOUCH_TERM_PATTERN)"]
+            return [
+                mark(
+                    "“{term}” does not match {pattern} (VOUCH_TERM_PATTERN)",
+                    term=term,
+                    pattern=self.pattern.pattern,
+                )
+            ]
         return []

@@ -144,8 +144,10 @@ class Knowledge:
         if not self._keeping_up and await stored_vectors.lacks_vectors(self.db, self.embedder.name):
             built_with = (await state.index_state(self.db)).embedder
             raise VouchError(
-                f"The index was built with {built_with}, but the settings ask for "
-                f"{self.embedder.name}. Run `vouch index`, or change VOUCH_EMBEDDINGS back."
+                "The index was built with {built}, but the settings ask for {wanted}. "
+                "Run `vouch index`, or change VOUCH_EMBEDDINGS back.",
+                built=built_with,
+                wanted=self.embedder.name,
             )
 
     async def close(self) -> None:

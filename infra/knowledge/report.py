@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from infra.text.catalogue import StoredText
+
 
 class SyncProgress(BaseModel, frozen=True):
     stage: Literal["waiting", "reading", "embedding", "storing"]
@@ -43,7 +45,7 @@ def timed(progress: OnProgress) -> OnProgress:
 
 class SkippedFile(BaseModel, frozen=True):
     name: str
-    reason: str
+    reason: StoredText
 
 
 class SourceReport(BaseModel):
@@ -53,7 +55,7 @@ class SourceReport(BaseModel):
     removed: list[str] = []
     unchanged: int = 0
     skipped: list[SkippedFile] = []
-    failure: str | None = None
+    failure: StoredText | None = None
     """Why the source could not be listed. It then keeps the documents that it had."""
     is_gone: bool = False
     """The failure is that the source itself is gone or closed, so its documents went too."""

@@ -19,6 +19,7 @@ from infra.knowledge.types import Audience
 from infra.postgres.database import Queries
 from infra.readers.document import Document, Section
 from infra.text import clean, shorten
+from infra.text.catalogue import mark
 
 _PLACE_LENGTH = 300
 _ANSWERS: LiteralString = """
@@ -96,7 +97,7 @@ async def lock_answer(tx: Queries, id: int) -> SavedAnswer:
 async def get_answer(db: Queries, id: int) -> SavedAnswer:
     saved = await db.one(SavedAnswer, _ANSWERS + " WHERE id = %s", [id])
     if saved is None:
-        raise UnknownAnswer(f"There is no saved answer {id}. It may have been removed.")
+        raise UnknownAnswer("There is no saved answer {id}. It may have been removed.", id=id)
     return saved
 
 
@@ -111,7 +112,13 @@ async def _write(
     await db.execute(
         """INSERT INTO saved_answers (id, question, answer, author_id, author_name)
            VALUES (%s, %s, %s, %s, %s)""",
-        [id, _text(question, "question"), _text(answer, "answer"), author_id, clean(author_name)],
+        [
+            id,
+            _text(question, mark("question")),
+            _text(answer, mark("answer")),
+            author_id,
+            clean(author_name),
+        ],
     )
     saved = await get_answer(db, id)
     date = saved.saved_at.astimezone(UTC).date()
@@ -126,9 +133,11 @@ async def _write(
 def _text(text: str, what: str) -> str:
     text = clean(text).strip()
     if not text:
-        raise VouchError(f"The {what} is empty. Write it, then save again.")
+        raise VouchError("The {what} is empty. Write it, then save again.", what=what)
     if len(text) > limits.QUESTION_LENGTH:
         raise VouchError(
-            f"The {what} is longer than {limits.QUESTION_LENGTH:,} characters. Shorten it."
+            "The {what} is longer than {count:,} characters. Shorten it.",
+            what=what,
+            count=limits.QUESTION_LENGTH,
         )
     return text

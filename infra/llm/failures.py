@@ -8,6 +8,7 @@ from langchain_core.exceptions import ContextOverflowError, IncompleteStreamErro
 from infra.errors import VouchError
 from infra.retry import retry_after
 from infra.text import shorten
+from infra.text.catalogue import mark
 
 # A server that refuses a key repeats its start and its end, which no redactor would know.
 _PART_OF_A_KEY = re.compile(r"\bsk-\S+|\S*\*{3,}\S*")
@@ -37,22 +38,26 @@ def explain(error: Exception, seconds: int) -> str:
     """A sentence for anyone. It has none of the server's words, which can hold the prompt."""
     match error:
         case TimeoutError() | openai.APITimeoutError():
-            return f"The model did not answer within {seconds} seconds."
+            return mark("The model did not answer within {count} seconds.", count=seconds)
         case ContextOverflowError():
-            return "This is too long for the model. Shorten it, or start a new thread."
+            return mark("This is too long for the model. Shorten it, or start a new thread.")
         case openai.APIStatusError(status_code=429):
-            return "The model is busy, or its quota is used up."
+            return mark("The model is busy, or its quota is used up.")
         case openai.APIStatusError(status_code=401 | 403):
-            return "The model's server refused the key. An operator should check OPENAI_API_KEY."
+            return mark(
+                "The model's server refused the key. An operator should check OPENAI_API_KEY."
+            )
         case openai.APIStatusError(status_code=404):
-            return "The model was not found. An operator should check VOUCH_MODEL and its address."
+            return mark(
+                "The model was not found. An operator should check VOUCH_MODEL and its address."
+            )
         case openai.APIStatusError(status_code=status):
-            return f"The model's server answered with an error (HTTP {status})."
+            return mark("The model's server answered with an error (HTTP {status}).", status=status)
         case openai.APIConnectionError():
-            return "The model's server could not be reached."
+            return mark("The model's server could not be reached.")
         case IncompleteStreamError():
-            return "The model's reply was cut off."
-    return "The model gave no usable reply."
+            return mark("The model's reply was cut off.")
+    return mark("The model gave no usable reply.")
 
 
 def server_message(failure: ModelFailure) -> str:

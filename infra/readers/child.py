@@ -15,6 +15,7 @@ from typing import Any
 from infra.readers import ocr
 from infra.readers.document import ReaderKilled, Unreadable
 from infra.readers.formats import read
+from infra.text.catalogue import to_json
 
 # Pages with unclosed tags nest far deeper than Python's default allows for.
 _RECURSION_LIMIT = 10_000
@@ -41,15 +42,15 @@ def _reply(name: str, data: bytes) -> dict[str, Any]:
     try:
         document = read(name, data)
     except Unreadable as error:
-        return {"reason": str(error), "killed": isinstance(error, ReaderKilled)}
+        return {"reason": to_json(str(error)), "killed": isinstance(error, ReaderKilled)}
     except MemoryError:
-        return {"reason": str(Unreadable.too_heavy())}
+        return {"reason": to_json(str(Unreadable.too_heavy()))}
     sections = [(section.path, section.text, section.anchor) for section in document.sections]
     date = document.date and document.date.isoformat()
     return {
         "title": document.title,
         "sections": sections,
-        "warning": document.warning,
+        "warning": to_json(document.warning),
         "date": date,
     }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from infra import limits
+from infra.text.catalogue import mark
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,19 @@ class Unreadable(Exception):
 
     @classmethod
     def too_long(cls) -> Self:
-        return cls(f"holds more than {limits.DOCUMENT_TEXT_LENGTH:,} characters; split it")
+        return cls(
+            mark(
+                "holds more than {count:,} characters; split it", count=limits.DOCUMENT_TEXT_LENGTH
+            )
+        )
 
     @classmethod
     def too_heavy(cls) -> Self:
-        return cls("needs too much memory to read; split it")
+        return cls(mark("needs too much memory to read; split it"))
 
     @classmethod
     def encrypted(cls) -> Self:
-        return cls("encrypted; save a copy without a password")
+        return cls(mark("encrypted; save a copy without a password"))
 
 
 class ReaderKilled(Unreadable):

@@ -9,11 +9,12 @@ from infra.readers.dates import date_in_text
 from infra.readers.document import Document, Section, Unreadable
 from infra.readers.outline import UNREADABLE
 from infra.text import clean, shorten
+from infra.text.catalogue import joined, mark
 
 # Raise this when any reader's output changes, so that unchanged files are read again.
 VERSION = 4
 
-TOO_LARGE = f"larger than {limits.DOCUMENT_BYTES // limits.MEGABYTE} MB"
+TOO_LARGE = mark("larger than {count} MB", count=limits.DOCUMENT_BYTES // limits.MEGABYTE)
 _HEADING_LENGTH = 200
 # Readers are named, not imported, so that a parser is loaded only when its format turns up.
 _SUFFIXES = {
@@ -57,12 +58,13 @@ def is_supported(name: str) -> bool:
 
 
 def why_unsupported(name: str) -> str:
-    return f"unsupported type ({_suffix(name) or 'no extension'}){_advice(name)}"
+    what = _suffix(name) or mark("no extension")
+    return joined("; ", [mark("unsupported type ({what})", what=what), _advice(name)])
 
 
 def _advice(name: str) -> str:
     successor = _SUCCESSORS.get(_suffix(name))
-    return f"; save it as {successor}" if successor else ""
+    return mark("save it as {suffix}", suffix=successor) if successor else ""
 
 
 def reader_of(suffix: str) -> Callable[[bytes], Document]:
@@ -85,7 +87,8 @@ def read(name: str, data: bytes) -> Document:
         raise
     except Exception as error:
         # Parsers meet a damaged file with every kind of exception.
-        raise Unreadable(f"damaged, or not really a {_suffix(name)} file{_advice(name)}") from error
+        damaged = mark("damaged, or not really a {suffix} file", suffix=_suffix(name))
+        raise Unreadable(joined("; ", [damaged, _advice(name)])) from error
     if not document.sections:
         raise Unreadable("holds no text")
     if sum(len(section.text) for section in document.sections) > limits.DOCUMENT_TEXT_LENGTH:
@@ -94,7 +97,7 @@ def read(name: str, data: bytes) -> Document:
     return Document(
         _label(document.title) or _label(PurePosixPath(name).stem),
         sections,
-        "; ".join(filter(None, [document.warning, _unreadable_places(sections)])) or None,
+        joined("; ", [document.warning, _unreadable_places(sections)]) or None,
         document.date or date_in_text(sections),
     )
 
@@ -124,5 +127,9 @@ def _unreadable_places(sections: list[Section]) -> str | None:
     if not marked:
         return None
     if path := marked[0].path:
-        return f"has characters that cannot be read, marked {UNREADABLE}, first in “{path[-1]}”"
-    return f"has characters that cannot be read, marked {UNREADABLE}"
+        return mark(
+            "has characters that cannot be read, marked {sign}, first in “{place}”",
+            sign=UNREADABLE,
+            place=path[-1],
+        )
+    return mark("has characters that cannot be read, marked {sign}", sign=UNREADABLE)

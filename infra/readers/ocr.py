@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 
 from infra.readers.document import Document, ReaderKilled, Section, Unreadable
 from infra.readers.outline import UNREADABLE, one_line
+from infra.text.catalogue import mark
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 LANGUAGES = ("eng", "kor")
-INSTALL = (
+INSTALL = mark(
     "install tesseract (apt install tesseract-ocr tesseract-ocr-kor, "
     "or brew install tesseract tesseract-lang)"
 )
@@ -45,7 +46,7 @@ def read_picture(data: bytes) -> Document:
     from PIL import Image, ImageOps
 
     if not languages():
-        raise Unreadable(f"a picture; to read it, {INSTALL}")
+        raise Unreadable(mark("a picture; to read it, {what}", what=INSTALL))
     picture = Image.open(BytesIO(data), formats=["PNG", "JPEG", "TIFF", "WEBP", "BMP"])
     # A scanner saves its pages in one TIFF. In other formats, frames are animation.
     pages = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
@@ -59,7 +60,11 @@ def read_picture(data: bytes) -> Document:
         if text := recognise(
             Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
         ):
-            sections.append(Section((place(f"Page {number}" if pages > 1 else "Picture"),), text))
+            sections.append(
+                Section(
+                    (place(mark("Page {number}", number=number) if pages > 1 else "Picture"),), text
+                )
+            )
     return Document("", sections)
 
 
@@ -69,7 +74,7 @@ def place(name: str) -> str:
 
 
 def too_many_pages() -> Unreadable:
-    return Unreadable(f"has more than {MAX_PAGES} scanned pages; split it")
+    return Unreadable(mark("has more than {count} scanned pages; split it", count=MAX_PAGES))
 
 
 def recognise(page: "Image") -> str:

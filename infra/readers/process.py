@@ -17,6 +17,7 @@ import psutil
 from infra import limits
 from infra.errors import VouchError
 from infra.readers.document import Document, ReaderKilled, Section, Unreadable
+from infra.text.catalogue import from_json, mark
 
 MEMORY_BYTES = 1_536 * limits.MEGABYTE
 # JSON may take twelve bytes for a character, and each section repeats its headings.
@@ -106,7 +107,9 @@ class Reader:
                             raise Unreadable.too_heavy()
             return exchange.result()
         except TimeoutError:
-            raise ReaderKilled(f"took more than {self._seconds:g} seconds to read") from None
+            raise ReaderKilled(
+                mark("took more than {count:g} seconds to read", count=self._seconds)
+            ) from None
         except (ConnectionError, asyncio.IncompleteReadError):
             if -await child.wait() not in _CRASHES:
                 raise ReaderKilled("the process that read it was killed") from None
@@ -153,7 +156,7 @@ async def _exchange(child: Process, name: str, data: bytes, on_page: Callable[[]
 def _document_of(line: bytes) -> Document:
     reply = json.loads(line)
     if "reason" in reply:
-        raise (ReaderKilled if reply.get("killed") else Unreadable)(reply["reason"])
+        raise (ReaderKilled if reply.get("killed") else Unreadable)(from_json(reply["reason"]))
     sections = [Section(tuple(path), text, anchor) for path, text, anchor in reply["sections"]]
     stated = reply["date"] and date.fromisoformat(reply["date"])
-    return Document(reply["title"], sections, reply["warning"], stated)
+    return Document(reply["title"], sections, from_json(reply["warning"]), stated)

@@ -12,6 +12,7 @@ from typing import ClassVar
 from infra.config.settings import Settings
 from infra.limits import MEGABYTE
 from infra.sandbox.interpreter import Interpreter, Unavailable, inspect_interpreter, visible_paths
+from infra.text.catalogue import mark
 
 # Reads the supervisor's modules and the job from standard input.
 _BOOTSTRAP = """
@@ -129,7 +130,9 @@ class Bubblewrap(_Linux):
 
     @property
     def process_limit(self) -> str:
-        return f"the limit of {self.settings.sandbox_processes} processes and threads"
+        return mark(
+            "the limit of {count} processes and threads", count=self.settings.sandbox_processes
+        )
 
     def scratch_folder(self) -> str:
         return "/sandbox"
@@ -152,7 +155,9 @@ class Landlock(_Linux):
 
     @property
     def process_limit(self) -> str:
-        return f"the limit of one process with {self.settings.sandbox_processes} threads"
+        return mark(
+            "the limit of one process with {count} threads", count=self.settings.sandbox_processes
+        )
 
     def confinement(self) -> dict[str, object]:
         return super().confinement() | {"landlock_paths": self._readable}
@@ -160,8 +165,8 @@ class Landlock(_Linux):
 
 class Monty(Backend):
     name = "monty"
-    language = "Monty, a subset of Python"
-    process_limit = "the limit of one process"
+    language = mark("Monty, a subset of Python")
+    process_limit = mark("the limit of one process")
     abilities = (
         "No third-party package can be imported, so there are no charts, and only a few standard "
         "modules can, such as json, csv, re, math, statistics, datetime, collections and pathlib. "

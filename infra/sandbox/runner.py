@@ -21,6 +21,7 @@ from infra.sandbox.filenames import safe_name, safely_named
 from infra.sandbox.guest.scratch import BLOCK, PROGRAM, WORK
 from infra.sandbox.program import imports_of
 from infra.text import storable
+from infra.text.catalogue import mark
 
 Records = Mapping[str, Mapping[str, bytes]]
 
@@ -98,7 +99,7 @@ async def _supervise(
             *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd="/", start_new_session=True
         )
     except OSError as error:
-        raise ToolFailure(f"The sandbox could not start ({error.strerror}).") from error
+        raise ToolFailure("The sandbox could not start ({error}).", error=error.strerror) from error
     assert process.stdin
     assert process.stdout
     assert process.stderr
@@ -119,8 +120,8 @@ async def _supervise(
     report, complaint, _ = await answer
     records = _parse(report)
     if "status" not in records["fact"]:
-        reason = _text(complaint).strip().rpartition("\n")[2] or "It ended without a report."
-        raise ToolFailure(f"The sandbox failed. {reason}")
+        reason = _text(complaint).strip().rpartition("\n")[2] or mark("It ended without a report.")
+        raise ToolFailure("The sandbox failed. {problem}", problem=reason)
     return records
 
 
@@ -169,13 +170,15 @@ def _result(backend: Backend, records: Records, scratch: str, seconds: float) ->
 
 def _limit_note(backend: Backend, limit: Limit) -> str:
     settings = backend.settings
-    unit = "second" if settings.sandbox_seconds == 1 else "seconds"
+    unit = mark("second") if settings.sandbox_seconds == 1 else mark("seconds")
     return {
-        "time": f"the time limit of {settings.sandbox_seconds:,} {unit}",
-        "memory": f"the memory limit of {settings.sandbox_memory_mb:,} MB",
+        "time": mark(
+            "the time limit of {count:,} {what}", count=settings.sandbox_seconds, what=unit
+        ),
+        "memory": mark("the memory limit of {count:,} MB", count=settings.sandbox_memory_mb),
         "processes": backend.process_limit,
-        "output": f"the output limit of {settings.sandbox_output_kb:,} KB",
-        "disk": f"the disk limit of {settings.sandbox_disk_mb:,} MB",
+        "output": mark("the output limit of {count:,} KB", count=settings.sandbox_output_kb),
+        "disk": mark("the disk limit of {count:,} MB", count=settings.sandbox_disk_mb),
     }[limit]
 
 

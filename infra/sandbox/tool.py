@@ -17,6 +17,7 @@ from infra.sandbox.backends import BACKENDS, Backend
 from infra.sandbox.interpreter import Unavailable, guest_source
 from infra.sandbox.runner import CHART_BACKEND, CHART_SETTINGS, run_program
 from infra.sandbox.selftest import self_test
+from infra.text.catalogue import mark
 
 # A miss costs only time: matplotlib then lists the fonts itself.
 _MAY_DRAW = re.compile(r"plot|seaborn|\.hist\b")
@@ -86,13 +87,16 @@ async def _proven(name: str, settings: Settings) -> Backend:
 
 def _spec(backend: Backend) -> ToolSpec:
     settings = backend.settings
-    allowance = (
-        f"{settings.sandbox_seconds:,} s, {settings.sandbox_memory_mb:,} MB of memory, "
-        f"{settings.sandbox_disk_mb:,} MB of disk and {settings.sandbox_output_kb:,} KB of output"
+    allowance = mark(
+        "{seconds:,} s, {memory:,} MB of memory, {disk:,} MB of disk and {output:,} KB of output",
+        seconds=settings.sandbox_seconds,
+        memory=settings.sandbox_memory_mb,
+        disk=settings.sandbox_disk_mb,
+        output=settings.sandbox_output_kb,
     )
     return ToolSpec(
         name=CODE,
-        title="Run Python code",
+        title=mark("Run Python code"),
         description=(
             f"Runs one program in {backend.language}, with no network and no standard input. "
             "Only what it prints is shown. Attached files are in the working folder, and up to "
@@ -102,8 +106,12 @@ def _spec(backend: Backend) -> ToolSpec:
         argument="code",
         max_length=limits.CODE_LENGTH,
         terms=(
-            f"It runs in {backend.language}, in a sandbox with no network and none of Vouch's "
-            f"files or secrets. It can read the files named here, and gets {allowance}."
+            mark(
+                "It runs in {what}, in a sandbox with no network and none of Vouch's "
+                "files or secrets. It can read the files named here, and gets {limit}.",
+                what=backend.language,
+                limit=allowance,
+            )
         ),
         multiline=True,
         for_chat=False,

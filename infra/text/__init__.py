@@ -20,8 +20,9 @@ _ASKING = re.compile(
 
 
 def storable(text: str) -> str:
-    """Drop what Postgres and JSON cannot hold, and change nothing else."""
-    return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+    """Drop what Postgres and JSON cannot hold, and change nothing else, not even its type."""
+    kept = _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+    return text if kept == text else kept
 
 
 def storable_json(value: Any) -> Any:

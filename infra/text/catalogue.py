@@ -5,27 +5,19 @@ is a context variable, set where a listener or a job learns who will read. Unset
 """
 
 import gettext
-import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib.resources import files
 from io import BytesIO
-from string import Formatter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
 from infra.text import Language
 
 if TYPE_CHECKING:
     from babel.messages import Catalog
-
-# Placeholders of these names hold words of Vouch's own. Any other holds somebody's text.
-_NESTED = ("problem", "cause", "limit", "what")
-_GAP = r"(?<=[.?]) (?=[A-Z`“])|; "
-# Vouch writes no longer line, and the time to match grows faster than the text.
-_LONGEST = 1_000
-_MOST_SENTENCES = 4
+    from pydantic_core import CoreSchema
 
 _language: ContextVar[Language] = ContextVar("language", default="en")
 
@@ -46,8 +38,8 @@ def spoken() -> Language:
 
 def tr(sentence: str, /, **values: object) -> str:
     """The sentence in the reader's language, with its `{placeholders}` filled."""
-    translated = in_language(spoken(), sentence)
-    return translated.format(**values) if values else translated
+    translation = in_language(spoken(), sentence)
+    return translation.format(**values) if values else translation
 
 
 def trn(one: str, many: str, count: int, /, **values: object) -> str:
@@ -65,22 +57,79 @@ def in_language(language: Language, sentence: str) -> str:
     return _translations(language).gettext(sentence)
 
 
-def mark(sentence: str) -> str:
-    """Enter a sentence in the catalogue, and leave it English: a constant, or text to be stored."""
-    return sentence
+class Marked(str):
+    """English text that keeps its message id and values, to be translated when it is shown.
 
-
-def retell(english: str, among: Container[str] | None = None) -> str:
-    """Translate finished English, such as an error or a stored report. The unknown stays as it is.
-
-    Such text also goes to logs, the terminal, models and readers of other languages, so it is kept
-    in English, and recognised here by the catalogue's sentences that it was made from. Where it
-    may as well be somebody's own words, `among` names the only sentences to look for.
+    Errors and reports also go to logs, the terminal, models and readers of other languages.
     """
-    if spoken() == "en":
-        return english
-    lines = english.split("\n")
-    return "\n".join(line if len(line) > _LONGEST else _retold(line, among) for line in lines)
+
+    id: str
+    values: dict[str, object]
+
+    def __str__(self) -> str:
+        """So that `str(error)` keeps the id."""
+        return self
+
+
+def mark(sentence: str, /, **values: object) -> str:
+    """Enter a sentence in the catalogue, and leave it English for now."""
+    if isinstance(sentence, Marked) and not values:
+        return sentence
+    values = {name: _as_value(value) for name, value in values.items()}
+    marked = Marked(sentence.format(**values) if values else sentence)
+    marked.id, marked.values = str.__str__(sentence), values
+    return marked
+
+
+def joined(separator: str, parts: Iterable[str | None]) -> str:
+    """Those of Vouch's own sentences that are not empty, each to be translated by itself."""
+    values = {f"part{n}": mark(part) for n, part in enumerate(filter(None, parts))}
+    return mark(separator.join(f"{{{name}}}" for name in values), **values)
+
+
+def translated(text: str | Exception) -> str:
+    """Vouch's own text in the reader's language. What the catalogue lacks stays as it is."""
+    marked = str(text)
+    if not isinstance(marked, Marked):
+        # The empty id holds the catalogue's header.
+        return marked and tr(marked)
+    values = {
+        name: translated(value) if isinstance(value, Marked) else value
+        for name, value in marked.values.items()
+    }
+    return marked.id and tr(marked.id, **values)
+
+
+def to_json(text: object) -> Any:
+    if not isinstance(text, Marked):
+        return text
+    return text.id and {"id": text.id, "values": {k: to_json(v) for k, v in text.values.items()}}
+
+
+def from_json(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    return mark(stored["id"], **{name: from_json(each) for name, each in stored["values"].items()})
+
+
+class _AsJson:
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> "CoreSchema":
+        from pydantic_core import core_schema  # The readers' process does without.
+
+        return core_schema.no_info_plain_validator_function(
+            from_json, serialization=core_schema.plain_serializer_function_ser_schema(to_json)
+        )
+
+
+StoredText = Annotated[str, _AsJson]
+"""A model's field that keeps a marked sentence's id and values when it is stored."""
+
+
+def _as_value(value: object) -> object:
+    if isinstance(value, Exception):
+        return mark(str(value))
+    return value if isinstance(value, int | float) else str(value)
 
 
 @cache
@@ -101,54 +150,3 @@ def _translations(language: Language) -> gettext.NullTranslations:
     write_mo(compiled, catalogue(language))
     compiled.seek(0)
     return gettext.GNUTranslations(compiled)
-
-
-def _retold(line: str, among: Container[str] | None) -> str:
-    """Translate the longest run of sentences that is known, and go on after it."""
-    parts = re.split(f"({_GAP})", line)
-    told: list[str] = []
-    while parts:
-        for end in range(min(len(parts), 2 * _MOST_SENTENCES - 1), 0, -2):
-            if known := _recognised("".join(parts[:end]), among):
-                break
-        told += [known or parts[0], *parts[end : end + 1]]
-        parts = parts[end + 1 :]
-    return "".join(told)
-
-
-def _recognised(english: str, among: Container[str] | None) -> str | None:
-    for sentence, pattern, translated in _patterns(spoken()):
-        if (among is None or sentence in among) and (found := pattern.fullmatch(english)):
-            values = {
-                name: retell(value) if name in _NESTED else value
-                for name, value in found.groupdict().items()
-            }
-            return translated.format(**values)
-    return None
-
-
-@cache
-def _patterns(language: Language) -> list[tuple[str, re.Pattern[str], str]]:
-    """Each sentence, what it looks like once filled, and its translation. The wordiest is first."""
-    known = []
-    for message in catalogue(language):
-        if message.id and message.string and not message.context:
-            forms = [message.id] if isinstance(message.id, str) else message.id
-            translated = message.string if isinstance(message.string, str) else message.string[0]
-            # The values arrive as text, already formatted.
-            unformatted = re.sub(r"\{(\w+):.*?\}", r"{\1}", translated)
-            known += [(form, _pattern(form), unformatted) for form in forms]
-    return sorted(known, key=lambda each: -len(re.sub(r"\{.*?\}", "", each[0])))
-
-
-def _pattern(sentence: str) -> re.Pattern[str]:
-    pattern = ""
-    for words, name, number_format, _ in Formatter().parse(sentence):
-        pattern += re.escape(words)
-        if name in _NESTED:
-            pattern += f"(?P<{name}>.+?)"
-        elif number_format or name == "number":
-            pattern += rf"(?P<{name}>[\d,.%]+)"
-        elif name:
-            pattern += f"(?P<{name}>(?:(?!{_GAP}).)+?)"
-    return re.compile(pattern)

@@ -8,11 +8,14 @@ from infra.approvals.tool import Output, Tool, ToolFailure
 from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
 from infra.text import clean, shorten
+from infra.text.catalogue import mark
 from infra.tools.tavily import Client, Endpoint, results
 from infra.tools.websearch import TIMEOUT_SECONDS, TITLE_LENGTH, URL_LENGTH, host_of
 
 PAGE_LENGTH = 200_000
-TERMS = "This address is sent to Tavily, a service outside the company, which fetches the page."
+TERMS = mark(
+    "This address is sent to Tavily, a service outside the company, which fetches the page."
+)
 
 
 class LinkReader:
@@ -21,7 +24,7 @@ class LinkReader:
         self.slots = slots
         self.spec = ToolSpec(
             name=LINK,
-            title="Read a link",
+            title=mark("Read a link"),
             description="Read a web page whose address a member has pasted.",
             argument="address",
             max_length=URL_LENGTH,

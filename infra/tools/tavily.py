@@ -9,17 +9,20 @@ import structlog
 
 from infra.approvals.tool import ToolFailure
 from infra.config.settings import Settings
+from infra.text.catalogue import mark
 
 log = structlog.get_logger()
 
-_PLAN_USED_UP = "The search plan's limit is reached. An operator should check the Tavily account."
+_PLAN_USED_UP = mark(
+    "The search plan's limit is reached. An operator should check the Tavily account."
+)
 _PROBLEMS = {
-    401: "The search service refused the key. An operator should check TAVILY_API_KEY.",
-    429: "The search service is busy.",
+    401: mark("The search service refused the key. An operator should check TAVILY_API_KEY."),
+    429: mark("The search service is busy."),
     432: _PLAN_USED_UP,
     433: _PLAN_USED_UP,
 }
-_UNREADABLE = "The search service could not be reached, or its answer could not be read."
+_UNREADABLE = mark("The search service could not be reached, or its answer could not be read.")
 
 
 class Client(Protocol):
@@ -53,10 +56,14 @@ async def results(client: Client, request: dict[str, Any], seconds: float) -> li
         async with asyncio.timeout(seconds):
             answer = await client.ainvoke(request)
     except TimeoutError as error:
-        raise ToolFailure(f"The search service did not answer within {seconds} seconds.") from error
+        raise ToolFailure(
+            "The search service did not answer within {count} seconds.", count=seconds
+        ) from error
     except aiohttp.ClientResponseError as error:
         log.warning("search_failed", status=error.status)
-        other = f"The search service answered with an error (HTTP {error.status})."
+        other = mark(
+            "The search service answered with an error (HTTP {status}).", status=error.status
+        )
         raise ToolFailure(_PROBLEMS.get(error.status, other)) from error
     except (aiohttp.ClientError, ValueError) as error:
         log.warning("search_failed", reason=type(error).__name__)

@@ -15,13 +15,16 @@ from infra.approvals.tool import Output, Tool
 from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
 from infra.text import clean, shorten
+from infra.text.catalogue import mark
 from infra.tools.tavily import Client, Endpoint, results
 
 PAGES = 5
 TITLE_LENGTH = 200
 URL_LENGTH = 2_000
 TIMEOUT_SECONDS = 30
-TERMS = "This query, and nothing else, is sent to Tavily, a search service outside the company."
+TERMS = mark(
+    "This query, and nothing else, is sent to Tavily, a search service outside the company."
+)
 
 
 class WebSearch:
@@ -30,7 +33,7 @@ class WebSearch:
         self.slots = slots
         self.spec = ToolSpec(
             name=SEARCH,
-            title="Search the web",
+            title=mark("Search the web"),
             description=(
                 "Search the public web for live or outside facts. The query leaves the company, "
                 "so keep it short and leave out anything private."

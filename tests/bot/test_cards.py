@@ -9,6 +9,8 @@ from graphs.turn import RunContext
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
 from infra.conversations import audit
+from infra.knowledge.search.access import Access
+from infra.knowledge.types import Scope
 from infra.localslack.directory import APPROVER, MEMBER, SECOND_APPROVER
 from infra.localslack.faults import Hold
 from infra.postgres.database import open_database
@@ -151,9 +153,24 @@ async def test_a_resume_for_another_interrupt_leaves_the_thread_paused(team, sla
     services = team.bot.services
     async with open_database(services.db.url) as db, db.session() as session:
         [approval] = await ledger.undecided(db)
-        await ledger.decide(db, approval.id, "approve", by=APPROVER)
+        await ledger.decide(
+            db,
+            approval.id,
+            "approve",
+            by=APPROVER,
+            revision=0,
+            quorum=1,
+            warnings=(),
+            self_approval=True,
+        )
         conversation = Conversation(services.assistant, session, question.thread_id)
-        run = Run(RunContext(executor=LedgerExecutor(session, question.thread_id, services.tools)))
+        run = Run(
+            RunContext(
+                executor=LedgerExecutor(
+                    session, question.thread_id, services.tools, Access(session, Scope()).lost
+                )
+            )
+        )
         stale = Paused("0" * 32, approval.request)
         position = await conversation.resume(stale, approval.id, run)
     assert position == Paused(approval.interrupt_id, approval.request)

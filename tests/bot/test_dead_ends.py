@@ -56,7 +56,7 @@ async def test_a_thread_outlives_whatever_breaks_in_it(team, slack, db, monkeypa
 
     slack.faults.add("upload", HttpError(504), times=math.inf)
     file = await files.store(db, question.thread_id, "chart.png", b"chart")
-    await outbox.put_file(db, question.thread_id, "file", file.id)
+    await outbox.put_file(db, question.thread_id, "file", file.id, None)
     again = await slack.member.say(JAVA, question)
     await team.post_with(again, "limit of 100")
     notice = await team.post_with(again, "would not take")

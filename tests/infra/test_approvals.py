@@ -1,6 +1,7 @@
 """The ledger and the executor, on real Postgres."""
 
 import asyncio
+from functools import partial
 
 import psycopg
 import pytest
@@ -37,16 +38,31 @@ class Recorder:
         return Output(f"ran\0 {text}", {"lines": ["a\0"]}, {"out.txt": b"\0"})
 
 
+async def nothing(documents):
+    return set()
+
+
+decide = partial(ledger.decide, revision=0, quorum=1, warnings=(), self_approval=True)
+executor_of = partial(LedgerExecutor, lost=nothing)
+
+
 async def request(db, tool, text="asked", **options):
     await threads.touch(db, THREAD)
     asked = Request(action=Action(tool=tool.spec.name, text=text), reason="")
-    fields = {"thread_id": THREAD, "interrupt_id": "i", "asker": "U1", "ttl": 60, **options}
+    fields = {"thread_id": THREAD, "interrupt_id": "i", "asker": "U1", "ttl": 60, "quorum": 1}
+    fields |= {
+        "warnings": (),
+        "approvers": (),
+        "copies": (),
+        "private": False,
+        "confirmed": True,
+    } | options
     return (await ledger.open_request(db, request=asked, spec=tool.spec, **fields)).id
 
 
 async def test_of_many_racing_decisions_one_is_stored(db):
     id = await request(db, Recorder())
-    racing = (ledger.decide(db, id, each, by="U2") for each in ("approve", "reject") * 8)
+    racing = (decide(db, id, each, by="U2") for each in ("approve", "reject") * 8)
     [winner] = filter(None, await asyncio.gather(*racing))
     assert (await ledger.get(db, id)).decision == winner.decision
     assert [entry.event async for entry in audit.entries(db)] == ["requested", winner.decision]
@@ -54,10 +70,7 @@ async def test_of_many_racing_decisions_one_is_stored(db):
 
 @pytest.mark.parametrize("options", [{"ttl": 0}, {"confirmed": False}])
 async def test_a_request_that_is_late_or_unconfirmed_cannot_be_approved(db, options):
-    assert (
-        await ledger.decide(db, await request(db, Recorder(), **options), "approve", by="U2")
-        is None
-    )
+    assert await decide(db, await request(db, Recorder(), **options), "approve", by="U2") is None
 
 
 async def test_the_executor_runs_nothing_that_its_thread_has_not_approved(db):
@@ -65,10 +78,10 @@ async def test_the_executor_runs_nothing_that_its_thread_has_not_approved(db):
     id = await request(db, tool)
     for unknown_or_open in ("nothing", id):
         with pytest.raises(NotDecided):
-            await LedgerExecutor(db, THREAD, [tool]).carry_out(unknown_or_open)
-    await ledger.decide(db, id, "approve", by="U2")
+            await executor_of(db, THREAD, [tool]).carry_out(unknown_or_open)
+    await decide(db, id, "approve", by="U2")
     with pytest.raises(NotDecided):
-        await LedgerExecutor(db, "C1:2.0", [tool]).carry_out(id)
+        await executor_of(db, "C1:2.0", [tool]).carry_out(id)
     assert tool.runs == []
 
 
@@ -85,8 +98,8 @@ async def test_the_executor_runs_nothing_that_its_thread_has_not_approved(db):
 async def test_the_stored_text_runs_once_and_is_then_replayed(db, decision, runs):
     tool = Recorder()
     id = await request(db, tool)
-    await ledger.decide(db, id, decision, by="U2", note="noted")
-    executor = LedgerExecutor(db, THREAD, [tool])
+    await decide(db, id, decision, by="U2", note="noted")
+    executor = executor_of(db, THREAD, [tool])
     outcome = await executor.carry_out(id)
     assert await executor.carry_out(id) == outcome
     assert tool.runs == runs
@@ -99,8 +112,8 @@ async def test_the_stored_text_runs_once_and_is_then_replayed(db, decision, runs
 async def test_a_run_that_was_cut_off_repeats_only_if_its_tool_allows(db, repeatable, runs, end):
     tool = Recorder(repeatable)
     id = await request(db, tool)
-    await ledger.decide(db, id, "approve", by="U2")
-    executor = LedgerExecutor(db, THREAD, [tool])
+    await decide(db, id, "approve", by="U2")
+    executor = executor_of(db, THREAD, [tool])
     tool.crash = asyncio.CancelledError()
     with pytest.raises(asyncio.CancelledError):
         await executor.carry_out(id)
@@ -113,8 +126,8 @@ async def test_a_tools_bug_is_a_failed_run_that_shows_no_detail(db):
     tool = Recorder()
     tool.crash = KeyError("inner detail")
     id = await request(db, tool)
-    await ledger.decide(db, id, "approve", by="U2")
-    outcome = await LedgerExecutor(db, THREAD, [tool]).carry_out(id)
+    await decide(db, id, "approve", by="U2")
+    outcome = await executor_of(db, THREAD, [tool]).carry_out(id)
     assert outcome.run == "failed"
     assert "inner detail" not in outcome.note
 
@@ -127,7 +140,7 @@ async def test_a_decision_and_its_audit_entry_stand_or_fall_together(db, monkeyp
 
     monkeypatch.setattr(audit, "record", full_disk)
     with pytest.raises(OSError, match="no space"):
-        await ledger.decide(db, id, "approve", by="U2")
+        await decide(db, id, "approve", by="U2")
     assert (await ledger.get(db, id)).decision is None
 
 
@@ -143,13 +156,13 @@ async def test_the_audit_record_is_append_only(db, statement):
 async def test_an_action_without_a_slot_waits_unstarted_and_is_woken_in_its_turn(db):
     tool = Recorder()
     tool.slots = Slots("notes", 1)
-    executor = LedgerExecutor(db, THREAD, [tool])
+    executor = executor_of(db, THREAD, [tool])
     ids = [await request(db, tool, text, interrupt_id=text) for text in ("first", "second")]
     in_line = "SELECT id FROM approvals WHERE waits_for IS NOT NULL ORDER BY decided_at"
 
     async with tool.slots.held():
         for id in ids:
-            await ledger.decide(db, id, "approve", by="U2")
+            await decide(db, id, "approve", by="U2")
             with pytest.raises(Queued):
                 await executor.run_or_queue(id)
             assert (await ledger.get(db, id)).run == "not run"
@@ -167,20 +180,20 @@ async def test_an_action_without_a_slot_waits_unstarted_and_is_woken_in_its_turn
 async def test_a_quorum_counts_different_people_who_saw_the_same_text(db):
     tool = Recorder()
     id = await request(db, tool, quorum=2)
-    executor = LedgerExecutor(db, THREAD, [tool])
+    executor = executor_of(db, THREAD, [tool])
 
-    assert (await ledger.decide(db, id, "approve", by="U2")).decision is None
-    assert await ledger.decide(db, id, "approve", by="U2") is None
-    assert await ledger.decide(db, id, "respond", by="U3", note="Done.") is None
-    edited = await ledger.decide(db, id, "edit", by="U3", name="Ada", note="better")
+    assert (await decide(db, id, "approve", by="U2")).decision is None
+    assert await decide(db, id, "approve", by="U2") is None
+    assert await decide(db, id, "respond", by="U3", note="Done.") is None
+    edited = await decide(db, id, "edit", by="U3", name="Ada", note="better")
     assert (edited.decision, edited.voters) == (None, ["U3"])
-    assert await ledger.decide(db, id, "approve", by="U2", revision=0) is None
+    assert await decide(db, id, "approve", by="U2", revision=0) is None
     with pytest.raises(NotDecided):
         await executor.carry_out(id)
     with pytest.raises(psycopg.errors.CheckViolation):
         await db.execute("UPDATE approvals SET decision = 'approve'")
 
-    racing = (ledger.decide(db, id, "approve", by=f"U{n}", revision=1) for n in range(4, 12))
+    racing = (decide(db, id, "approve", by=f"U{n}", revision=1) for n in range(4, 12))
     [winner] = filter(None, await asyncio.gather(*racing))
     outcome = await executor.carry_out(id)
     assert (outcome.decision, outcome.decided_by, tool.runs) == ("edit", "Ada", ["better"])
@@ -193,21 +206,21 @@ async def test_a_quorum_counts_different_people_who_saw_the_same_text(db):
 
 async def test_a_raised_quorum_binds_an_open_request_and_one_rejection_ends_it(db):
     id = await request(db, Recorder())
-    assert (await ledger.decide(db, id, "approve", by="U2", quorum=3)).decision is None
-    assert (await ledger.decide(db, id, "approve", by="U3", quorum=1)).decision is None
-    assert (await ledger.decide(db, id, "reject", by="U4")).decision == "reject"
+    assert (await decide(db, id, "approve", by="U2", quorum=3)).decision is None
+    assert (await decide(db, id, "approve", by="U3", quorum=1)).decision is None
+    assert (await decide(db, id, "reject", by="U4")).decision == "reject"
 
 
 async def test_with_four_eyes_the_asker_only_withdraws_and_their_earlier_vote_is_void(db):
     id = await request(db, Recorder())
     for decision in ("approve", "edit", "reject", "respond"):
-        assert await ledger.decide(db, id, decision, by="U1", note="x", self_approval=False) is None
-    assert await ledger.decide(db, id, "withdrawn", by="U1", self_approval=False)
+        assert await decide(db, id, decision, by="U1", note="x", self_approval=False) is None
+    assert await decide(db, id, "withdrawn", by="U1", self_approval=False)
 
     id = await request(db, Recorder(), quorum=2, interrupt_id="another")
-    await ledger.decide(db, id, "approve", by="U1")
+    await decide(db, id, "approve", by="U1")
     for voter, decision in (("U2", None), ("U3", "approve")):
-        voted = await ledger.decide(db, id, "approve", by=voter, quorum=2, self_approval=False)
+        voted = await decide(db, id, "approve", by=voter, quorum=2, self_approval=False)
         assert voted.decision == decision
 
 
@@ -225,7 +238,7 @@ async def test_nothing_runs_but_the_tool_and_arguments_that_were_allowed(db, now
     tool = Recorder(name="desk.note", parameters=schema, needs_card=False)
     id = await request(db, tool, text)
     tool.spec = tool.spec.model_copy(update=now)
-    outcome = await LedgerExecutor(db, THREAD, [tool]).carry_out(id)
+    outcome = await executor_of(db, THREAD, [tool]).carry_out(id)
     assert (outcome.run, tool.runs) == ("failed", [])
     assert said in outcome.note
 
@@ -239,7 +252,7 @@ async def test_an_unknown_outcome_is_never_tried_again(db):
     tool = Recorder()
     tool.crash = OutcomeUnknown("No answer came.")
     id = await request(db, tool)
-    await ledger.decide(db, id, "approve", by="U2")
+    await decide(db, id, "approve", by="U2")
     for _ in range(2):
-        outcome = await LedgerExecutor(db, THREAD, [tool]).carry_out(id)
+        outcome = await executor_of(db, THREAD, [tool]).carry_out(id)
         assert (outcome.run, outcome.note, tool.runs) == ("interrupted", str(tool.crash), ["asked"])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infra.text.spreadsheet import MalformedTable, numbered_rows, original_cell, safe_cell
+from infra.readers.spreadsheet import MalformedTable, numbered_rows, original_cell, safe_cell
 
 
 @pytest.mark.parametrize("text", ["=1+1", " @x", "+1", "-a", "\tx", "007", "1E5", "3/4", "MARCH1"])

@@ -29,7 +29,7 @@ from infra.approvals.ledger import Approval
 from infra.approvals.results import CODE
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
-from infra.conversations import attachments, audit, files, threads
+from infra.conversations import attachments, files, threads
 from infra.conversations.attachments import StoredAttachment
 from infra.conversations.people import admin_lists
 from infra.conversations.threads import TERMINAL, Thread
@@ -59,14 +59,15 @@ async def ask(
         if not locked:
             raise VouchError("That conversation is open in another terminal.")
         await threads.touch(session, thread_id)
-        executor = LedgerExecutor(session, thread_id, tools)
+        access = Access(session, Scope(channel=channel))
+        executor = LedgerExecutor(session, thread_id, tools, access.lost)
         topics = await admin_lists.combined(session, settings, "sensitive_topics")
         zone = datetime.now().astimezone().tzinfo or UTC
         context = RunContext(
             executor=executor,
             sensitive_topics=await core.glossary.with_other_names(topics),
             timezone=zone,
-            access=Access(session, Scope(channel=channel)),
+            access=access,
             records=ThreadRecords(session, thread_id),
         )
         driver = Driver(settings, core.assistant, session, thread_id)
@@ -134,17 +135,35 @@ class _Terminal:
 
     async def _decide(self, paused: Paused) -> Approval:
         spec = self.executor.tools[paused.request.action.tool]
-        approval = await self.driver.open_request(paused, spec, operator(), self.core.glossary)
+        approval = await self.driver.open_request(
+            paused,
+            spec,
+            operator(),
+            self.core.glossary,
+            approvers=(),
+            copies=(),
+            private=False,
+            confirmed=True,
+        )
         print_request(approval)
         if approval.decision:
             return approval
         decision, note = ask_decision(approval)
         who = operator()
         if not await ledger.decide(
-            self.session, approval.id, decision, by=who, name=who, note=note
+            self.session,
+            approval.id,
+            decision,
+            by=who,
+            name=who,
+            note=note,
+            revision=approval.revision,
+            quorum=approval.quorum,
+            warnings=approval.warnings,
+            self_approval=True,
         ):
             say("The request expired meanwhile.", err=True)
-            await ledger.decide(self.session, approval.id, "expired", by=audit.SYSTEM)
+            await ledger.expire(self.session, approval.id)
         return approval
 
     async def _print(self, reply: Reply) -> None:

@@ -17,7 +17,7 @@ from infra.config.settings import Settings
 from infra.conversations import audit as record
 from infra.conversations.audit import AuditEntry
 from infra.postgres.store import open_store
-from infra.text.spreadsheet import safe_cell
+from infra.readers.spreadsheet import safe_cell
 
 _ROW = "{:19}  {:15}  {:14}  {:18}  {:8}  {}"
 

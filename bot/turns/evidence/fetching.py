@@ -88,17 +88,18 @@ async def _content(
     services: Services, db: Queries, owner: str, file: Attachment, taken: list[StoredAttachment]
 ) -> bytes:
     if len(taken) >= limits.ATTACHMENTS_PER_MESSAGE:
-        raise FileUnavailable(f"I read at most {len(taken)} files of a message")
+        raise FileUnavailable("I read at most {count} files of a message", count=len(taken))
     quota = services.settings.attachment_quota_mb
     kept = await attachments.bytes_kept_for(db, owner)
 
     def require_room(size: int) -> None:
         if sum(each.size for each in taken) + size > limits.MESSAGE_ATTACHMENT_BYTES:
             total = limits.MESSAGE_ATTACHMENT_BYTES // MEGABYTE
-            raise FileUnavailable(f"I read at most {total} MB of a message's files")
+            raise FileUnavailable("I read at most {count} MB of a message's files", count=total)
         if kept + size > quota * MEGABYTE:
             raise FileUnavailable(
-                f"I keep at most {quota:,} MB of files for you, until their threads are erased"
+                "I keep at most {count:,} MB of files for you, until their threads are erased",
+                count=quota,
             )
 
     # The size is checked before the download, and in case Slack understated it, after.

@@ -22,8 +22,9 @@ from infra.conversations.threads import Thread
 from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
 from infra.text import shorten
+from infra.text.catalogue import mark
 
-THE_THREAD = "this thread"
+THE_THREAD = mark("this thread")
 
 
 async def gather(
@@ -148,5 +149,7 @@ def _unread_messages(
     most = limits.THREAD_MESSAGE_LENGTH
     for message in messages:
         if len(message.text) > most:
-            reason = f"I read its first {most:,} characters"
-            yield Unread(f"{message.author}'s message", reason, partly=True, is_new=is_new)
+            reason = mark("I read its first {count:,} characters", count=most)
+            yield Unread(
+                mark("{name}'s message", name=message.author), reason, partly=True, is_new=is_new
+            )

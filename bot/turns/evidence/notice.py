@@ -3,14 +3,12 @@
 from graphs.material.evidence import fits
 from graphs.material.types import Material
 from infra.config.settings import Settings
-from infra.text.catalogue import mark, retell, tr
+from infra.text.catalogue import mark, tr, translated
 
 TOO_LONG = mark(
     "This conversation and its files hold more than I can read at once, so for each question I "
     "read the parts that match it best."
 )
-# Any other name is a file's.
-_PARTS = (mark("this thread"), mark("{name}'s message"))
 
 
 def sentences_on(material: Material, settings: Settings, *, for_a_program: bool) -> list[str]:
@@ -25,7 +23,7 @@ def sentences_on(material: Material, settings: Settings, *, for_a_program: bool)
             sentence = mark("I could not read {name}: {cause}. A program can use it.")
         else:
             sentence = mark("I could not use {name}: {cause}.")
-        sentences.append(tr(sentence, name=retell(each.name, _PARTS), cause=retell(each.reason)))
+        sentences.append(translated(mark(sentence, name=each.name, cause=mark(each.reason))))
     has_news = any(each.is_new for each in material.messages) or any(
         each.is_new for each in material.attachments
     )

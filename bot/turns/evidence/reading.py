@@ -15,6 +15,7 @@ from infra.llm.models import Models
 from infra.postgres.database import Queries
 from infra.readers import Reader, is_supported
 from infra.readers.document import Document, Unreadable
+from infra.text.catalogue import joined, mark
 from infra.text.decoding import decode
 
 # Less than the indexer's reader gets, since somebody waits, and the bot's memory is shared.
@@ -82,7 +83,7 @@ async def material_of(
             parts = tuple(Part(*part) for part in file.parts)
             read.append(Attachment(file.name, file.link, parts, is_new=file.id in new))
         elif file.length:
-            problem = "later files fill all that I read of one thread"
+            problem = mark("later files fill all that I read of one thread")
         elif file.picture_type and file.file:
             if file.size <= room and await uses.takes_pictures():
                 room -= file.size
@@ -108,10 +109,13 @@ def _picture_type(content: bytes) -> str:
 
 def _why_not_shown(size: int, uses: Uses) -> str:
     if not uses.models:
-        return "it is a picture, and no model is set up to look at it"
+        return mark("it is a picture, and no model is set up to look at it")
     if size > limits.PICTURE_BYTES:
-        return f"I look at {limits.PICTURE_BYTES // limits.MEGABYTE} MB of pictures in a thread"
-    return "it is a picture, and the model takes none"
+        return mark(
+            "I look at {count} MB of pictures in a thread",
+            count=limits.PICTURE_BYTES // limits.MEGABYTE,
+        )
+    return mark("it is a picture, and the model takes none")
 
 
 async def _with_text(reader: Reader, file: StoredAttachment, content: bytes) -> StoredAttachment:
@@ -130,12 +134,12 @@ async def _with_text(reader: Reader, file: StoredAttachment, content: bytes) -> 
     fitting = sum(length <= most for length in lengths)
     problems = [document.warning]
     if is_cut or fitting < len(parts):
-        problems.append(f"I read its first {most:,} characters")
+        problems.append(mark("I read its first {count:,} characters", count=most))
     return file.model_copy(
         update={
             "parts": parts[:fitting],
             "length": max(lengths[:fitting], default=0),
-            "problem": "; ".join(filter(None, problems)),
+            "problem": joined("; ", problems),
         }
     )
 

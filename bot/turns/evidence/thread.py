@@ -12,6 +12,7 @@ from infra import limits
 from infra.conversations import inbox
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.text.catalogue import mark
 
 # Slack lists a thread from its start, so the latest messages are on the last page.
 PAGE_SIZE = 1_000
@@ -35,7 +36,7 @@ async def read_thread(services: Services, thread: Thread, turns: Sequence[InboxR
     try:
         fetched, is_whole = await _fetch(services, thread, max(mentions))
     except SlackRefused as refusal:
-        return Transcript(problem=f"Slack would not hand it over ({refusal.code})")
+        return Transcript(problem=mark("Slack would not hand it over ({code})", code=refusal.code))
     asked = {each.id for each in turns}
     messages = [
         message
@@ -46,9 +47,16 @@ async def read_thread(services: Services, thread: Thread, turns: Sequence[InboxR
     ]
     most = limits.THREAD_MESSAGES
     if not is_whole:
-        return Transcript(messages[:1], f"it has over {len(fetched):,} messages; I read the first")
+        return Transcript(
+            messages[:1],
+            mark("it has over {count:,} messages; I read the first", count=len(fetched)),
+        )
     if len(messages) > most:
-        problem = f"of its {len(messages):,} messages I read the first and the latest {most - 1}"
+        problem = mark(
+            "of its {count:,} messages I read the first and the latest {latest}",
+            count=len(messages),
+            latest=most - 1,
+        )
         return Transcript([messages[0], *messages[1 - most :]], problem)
     return Transcript(messages)
 

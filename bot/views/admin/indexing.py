@@ -6,7 +6,7 @@ from infra.knowledge.report import Report, SourceReport, SyncProgress
 from infra.knowledge.sources.connectors import service_of
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.store.schedules import UNITS
-from infra.text.catalogue import mark, retell, tr, trn
+from infra.text.catalogue import mark, tr, translated, trn
 
 NOT_YOUR_CHANNEL = mark("You can add a private channel only if you and Vouch are both in it.")
 _STAGES = {
@@ -107,7 +107,7 @@ def report(done: Report, names: int | None = None) -> list[str]:
         lines.append(f"{each.location}: {_totals(each)}")
         listed = {
             mark("skipped {file}"): [
-                f"{file.name}: {retell(file.reason)}" for file in each.skipped
+                f"{file.name}: {translated(file.reason)}" for file in each.skipped
             ],
             mark("added {file}"): each.added,
             mark("changed {file}"): each.changed,
@@ -170,10 +170,11 @@ def audience(channels: list[str] | None) -> str:
 def _totals(each: SourceReport) -> str:
     if each.is_gone:
         return tr(
-            "FAILED, and its documents are removed. {problem}", problem=retell(each.failure or "")
+            "FAILED, and its documents are removed. {problem}",
+            problem=translated(each.failure or ""),
         )
     if each.failure:
-        return tr("FAILED, and its documents are kept. {problem}", problem=retell(each.failure))
+        return tr("FAILED, and its documents are kept. {problem}", problem=translated(each.failure))
     return _counts(
         len(each.added), len(each.changed), len(each.removed), each.unchanged, len(each.skipped)
     )

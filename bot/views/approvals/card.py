@@ -26,7 +26,7 @@ from bot.views.kit.blocks import (
 from infra import limits
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Request, ToolSpec
-from infra.text.catalogue import mark, retell, tr, trn
+from infra.text.catalogue import mark, tr, translated, trn
 
 _ERROR_TAIL = 1_500
 _ARGUMENTS = (mark("query"), mark("code"), mark("address"), mark("arguments"))
@@ -103,12 +103,12 @@ def action(approval: Approval) -> list[Block]:
     # Among several approvers, an edit brings its own warnings.
     found = approval.warnings if asked == approval.action or approval.quorum == 1 else []
     warnings = (
-        tr("⚠️ *This seems to hold {what}.*", what=escape(retell(each), 200)) for each in found
+        tr("⚠️ *This seems to hold {what}.*", what=escape(translated(each), 200)) for each in found
     )
     return [
         *_text(approval.spec, asked.text),
         *listing([*files, *warnings]),
-        *([context(escape(retell(terms)))] if (terms := approval.spec.terms) else []),
+        *([context(escape(translated(terms)))] if (terms := approval.spec.terms) else []),
     ]
 
 
@@ -202,7 +202,7 @@ def argument_name(spec: ToolSpec) -> str:
 def _without_card(approval: Approval) -> list[Message]:
     """Nobody is asked, but the thread still sees the call."""
     blocks = [
-        section(f"*{escape(retell(approval.spec.title))}*"),
+        section(f"*{escape(translated(approval.spec.title))}*"),
         *action(approval),
         context(standing(approval)),
     ]
@@ -232,7 +232,7 @@ def _is_asked_directly(approval: Approval) -> bool:
 
 
 def _title(approval: Approval) -> Block:
-    title, attempt = retell(approval.spec.title), approval.request.attempt
+    title, attempt = translated(approval.spec.title), approval.request.attempt
     if attempt:
         most = limits.TRIES_PER_TURN
         title = tr("{title} (try {number} of {most})", title=title, number=attempt, most=most)
@@ -242,7 +242,7 @@ def _title(approval: Approval) -> Block:
 def _notification(approval: Approval) -> str:
     state = standing(approval) if approval.decision else tr("Approval needed.")
     summary = visible(approval.spec.summary(approval.action.text))
-    return f"{escape(retell(approval.spec.title))}: {state}\n{escape(summary, 500)}"
+    return f"{escape(translated(approval.spec.title))}: {state}\n{escape(summary, 500)}"
 
 
 def _deadline(approval: Approval) -> str:
@@ -290,5 +290,5 @@ def _outcome(approval: Approval, *, with_note: bool) -> list[Block]:
     if approval.note and with_note and approval.decision != "edit":
         # Only Vouch gives a reason for a withdrawal. Any other note is a person's.
         is_own = approval.decision == "withdrawn"
-        blocks += quoted(retell(approval.note) if is_own else approval.note)
+        blocks += quoted(translated(approval.note) if is_own else approval.note)
     return blocks

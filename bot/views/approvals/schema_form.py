@@ -14,7 +14,7 @@ from bot.views.kit.forms import choice, field
 from infra.approvals.arguments import WHOLE, parse, shown
 from infra.approvals.schema import Json, Schema, as_json
 from infra.approvals.types import ToolSpec
-from infra.text.catalogue import retell, tr
+from infra.text.catalogue import tr, translated
 
 # A modal holds 100 blocks, and a select 100 options of 75 characters.
 _BLOCKS = 95
@@ -140,7 +140,7 @@ class SchemaForm:
         placed: dict[str, str] = {}
         for name, problem in problems.items():
             id = ids.get(name) or next(iter(ids.values()))
-            said = retell(problem)
+            said = translated(problem)
             sentence = said if name in ids or name == WHOLE else f"{name}: {said}"
             placed[id] = f"{placed.get(id, '')} {sentence}".strip()
         return placed

@@ -23,6 +23,7 @@ from infra.knowledge.embedding.models.download import model_folder
 from infra.knowledge.embedding.models.transformer import Transformer
 from infra.telemetry.metrics import FAILURES
 from infra.text import Language
+from infra.text.catalogue import mark
 
 if TYPE_CHECKING:
     from langchain_openai import OpenAIEmbeddings
@@ -161,7 +162,7 @@ class OpenAIEmbedder(Embedder):
         except (openai.OpenAIError, AttributeError, KeyError, TypeError, ValueError) as error:
             raise self._failure(type(error).__name__) from error
         if len(vectors) != len(texts) or not np.isfinite(vectors).all():
-            raise self._failure("its reply lacks some vectors")
+            raise self._failure(mark("its reply lacks some vectors"))
         return [Encoding(unit(vector)) for vector in vectors]
 
     def _connect(self, retries: int) -> "OpenAIEmbeddings":
@@ -184,8 +185,10 @@ class OpenAIEmbedder(Embedder):
     def _failure(self, reason: str) -> EmbedderUnavailable:
         FAILURES.labels("embeddings").inc()
         return EmbedderUnavailable(
-            f"The embedding model {self.name} failed ({reason}). Check OPENAI_API_KEY, "
-            "OPENAI_BASE_URL and VOUCH_EMBEDDINGS, or set VOUCH_EMBEDDINGS=local."
+            "The embedding model {model} failed ({cause}). Check OPENAI_API_KEY, "
+            "OPENAI_BASE_URL and VOUCH_EMBEDDINGS, or set VOUCH_EMBEDDINGS=local.",
+            model=self.name,
+            cause=reason,
         )
 
 
@@ -200,8 +203,10 @@ def create_embedder(settings: Settings) -> Embedder:
         return LocalEmbedder(model)
     if not settings.has_model:
         raise VouchError(
-            f"VOUCH_EMBEDDINGS={choice} needs OPENAI_API_KEY or OPENAI_BASE_URL. "
-            f"Set one, or choose {' or '.join(LOCAL_MODELS)}."
+            "VOUCH_EMBEDDINGS={choice} needs OPENAI_API_KEY or OPENAI_BASE_URL. "
+            "Set one, or choose {names}.",
+            choice=choice,
+            names=" or ".join(LOCAL_MODELS),
         )
     return OpenAIEmbedder(choice, settings)
 

@@ -4,7 +4,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import LiteralString
+from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
 
@@ -14,6 +14,7 @@ from infra.knowledge.store import erasures
 from infra.knowledge.store.audiences import Channels, Rules
 from infra.knowledge.store.state import lock_index, raise_version
 from infra.postgres.database import Queries
+from infra.text.catalogue import from_json, to_json
 
 _RECORDS: LiteralString = """
     SELECT key, name, digest, title, version, link, date, address, channels, problem, warning,
@@ -51,11 +52,16 @@ class Revision:
 
 
 async def records_of(db: Queries, source_id: int) -> dict[str, Record]:
-    return {record.key: record for record in await db.all(Record, _RECORDS, [source_id])}
+    return {row["key"]: _record(row) for row in await db.all(dict, _RECORDS, [source_id])}
 
 
 async def record_of(db: Queries, source_id: int, key: str) -> Record | None:
-    return await db.one(Record, _RECORDS + " AND key = %s", [source_id, key])
+    row = await db.one(dict, _RECORDS + " AND key = %s", [source_id, key])
+    return _record(row) if row else None
+
+
+def _record(row: dict[str, Any]) -> Record:
+    return Record(**row | {name: from_json(row[name]) for name in ("problem", "warning")})
 
 
 async def forget_versions(db: Queries, source_id: int, keys: Sequence[str]) -> None:
@@ -94,7 +100,10 @@ async def write(
 
 
 async def _put_record(db: Queries, source_id: int, record: Record, audience: int) -> int:
-    authors = Jsonb(record.authors) if record.authors else None
+    as_json = {
+        name: Jsonb(to_json(value)) if (value := getattr(record, name)) else None
+        for name in ("problem", "warning", "authors")
+    }
     id: int = await db.value(
         """INSERT INTO knowledge_documents
                (source_id, audience_id, key, name, digest, title, version,
@@ -108,7 +117,7 @@ async def _put_record(db: Queries, source_id: int, record: Record, audience: int
              = (%(audience)s, %(name)s, %(digest)s, %(title)s, %(version)s, %(link)s, %(date)s,
                 %(address)s, %(channels)s, %(problem)s, %(warning)s, %(authors)s)
            RETURNING id""",
-        vars(record) | {"source": source_id, "audience": audience, "authors": authors},
+        vars(record) | as_json | {"source": source_id, "audience": audience},
     )
     return id
 

@@ -129,8 +129,10 @@ class KeywordIndex:
         except (OSError, ValueError) as error:
             lock.release()
             raise VouchError(
-                f"The keyword index cannot be written in {self.folder.parent} ({error}). "
-                "Set VOUCH_DATA_DIR to a local folder that you can write to."
+                "The keyword index cannot be written in {folder} ({error}). Set "
+                "VOUCH_DATA_DIR to a local folder that you can write to.",
+                folder=self.folder.parent,
+                error=error,
             ) from error
 
 

@@ -11,6 +11,7 @@ from infra import limits
 from infra.knowledge.indexing.splitting import pieces_of, split_markdown
 from infra.readers.document import Document, Section, Unreadable
 from infra.text import shorten
+from infra.text.catalogue import mark
 
 # Raise it when passages or their vectors would come out otherwise: all are then made again.
 VERSION = 1
@@ -45,8 +46,11 @@ def passages_of(document: Document, link: str | None) -> list[NewPassage]:
         for body in pieces_of(section.text, limits.PASSAGE_LENGTH - len(heading)):
             if (length := length + len(body)) > limits.DOCUMENT_TEXT_LENGTH:
                 raise Unreadable(
-                    f"comes to more than {limits.DOCUMENT_TEXT_LENGTH:,} characters once its "
-                    "tables' headers stand with every row; shorten the headers, or split it"
+                    mark(
+                        "comes to more than {count:,} characters once its tables' headers "
+                        "stand with every row; shorten the headers, or split it",
+                        count=limits.DOCUMENT_TEXT_LENGTH,
+                    )
                 )
             content = f"{VERSION}\0{document.title}\0{place}\0{body}"
             digest = blake2b(content.encode(), digest_size=12).hexdigest()

@@ -49,9 +49,12 @@ def require_length(embedder: str, expected: int | None, *lengths: int) -> None:
     """Refuse vectors that cannot be compared with the stored ones."""
     if expected and (wrong := {*lengths} - {expected}):
         raise EmbedderUnavailable(
-            f"The embedding model {embedder} gave {wrong.pop()} numbers for a text, where the "
-            f"index has {expected}. If another model now goes by that name, run "
-            "`vouch index --embed-again`."
+            "The embedding model {model} gave {count} numbers for a text, where the "
+            "index has {expected}. If another model now goes by that name, run `vouch "
+            "index --embed-again`.",
+            model=embedder,
+            count=wrong.pop(),
+            expected=expected,
         )
 
 

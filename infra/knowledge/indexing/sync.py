@@ -37,6 +37,7 @@ from infra.knowledge.sources.types import Skipped, SourceGone, SourceUnavailable
 from infra.knowledge.store import erasures
 from infra.postgres.database import Session
 from infra.text import storable
+from infra.text.catalogue import mark
 
 log = structlog.get_logger()
 
@@ -136,7 +137,7 @@ class Sync:
     async def _change(self, change: Change) -> None:
         key = storable(change.id)
         if key in self._seen:
-            self._skip(change.name, "another document of this source has the same name")
+            self._skip(change.name, mark("another document of this source has the same name"))
             return
         self._seen.add(key)
         await self._indexer.throttle.give_way()
@@ -153,7 +154,9 @@ class Sync:
             self._skip(change.name, str(error))
             return
         record = revision.record
-        if reason := record.problem or (record.warning and f"in part: {record.warning}"):
+        if reason := record.problem or (
+            record.warning and mark("in part: {problem}", problem=record.warning)
+        ):
             self._skip(record.name, reason)
         if revision.passages is None and not record.problem:
             self.report.unchanged += 1
@@ -188,10 +191,14 @@ class Sync:
             # What is left may be the notice itself, so it replaces nothing either.
             self._batch = [(new, old) for new, old in self._batch if not (old and new.passages)]
             raise SourceUnavailable(
-                f"{lost:,} of its {self._source.documents:,} documents seem to be gone, as when a "
-                "site shows a maintenance or sign-in page. They are removed if that lasts a day, "
-                f"or at once with `/vouch sources confirm {self._source.name}` or "
-                f"`vouch index --confirm {self._source.name}`."
+                "{lost:,} of its {count:,} documents seem to be gone, as when a site "
+                "shows a maintenance or sign-in page. They are removed if that lasts "
+                "a day, or at once with `/vouch sources confirm {name}` or `vouch "
+                "index --confirm {again}`.",
+                lost=lost,
+                count=self._source.documents,
+                name=self._source.name,
+                again=self._source.name,
             )
         # A document that has moved is stored under its new name before it loses the old.
         await self._finish()

@@ -90,9 +90,10 @@ class ChromaServer:
             self._client = None
             FAILURES.labels("chroma").inc()
             raise ChromaUnavailable(
-                f"Chroma does not answer as it should ({type(error).__name__}). "
-                "Check that it runs, and check CHROMA_URL, CHROMA_TOKEN, CHROMA_TENANT and "
-                "CHROMA_DATABASE."
+                "Chroma does not answer as it should ({error}). Check that it runs, "
+                "and check CHROMA_URL, CHROMA_TOKEN, CHROMA_TENANT and "
+                "CHROMA_DATABASE.",
+                error=type(error).__name__,
             ) from error
 
     async def _connect(self) -> "ClientAPI":

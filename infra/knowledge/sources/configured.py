@@ -15,4 +15,6 @@ async def add_configured_sources(settings: Settings, db: Queries) -> None:
             try:
                 await find_source(db, location)
             except UnknownSource:
-                raise VouchError(f"VOUCH_SOURCES: {error}") from error
+                raise VouchError(
+                    "{setting}: {problem}", setting="VOUCH_SOURCES", problem=error
+                ) from error

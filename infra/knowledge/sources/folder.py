@@ -15,6 +15,7 @@ from infra import limits
 from infra.knowledge.sources.changes import Change, ContentUnavailable
 from infra.knowledge.sources.types import Entry, Skipped, SourceUnavailable
 from infra.readers.formats import TOO_LARGE, is_supported, why_unsupported
+from infra.text.catalogue import mark
 from infra.text.decoding import decode
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules", "lost+found"}
@@ -51,14 +52,17 @@ def walk(
         root = (target or location).resolve(strict=True)
         children = _children(root) if root.is_dir() else None
     except (OSError, RuntimeError) as error:
-        raise SourceUnavailable(f"{location} cannot be opened ({_cause(error)}).") from error
+        raise SourceUnavailable(
+            "{location} cannot be opened ({cause}).", location=location, cause=_cause(error)
+        ) from error
     if children is None:
         yield _file(root, _name_of(location.name), base_url)
         return
     if not children:
         # An unmounted share looks just like this, and must not wipe the index.
         raise SourceUnavailable(
-            f"{location} is empty. Check that it is mounted, or remove the source."
+            "{location} is empty. Check that it is mounted, or remove the source.",
+            location=location,
         )
     yield from _walk(root, children, base_url)
 
@@ -77,13 +81,15 @@ def _walk(root: Path, children: list[Path], base_url: str | None) -> Iterator[Ch
             elif path.is_dir():
                 pending += _children(path)[::-1]
             elif name in names:
-                yield Skipped(name, "another file has the same name in another Unicode form")
+                yield Skipped(name, mark("another file has the same name in another Unicode form"))
             else:
                 names.add(name)
                 yield _file(path.resolve(), name, base_url)
         except OSError as error:
             below = "/" if os.path.isdir(path) else ""  # noqa: PTH112 - never raises
-            yield Skipped(name + below, f"cannot be opened ({_cause(error)})", keep=True)
+            yield Skipped(
+                name + below, mark("cannot be opened ({cause})", cause=_cause(error)), keep=True
+            )
 
 
 def _children(folder: Path) -> list[Path]:
@@ -103,12 +109,14 @@ def _link_trouble(path: Path, root: Path) -> str | None:
         return None
     target = Path(os.path.realpath(path))
     if not target.is_relative_to(root):
-        return "a link that leaves the folder"
+        return mark("a link that leaves the folder")
     if any(map(is_litter, target.relative_to(root).parts)):
-        return "a link to a hidden file"
+        return mark("a link to a hidden file")
     if not target.exists():
-        return "a link that leads nowhere"
-    return "a link to a folder that is indexed under its own name" if target.is_dir() else None
+        return mark("a link that leads nowhere")
+    return (
+        mark("a link to a folder that is indexed under its own name") if target.is_dir() else None
+    )
 
 
 def _file(path: Path, name: str, base_url: str | None) -> Change | Skipped:
@@ -116,11 +124,11 @@ def _file(path: Path, name: str, base_url: str | None) -> Change | Skipped:
         return Skipped(name, why_unsupported(name))
     try:
         if not stat.S_ISREG((status := path.stat()).st_mode):
-            return Skipped(name, "not a regular file")
+            return Skipped(name, mark("not a regular file"))
         if status.st_size > limits.DOCUMENT_BYTES:
             return Skipped(name, TOO_LARGE)
     except OSError as error:
-        return Skipped(name, f"cannot be opened ({_cause(error)})", keep=True)
+        return Skipped(name, mark("cannot be opened ({cause})", cause=_cause(error)), keep=True)
     # Tools can set the time of modification back, but not that of the inode's change.
     version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
     # Some builds give every file the first second of 1970.
@@ -142,7 +150,7 @@ def _read(path: Path) -> bytes:
         with open(path, "rb", opener=_open_as_checked) as file:
             return file.read(limits.DOCUMENT_BYTES + 1)
     except OSError as error:
-        raise ContentUnavailable(f"cannot be opened ({_cause(error)})") from error
+        raise ContentUnavailable("cannot be opened ({cause})", cause=_cause(error)) from error
 
 
 def _open_as_checked(path: str, flags: int) -> int:
@@ -163,4 +171,4 @@ def _decoded(name: bytes) -> str:
 
 
 def _cause(error: Exception) -> str:
-    return (getattr(error, "strerror", None) or "a loop of links").lower()
+    return (getattr(error, "strerror", None) or mark("a loop of links")).lower()

@@ -36,8 +36,9 @@ class Guard:
             path = await asyncio.to_thread(absolute_path, location)
             if not any(path.is_relative_to(folder) for folder in self._folders):
                 raise Forbidden(
-                    f"{location} is on the server, outside the folders that may be added from "
-                    "Slack. An operator can list it in VOUCH_SOURCE_ALLOW."
+                    "{location} is on the server, outside the folders that may be added "
+                    "from Slack. An operator can list it in VOUCH_SOURCE_ALLOW.",
+                    location=location,
                 )
             return
         url = web_address(location)
@@ -52,7 +53,7 @@ class Guard:
                 url.raw_host or "", url.port or 0, socket.AF_UNSPEC
             )
         except (OSError, UnicodeError):
-            raise VouchError(f"{url.host} cannot be found. Check the address.") from None
+            raise VouchError("{host} cannot be found. Check the address.", host=url.host) from None
         return [result["host"] for result in found]
 
     def allows(self, url: URL) -> bool:
@@ -104,8 +105,9 @@ class _PublicResolver(AbstractResolver):
 def _require_public(host: str, address: IPv4Address | IPv6Address) -> None:
     if not _is_public(address):
         raise Forbidden(
-            f"{host} is a private address, which a source added from Slack may not reach. "
-            "An operator can list it in VOUCH_SOURCE_ALLOW."
+            "{host} is a private address, which a source added from Slack may not "
+            "reach. An operator can list it in VOUCH_SOURCE_ALLOW.",
+            host=host,
         )
 
 

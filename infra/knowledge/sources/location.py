@@ -9,6 +9,7 @@ from yarl import URL
 
 from infra.errors import VouchError
 from infra.text import storable
+from infra.text.catalogue import mark
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # A password with a slash or a # in it, or with no scheme before it, escapes a parser of URLs.
@@ -20,7 +21,9 @@ _KEY_IN_QUERY = re.compile(
 
 class HoldsPassword(VouchError):
     def __init__(self) -> None:
-        super().__init__("An address may not hold a password: it would show in every citation.")
+        super().__init__(
+            mark("An address may not hold a password: it would show in every citation.")
+        )
 
 
 def refuse_password(address: str, *, in_query: bool = False) -> None:
@@ -43,8 +46,9 @@ def normalise(location: str) -> str:
             path = Path(unicodedata.normalize(form, str(path)))
     if not os.path.exists(path):  # noqa: PTH110
         raise VouchError(
-            f"{location} does not exist or cannot be opened. "
-            "Give a folder, a file, or an address that starts with https://."
+            "{location} does not exist or cannot be opened. Give a folder, a file, or "
+            "an address that starts with https://.",
+            location=location,
         )
     return str(path)
 
@@ -71,7 +75,8 @@ def web_address(location: str) -> URL:
     host = url.raw_host or ""
     if url.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:-]+", host):
         raise VouchError(
-            f"{storable(location)} is not a web address. Write it as https://example.com/docs/."
+            "{location} is not a web address. Write it as https://example.com/docs/.",
+            location=storable(location),
         )
     port = None if url.is_default_port() else url.port
     return url.with_port(port).with_path(url.raw_path, encoded=True, keep_query=True)

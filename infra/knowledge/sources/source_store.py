@@ -19,6 +19,7 @@ from infra.knowledge.store.state import lock_index, raise_version
 from infra.knowledge.types import Audience
 from infra.postgres.database import Queries
 from infra.text import clean, storable
+from infra.text.catalogue import joined, mark
 
 HOLD_SECONDS = 86_400
 CONNECTOR_SECONDS = 900
@@ -148,8 +149,11 @@ def _refuse_leak(outer: Source, inner: Source) -> None:
         return
     if outer.channels is None or not {*outer.channels} <= {*inner.channels}:
         raise VouchError(
-            f"{inner.location} lies inside {outer.location}, so its documents could not be kept "
-            "to their own channels. Move it out, or add the outer source's other parts one by one."
+            "{inner} lies inside {outer}, so its documents could not be kept to their "
+            "own channels. Move it out, or add the outer source's other parts one by "
+            "one.",
+            inner=inner.location,
+            outer=outer.location,
         )
 
 
@@ -241,13 +245,19 @@ async def find_source(db: Queries, name: str) -> Source:
     )
     if len(found) > 1:
         locations = ", ".join(source.location for source in found)
-        raise UnknownSource(f"{name} could be any of {locations}. Give the whole location.")
+        raise UnknownSource(
+            "{name} could be any of {locations}. Give the whole location.",
+            name=name,
+            locations=locations,
+        )
     if not found:
         known = ", ".join(source.name for source in sources)
-        raise UnknownSource(
-            f"No source is called {name}. "
-            + (f"The sources are {known}." if known else "None has been added yet.")
+        hint = (
+            mark("The sources are {names}.", names=known)
+            if known
+            else mark("None has been added yet.")
         )
+        raise UnknownSource(joined(" ", [mark("No source is called {name}.", name=name), hint]))
     return found[0]
 
 
@@ -325,5 +335,5 @@ async def confirm_removal(db: Queries, name: str) -> Source:
            WHERE id = %s AND held_since IS NOT NULL""",
         [HOLD_SECONDS, source.id],
     ):
-        raise VouchError(f"No removal from {source.name} is waiting to be confirmed.")
+        raise VouchError("No removal from {name} is waiting to be confirmed.", name=source.name)
     return source

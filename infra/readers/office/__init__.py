@@ -11,6 +11,7 @@ from lxml import etree
 
 from infra import limits
 from infra.readers.document import Unreadable
+from infra.text.catalogue import mark
 
 Element = etree._Element
 
@@ -33,7 +34,9 @@ def open_archive(data: bytes) -> ZipFile:
     archive = ZipFile(BytesIO(data))
     # zipfile stops at the declared size, so an archive cannot lie its way past this.
     if sum(member.file_size for member in archive.infolist()) > UNPACKED_BYTES:
-        raise Unreadable(f"unpacks to more than {UNPACKED_BYTES // limits.MEGABYTE} MB")
+        raise Unreadable(
+            mark("unpacks to more than {count} MB", count=UNPACKED_BYTES // limits.MEGABYTE)
+        )
     return archive
 
 

@@ -23,6 +23,7 @@ from infra.readers.outline import (
     struck,
 )
 from infra.readers.tables import Cell, pipe_table, rows_of
+from infra.text.catalogue import mark
 
 _PROPERTIES = "\x05SummaryInformation"
 _BOOKMARK = re.compile(r"\[(?:bookmark|comment):? [^\]]*\] ?")
@@ -43,7 +44,7 @@ def model_of(data: bytes, **options: str) -> Any:
 
 def damage(model: Any) -> str | None:
     is_damaged = any(error.startswith("ERR") for error in model.errors)
-    return "a part of it is damaged, and was not read" if is_damaged else None
+    return mark("a part of it is damaged, and was not read") if is_damaged else None
 
 
 def origin(element: Any) -> str:

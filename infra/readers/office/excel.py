@@ -23,6 +23,7 @@ from infra.readers.office import (
 from infra.readers.office.blocks import Converted
 from infra.readers.outline import linked, raised, struck
 from infra.readers.tables import Cell, grid_text, rows_of
+from infra.text.catalogue import mark
 
 _SHEETS = r"xl/worksheets/[^/]+\.xml"
 _FORMATTED = re.compile(rb"<(?:\w+:)?(?:strike|hyperlink|vertAlign)\b|HYPERLINK\(")
@@ -42,7 +43,7 @@ def read(data: bytes) -> Document:
         data = edited(archive, {rf"{_SHEETS}|xl/sharedStrings\.xml": _mark_runs})
         notes = Converted(edited(archive, {_SHEETS: _Annotator(archive).edit}), "xlsx")
     sections = sheets_of(Converted(data, "xlsx"), _first_name(archive), notes)
-    warning = "rows that a filter hides are left out" if is_filtered else None
+    warning = mark("rows that a filter hides are left out") if is_filtered else None
     return Document(stored_title(archive), sections, warning)
 
 

@@ -15,8 +15,9 @@ from dochan.utils.safe_decompress import safe_zlib_decompress
 from infra.readers.document import Document
 from infra.readers.office import elements, hangul_numbers, open_archive, xml_of
 from infra.readers.office.hangul_numbers import Numbered, Numberings
+from infra.text.catalogue import mark
 
-_UNREAD = "some numbers that Hangul gives its paragraphs automatically are unread"
+_UNREAD = mark("some numbers that Hangul gives its paragraphs automatically are unread")
 _OPENING_LENGTH = 12
 
 

@@ -23,6 +23,7 @@ from infra.readers.office.blocks import Converted, marker_of
 from infra.readers.office.excel import sheets_of
 from infra.readers.office.powerpoint import slide_section
 from infra.readers.outline import one_line, unlinked
+from infra.text.catalogue import mark
 from infra.text.decoding import decode
 
 # dochan has no notion of Word's hidden or doubly struck text, so we name the two properties to it.
@@ -104,7 +105,9 @@ def _read_xls(data: bytes) -> Document:
     sections = sheets_of(book, shown[0].provenance.sheet if shown else "1", marked=marked)
     is_struck = _STRUCK_FONT.search(data)
     warning = (
-        "struck cells may be unmarked in an .xls file; save it as .xlsx" if is_struck else None
+        mark("struck cells may be unmarked in an .xls file; save it as .xlsx")
+        if is_struck
+        else None
     )
     return Document("", sections, warning)
 

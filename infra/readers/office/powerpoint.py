@@ -16,6 +16,7 @@ from infra.readers.office import (
 )
 from infra.readers.office.blocks import Converted
 from infra.readers.outline import one_line, unlinked
+from infra.text.catalogue import mark
 
 # anydoc runs the slides together, so each is given a first paragraph that marks its start.
 SHOWN, HIDDEN = "⟦slide⟧", "⟦hidden slide⟧"
@@ -46,7 +47,11 @@ def deck_of(deck: Converted, fallback_title: str) -> Document:
 def slide_section(number: int, title: str, body: str, notes: str) -> list[Section]:
     """The slide's section, unless it is blank."""
     text = "\n\n".join(filter(None, [body, notes and f"Notes: {notes}"])) or title
-    place = f"Slide {number}: {title}" if title else f"Slide {number}"
+    place = (
+        mark("Slide {number}: {title}", number=number, title=title)
+        if title
+        else mark("Slide {number}", number=number)
+    )
     return [Section((place,), text)] if text else []
 
 

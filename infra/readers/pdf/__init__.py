@@ -15,6 +15,7 @@ from infra.readers.document import Document, Section, Unreadable
 from infra.readers.office import chosen_title
 from infra.readers.pdf.letters import letters
 from infra.readers.pdf.pages import Page, pages_of
+from infra.text.catalogue import joined, mark
 
 _DOTS_AN_INCH = 200
 _EDGE_LINES = 3
@@ -33,17 +34,26 @@ def read(data: bytes) -> Document:
         attached = [pdf.get_attachment(n).get_name() for n in range(pdf.count_attachments())]
         title = chosen_title(pdf.get_metadata_value("Title"))
     unread = sum(page.is_scanned for page in pages)
-    advice = "" if not unread or ocr.languages() else f"; to read scans, {ocr.INSTALL}"
+    advice = (
+        "" if not unread or ocr.languages() else mark("to read scans, {what}", what=ocr.INSTALL)
+    )
     if unread and all(page.is_scanned or not page.text for page in pages):
-        raise Unreadable(f"scanned, with no text to read{advice}")
+        raise Unreadable(joined("; ", [mark("scanned, with no text to read"), advice]))
     warnings = [
-        f"{unread} of {len(pages)} pages are scanned, with no text{advice}" if unread else "",
-        f"the files inside it are not read: {', '.join(attached)}" if attached else "",
+        mark(
+            "{count:,} of {total:,} pages are scanned, with no text", count=unread, total=len(pages)
+        )
+        if unread
+        else "",
+        advice,
+        mark("the files inside it are not read: {names}", names=", ".join(attached))
+        if attached
+        else "",
     ]
     return Document(
         title or (pages[0].headline if pages else ""),
         _sections(pages),
-        "; ".join(filter(None, warnings)) or None,
+        joined("; ", warnings) or None,
     )
 
 
@@ -80,7 +90,11 @@ def _sections(pages: list[Page]) -> list[Section]:
             if not lines[index].startswith("|") and letters(lines[index]) in dropped:
                 lines[index] = ""
         if text := re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip():
-            place = ocr.place(f"Page {number}") if page.is_ocr else f"Page {number}"
+            place = (
+                ocr.place(mark("Page {number}", number=number))
+                if page.is_ocr
+                else mark("Page {number}", number=number)
+            )
             sections.append(Section((place,), text, f"page={number}"))
     return sections
 

@@ -1,14 +1,17 @@
 """CSV and TSV."""
 
 from infra.readers.document import Document, Section, Unreadable
+from infra.readers.spreadsheet import MalformedTable, numbered_rows
 from infra.readers.tables import grid_text
 from infra.readers.text.plain import text_of
-from infra.text.spreadsheet import MalformedTable, numbered_rows
+from infra.text.catalogue import mark
 
 
 def read(data: bytes) -> Document:
     try:
         text = grid_text(cells for _, cells in numbered_rows(text_of(data)))
     except MalformedTable as error:
-        raise Unreadable(f"line {error.line}: {error.problem}") from error
+        raise Unreadable(
+            mark("line {number}: {problem}", number=error.line, problem=error.problem)
+        ) from error
     return Document("", [Section((), text)] if text else [])

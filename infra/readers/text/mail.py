@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 
 from infra.readers.document import Document, Section
 from infra.readers.text import html, plain
+from infra.text.catalogue import mark
 from infra.text.decoding import decode
 
 
@@ -23,7 +24,7 @@ def read(data: bytes) -> Document:
     document = Document(
         _header(message, "Subject") or document.title,
         [Section((), head), *document.sections],
-        f"its attachments are not read: {attached}" if attached else None,
+        mark("its attachments are not read: {names}", names=attached) if attached else None,
     )
     with suppress(ValueError):
         document = replace(document, date=parsedate_to_datetime(headers["Date"]).date())

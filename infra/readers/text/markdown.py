@@ -16,6 +16,7 @@ from infra.readers.dates import date_in_fields
 from infra.readers.document import Document
 from infra.readers.text.markup import HEADINGS, outline_of, parse
 from infra.readers.text.plain import text_of
+from infra.text.catalogue import mark
 
 _FRONT_MATTER = re.compile(
     # It opens with a key or a comment: a document may also open with a horizontal rule.
@@ -51,7 +52,7 @@ def read(data: bytes) -> Document:
         try:
             fields = _fields(front[2], is_toml=front[1] == "+++")
         except (yaml.YAMLError, tomllib.TOMLDecodeError):
-            warning = "its front matter is not valid, so its title and date are unread"
+            warning = mark("its front matter is not valid, so its title and date are unread")
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     tokens = parser.parse(_TEMPLATE.sub(_without_template, text))
     _keep_placeholders(tokens)

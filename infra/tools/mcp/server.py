@@ -99,7 +99,9 @@ class Server:
                 longest_pause=1,
             )
         except Exception as error:
-            raise ToolFailure(f"The server {self.name} is down. Nothing ran.") from error
+            raise ToolFailure(
+                "The server {server} is down. Nothing ran.", server=self.name
+            ) from error
         now = listed.get(tool.name)
         if not now or version_of(now, self._config) != tool.spec.version:
             self._adopt(listed)
@@ -125,10 +127,20 @@ class Server:
         log.warning("mcp_call_failed", server=self.name, reason=type(error).__name__)
         if is_timeout(error):
             seconds = self._config.timeout_seconds
-            return OutcomeUnknown(f"The server {self.name} gave no answer within {seconds} s.")
+            return OutcomeUnknown(
+                "The server {server} gave no answer within {count} s.",
+                server=self.name,
+                count=seconds,
+            )
         if isinstance(error, MCPError) and error.code in _REFUSALS:
-            return ToolFailure(f"The server {self.name} refused it: {shorten(error.message, 300)}")
-        return OutcomeUnknown(f"The server {self.name} broke off, or gave no usable answer.")
+            return ToolFailure(
+                "The server {server} refused it: {error}",
+                server=self.name,
+                error=shorten(error.message, 300),
+            )
+        return OutcomeUnknown(
+            "The server {server} broke off, or gave no usable answer.", server=self.name
+        )
 
     async def _list_now(self) -> tuple[Client, dict[str, types.Tool]]:
         with self._using():

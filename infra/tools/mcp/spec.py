@@ -10,12 +10,13 @@ from infra.approvals.schema import Schema, as_json
 from infra.approvals.types import ToolSpec
 from infra.config.settings import TOOL_NAME
 from infra.text import clean, shorten, storable_json
+from infra.text.catalogue import mark
 from infra.tools.mcp.config import ServerConfig
 
 DESCRIPTION_LENGTH = 1_000
 SCHEMA_LENGTH = 50_000
-_TERMS = "The MCP server {server} gets these arguments. It acts as {account}, whoever asked."
-_TERMS_WITHOUT_ACCOUNT = (
+_TERMS = mark("The MCP server {server} gets these arguments. It acts as {account}, whoever asked.")
+_TERMS_WITHOUT_ACCOUNT = mark(
     "The MCP server {server} gets these arguments. It acts with the account that the operator "
     "gave it, whoever asked."
 )
@@ -43,9 +44,9 @@ def spec_of(tool: types.Tool, server: str, config: ServerConfig, *, needs_card: 
     terms = _TERMS if config.account else _TERMS_WITHOUT_ACCOUNT
     return ToolSpec(
         name=f"{server}.{tool.name}",
-        title=f"Run {server}.{tool.name}",
+        title=mark("Run {server}.{tool}", server=server, tool=tool.name),
         description=shorten(clean(tool.description or tool.title or ""), DESCRIPTION_LENGTH),
-        terms=terms.format(server=server, account=config.account),
+        terms=mark(terms, server=server, account=config.account),
         parameters=schema.root,
         version=version_of(tool, config),
         server=server,

@@ -22,6 +22,7 @@ from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 from infra.readers.document import Unreadable
 from infra.readers.formats import TOO_LARGE
 from infra.retry import retry, retry_after
+from infra.text.catalogue import mark
 
 Json = dict[str, Any]
 
@@ -142,14 +143,18 @@ class Api:
                 error.__cause__, aiohttp.ClientConnectorError
             ):
                 raise SourceUnavailable(
-                    f"{self._base.host} is busy or out of reach ({error}). The next sync goes on."
+                    "{host} is busy or out of reach ({cause}). The next sync goes on.",
+                    host=self._base.host,
+                    cause=error,
                 ) from error
             raise
 
     def refusal(self) -> SourceUnavailable:
         return SourceUnavailable(
-            f"{self._base.host} does not accept the credential. It may be missing or expired: "
-            f"an operator can mend {self._variable}."
+            "{host} does not accept the credential. It may be missing or expired: an "
+            "operator can mend {variable}.",
+            host=self._base.host,
+            variable=self._variable,
         )
 
     async def _follow(self, url: URL, body: Json | None) -> bytes:
@@ -215,12 +220,14 @@ def _translated_errors(is_home: bool) -> Iterator[None]:
     try:
         yield
     except Forbidden as error:
-        raise RequestFailed(str(error).rstrip("."), HTTPStatus.FOUND) from None
+        raise RequestFailed(str(error), HTTPStatus.FOUND) from None
     except TimeoutError:
         raise RequestFailed("no answer in time") from None
     except (aiohttp.ClientError, OSError, UnicodeError) as error:
         is_tls = isinstance(error, aiohttp.ClientSSLError)
-        reason = "its TLS certificate is not trusted" if is_tls else "the connection failed"
+        reason = (
+            mark("its TLS certificate is not trusted") if is_tls else mark("the connection failed")
+        )
         # Only this cause is kept: the others may carry the request's headers into a log.
         is_down = is_home and isinstance(error, aiohttp.ClientConnectorError)
         raise RequestFailed(reason, 495 if is_tls else None) from (error if is_down else None)

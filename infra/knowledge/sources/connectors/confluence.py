@@ -37,6 +37,7 @@ from infra.knowledge.sources.connectors.service import (
 from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.text.catalogue import mark
 
 _KEY = r"(?P<key>~?[\w:@.-]+)"
 _FORMS = (
@@ -46,12 +47,12 @@ _FORMS = (
     r"/x/(?P<tiny>[A-Za-z0-9_-]{1,11})",
 )
 _READERS = "restrictions.read.restrictions.user,restrictions.read.restrictions.group"
-_SETUP = (
+_SETUP = mark(
     "Set VOUCH_CONFLUENCE_URL and VOUCH_CONFLUENCE_TOKEN. On Cloud, make the token at "
     "id.atlassian.com/manage-profile/security/api-tokens and set VOUCH_CONFLUENCE_EMAIL too. "
     "On Data Center, make it under Profile, Personal Access Tokens."
 )
-_NOT_THERE = "That space or page is archived, gone, or closed to Vouch's Confluence account."
+_NOT_THERE = mark("That space or page is archived, gone, or closed to Vouch's Confluence account.")
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,9 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
     async with _open(settings, listing.guard) as api:
         if web_address(place.site).origin() != web_address(_site(settings)).origin():
             raise SourceUnavailable(
-                f"Vouch's Confluence token is for {_site(settings)}, and goes to no other site. "
-                "An operator can change VOUCH_CONFLUENCE_URL."
+                "Vouch's Confluence token is for {site}, and goes to no other site. "
+                "An operator can change VOUCH_CONFLUENCE_URL.",
+                site=_site(settings),
             )
         await _account(api)
         space = (CloudSpace if settings.confluence_email else Space)(api, _site(settings))

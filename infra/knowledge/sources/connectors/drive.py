@@ -26,6 +26,7 @@ from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.media_types import filename_for
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 from infra.readers.document import Unreadable
+from infra.text.catalogue import joined, mark
 
 _GOOGLE = "application/vnd.google-apps."
 _FOLDER = f"{_GOOGLE}folder"
@@ -41,11 +42,11 @@ _FIELDS = (
 )
 _ALL_DRIVES = {"supportsAllDrives": "true"}
 _SCOPE = "https://www.googleapis.com/auth/drive.readonly"
-_SETUP = (
+_SETUP = mark(
     "Set VOUCH_DRIVE_KEY_FILE to a service account's JSON key. In the Google Cloud console, turn "
     "on the Drive API, make a service account and a key, and share the folder with its address."
 )
-_NOT_THERE = "That folder is in the trash, or not shared with Vouch's service account."
+_NOT_THERE = mark("That folder is in the trash, or not shared with Vouch's service account.")
 
 
 def spell(address: str) -> str:
@@ -126,7 +127,7 @@ class Folder:
         format = _EXPORTS.get(file["mimeType"])
         if not format and file["mimeType"].startswith(_GOOGLE):
             kind = file["mimeType"].removeprefix(_GOOGLE)
-            return Removed(file["id"], f"unsupported type ({kind})", name)
+            return Removed(file["id"], mark("unsupported type ({what})", what=kind), name)
         change = Change(
             id=file["id"],
             name=name,
@@ -208,7 +209,8 @@ def _open(settings: Settings, guard: Guard | None) -> Api:
     try:
         account = accounts.from_service_account_file(settings.drive_key_file, scopes=[_SCOPE])
     except (OSError, GoogleAuthError, *MISSHAPEN):
-        raise SourceUnavailable(f"VOUCH_DRIVE_KEY_FILE cannot be read as a key. {_SETUP}") from None
+        problem = mark("VOUCH_DRIVE_KEY_FILE cannot be read as a key.")
+        raise SourceUnavailable(joined(" ", [problem, _SETUP])) from None
 
     async def authorization() -> str:
         """A token lasts an hour, and a first sync may take longer."""

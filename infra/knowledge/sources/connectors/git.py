@@ -35,6 +35,7 @@ from infra.knowledge.sources.location import absolute_path, web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 from infra.readers.document import Unreadable
 from infra.readers.formats import TOO_LARGE, is_supported
+from infra.text.catalogue import joined, mark
 
 _COMMAND_SECONDS = 600
 _BLOBS_AT_ONCE = 200
@@ -113,7 +114,7 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
     with TemporaryDirectory(prefix="vouch-git-") as clone:
         git = Git(clone, await _environment(listing, place))
         with finding_root(
-            "The repository is gone, or closed to the token in VOUCH_SOURCE_TOKENS, if any."
+            mark("The repository is gone, or closed to the token in VOUCH_SOURCE_TOKENS, if any.")
         ):
             heads = await git("ls-remote", "--symref", place.remote, "HEAD", "refs/heads/*")
         branch, folder = _branch_and_folder(heads.decode(errors="replace"), place.rest)
@@ -129,7 +130,7 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
             if any(map(is_litter, path.split("/"))):
                 continue
             if not mode.startswith("100"):
-                yield Removed(path, "a link or a submodule, which is not followed")
+                yield Removed(path, mark("a link or a submodule, which is not followed"))
             elif is_supported(path):
                 base = listing.base_url and f"{listing.base_url.rstrip('/')}/"
                 inside = quote(path.removeprefix(folder))
@@ -201,7 +202,9 @@ class Git:
                     "fetch", "origin", "--filter=blob:none", "--stdin", given="\n".join(some)
                 )
             except RequestFailed as error:
-                raise SourceUnavailable(f"git could not fetch the files ({error}).") from error
+                raise SourceUnavailable(
+                    "git could not fetch the files ({cause}).", cause=error
+                ) from error
         if int(await self("cat-file", "-s", blob)) > limits.DOCUMENT_BYTES:
             raise Unreadable(TOO_LARGE)
         data = await self("cat-file", "blob", blob)
@@ -245,8 +248,10 @@ def _failure(complaint: str) -> RequestFailed:
         return Denied("HTTP 404", 404)
     if code := re.search(r"(?:returned error:|HTTP) (\d{3})", complaint):
         status = int(code[1])
-        advice = "; give the address that it redirects to" if 300 <= status < 400 else ""
-        return (Denied if status == 403 else RequestFailed)(f"HTTP {status}{advice}", status)
+        advice = mark("give the address that it redirects to") if 300 <= status < 400 else ""
+        return (Denied if status == 403 else RequestFailed)(
+            joined("; ", [f"HTTP {status}", advice]), status
+        )
     if "certificate" in complaint:
         return RequestFailed("its TLS certificate is not trusted", 495)
     return RequestFailed("no git server answered, or its answer broke off", 400)

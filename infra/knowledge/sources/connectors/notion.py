@@ -29,7 +29,7 @@ PAUSE_SECONDS = 1 / 3
 _SETTLED = timedelta(minutes=2)
 _ID = r"[0-9a-f]{32}"
 _CHILD = re.compile(rf'(?<!\\)<(page|database) url="[^"]*?({_ID})(?![0-9a-f])')
-_SETUP = (
+_SETUP = mark(
     "Set VOUCH_NOTION_TOKEN. Make an internal integration with Read content at "
     "notion.so/profile/integrations, copy its secret, and add it to the page under Connections."
 )
@@ -101,7 +101,9 @@ class Tree:
                 else:
                     yield self._change(self._objects[key] or {}, line)
             except (RequestFailed, *MISSHAPEN) as error:
-                reason = str(error) if isinstance(error, RequestFailed) else "an unexpected reply"
+                reason = (
+                    str(error) if isinstance(error, RequestFailed) else mark("an unexpected reply")
+                )
                 yield Skipped(id, reason, keep=True)
 
     def _note(self, results: list[Json]) -> None:

@@ -25,14 +25,15 @@ from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 from infra.readers.document import Document
 from infra.readers.formats import TOO_LARGE, is_supported, why_unsupported
+from infra.text.catalogue import mark
 
 log = structlog.get_logger()
 
-RESTRICTED = "restricted, so it is left out"
-RIGHTS_UNKNOWN = "its rights cannot be read, so it is left out"
+RESTRICTED = mark("restricted, so it is left out")
+RIGHTS_UNKNOWN = mark("its rights cannot be read, so it is left out")
 # What reading a reply raises when the reply is not of the shape that the service documents.
 MISSHAPEN = (KeyError, IndexError, TypeError, AttributeError, ValueError)
-_UNEXPECTED = "an unexpected reply"
+_UNEXPECTED = mark("an unexpected reply")
 
 
 def _as_web_address(address: str) -> str:
@@ -71,10 +72,14 @@ class Service:
             yield Complete(certain=True)
             raise
         except RequestFailed as error:
-            raise SourceUnavailable(f"{self.name} could not be listed ({error}).") from error
+            raise SourceUnavailable(
+                "{name} could not be listed ({cause}).", name=self.name, cause=error
+            ) from error
         except MISSHAPEN as error:
             log.error("listing_misshapen", service=self.name, exc_info=error)
-            raise SourceUnavailable(f"{self.name} could not be listed ({_UNEXPECTED}).") from error
+            raise SourceUnavailable(
+                "{name} could not be listed ({cause}).", name=self.name, cause=_UNEXPECTED
+            ) from error
         if not listing.only:
             yield Complete(certain=True)
 
@@ -107,7 +112,9 @@ def _contained(change: Change) -> Change:
         try:
             return await change.content()
         except Denied as error:
-            raise ContentDenied(f"Vouch's account may not read it ({error})") from error
+            raise ContentDenied(
+                mark("Vouch's account may not read it ({cause})", cause=error)
+            ) from error
         except MISSHAPEN as error:
             raise ContentUnavailable(_UNEXPECTED) from error
 

@@ -36,7 +36,9 @@ _STATUSES = {
     429: "ratelimited",
     500: "internal_error fatal_error service_unavailable request_timeout",
 }
-_NOT_THERE = "Vouch is not in that channel, or it is archived or gone. Use /invite @Vouch there."
+_NOT_THERE = mark(
+    "Vouch is not in that channel, or it is archived or gone. Use /invite @Vouch there."
+)
 
 
 def spell(address: str) -> str:

@@ -30,6 +30,7 @@ from infra.knowledge.sources.web.site import (
     is_sitemap,
     page_key,
 )
+from infra.text.catalogue import mark
 from infra.text.decoding import decode
 
 Result = TypeVar("Result")
@@ -63,7 +64,7 @@ class Crawl:
         else:
             yield await self._document()
             return
-        reason = "it has no pages that may be indexed"
+        reason = mark("it has no pages that may be indexed")
         async for result in results:
             if isinstance(result, Entry):
                 reason = ""
@@ -74,20 +75,22 @@ class Crawl:
             raise self._unavailable(reason)
 
     def _unavailable(self, reason: object) -> SourceUnavailable:
-        return SourceUnavailable(f"{self._start} cannot be read: {reason}.")
+        return SourceUnavailable(
+            "{address} cannot be read: {cause}.", address=self._start, cause=reason
+        )
 
     async def _document(self) -> Entry:
         try:
             download = await self._timed(self._land(self._start, obey_robots=False))
         except (FetchFailed, TimeoutError) as error:
-            raise self._unavailable(str(error) or "no answer in time") from error
+            raise self._unavailable(str(error) or mark("no answer in time")) from error
         return await asyncio.to_thread(_entry, self._start, download)
 
     async def _first_page(self) -> Download | Skipped:
         try:
             download = await self._timed(self._land(self._start, obey_robots=True))
         except TimeoutError as error:
-            raise self._unavailable("no answer in time") from error
+            raise self._unavailable(mark("no answer in time")) from error
         except FetchFailed as error:
             if error.status != 404:
                 raise self._unavailable(error) from error
@@ -124,8 +127,11 @@ class Crawl:
         if self._leads_out and len(self._seen) == known and not self._too_deep:
             yield Skipped(
                 f"{self._prefix.url}…",
-                f"no other page was crawled, as every link leads outside {self._prefix.url}; "
-                "to crawl the pages beside it, add the address that they share",
+                mark(
+                    "no other page was crawled, as every link leads outside {address}; to "
+                    "crawl the pages beside it, add the address that they share",
+                    address=self._prefix.url,
+                ),
             )
 
     async def _listed_pages(self) -> AsyncIterator[Entry | Skipped]:
@@ -133,12 +139,14 @@ class Crawl:
         try:
             download = await self._timed(self._fetcher.follow(self._start))
         except (FetchFailed, TimeoutError) as error:
-            raise self._unavailable(str(error) or "no answer in time") from error
+            raise self._unavailable(str(error) or mark("no answer in time")) from error
         self._prefix = Prefix(download.url.with_path("/"))
         sitemap = await asyncio.to_thread(Sitemap.parse, download.url, download.data)
         self._enqueue(sitemap.pages, depth=0)
         if not self._queue and not sitemap.sitemaps:
-            raise self._unavailable(f"it is no sitemap, or lists no page of {self._prefix.url}")
+            raise self._unavailable(
+                mark("it is no sitemap, or lists no page of {address}", address=self._prefix.url)
+            )
         async for result in self._rest(sitemap.sitemaps, self._limits.pages):
             yield result
 
@@ -150,15 +158,24 @@ class Crawl:
                 if self._queue and (result := await self._timed(self._visit_next())):
                     yield result
             if self._queue:
-                self._gap = f"stopped at {self._limits.pages:,} pages (VOUCH_CRAWL_PAGES)"
+                self._gap = mark(
+                    "stopped at {count:,} pages (VOUCH_CRAWL_PAGES)", count=self._limits.pages
+                )
         except TimeoutError:
-            self._gap = f"stopped after {self._limits.seconds:g} seconds (VOUCH_CRAWL_SECONDS)"
+            self._gap = mark(
+                "stopped after {count:g} seconds (VOUCH_CRAWL_SECONDS)", count=self._limits.seconds
+            )
         prefix = str(self._prefix.url)
         if too_deep := len(self._too_deep - self._seen):
-            reason = f"more than {self._limits.depth} links deep (VOUCH_CRAWL_DEPTH)"
-            yield Skipped(f"{prefix}…", f"{too_deep:,} or more pages are {reason}")
+            reason = mark(
+                "more than {count} links deep (VOUCH_CRAWL_DEPTH)", count=self._limits.depth
+            )
+            yield Skipped(
+                f"{prefix}…",
+                mark("{count:,} or more pages are {cause}", count=too_deep, cause=reason),
+            )
         if self._gap:
-            yield Skipped(prefix, f"not crawled whole: {self._gap}", keep=True)
+            yield Skipped(prefix, mark("not crawled whole: {cause}", cause=self._gap), keep=True)
 
     async def _timed(self, work: Awaitable[Result]) -> Result:
         """Only crawling counts against the limit, not what the caller does between pages."""
@@ -175,7 +192,7 @@ class Crawl:
             download = await self._fetch_inside(url)
         except FetchFailed as error:
             if error.is_outage:
-                self._gap = "a page that failed may link to others"
+                self._gap = mark("a page that failed may link to others")
             return Skipped(str(url), str(error), keep=error.passing)
         return await self._take(download, depth) if download else None
 
@@ -190,7 +207,7 @@ class Crawl:
             _refuse_sign_in(url, result.target)
             url = result.target
             if not self._prefix.holds(url):
-                raise FetchFailed(f"redirects out of {self._prefix.url}")
+                raise FetchFailed(mark("redirects out of {address}", address=self._prefix.url))
             if page_key(url) in self._seen and page_key(url) not in hops:
                 return None
             hops.add(page_key(url))
@@ -204,7 +221,7 @@ class Crawl:
             if not is_sitemap(self._start):
                 self._enqueue(page.links, depth + 1)
             if not page.may_index:
-                return Skipped(entry.name, "the page asks not to be indexed")
+                return Skipped(entry.name, mark("the page asks not to be indexed"))
         digest = hashlib.sha256(entry.data).digest()
         if digest in self._contents:
             return None
@@ -240,7 +257,9 @@ class Crawl:
                 if error.status is None:
                     raise
                 if error.is_outage:
-                    raise FetchFailed(f"robots.txt gives {error}", passing=True) from error
+                    raise FetchFailed(
+                        mark("robots.txt gives {cause}", cause=error), passing=True
+                    ) from error
                 data = b""
             self._robots[origin] = Protego.parse(decode(data[:_ROBOTS_BYTES]))
         return self._robots[origin]
@@ -255,7 +274,7 @@ class Crawl:
                 download = await self._fetcher.follow(place)
             except FetchFailed as error:
                 if error.is_outage:
-                    self._gap = f"{place} failed ({error})"
+                    self._gap = mark("{place} failed ({cause})", place=place, cause=error)
                 continue
             sitemap = await asyncio.to_thread(Sitemap.parse, place, download.data)
             self._enqueue(sitemap.pages, depth=1)

@@ -22,6 +22,7 @@ from infra.knowledge.sources.media_types import filename_for
 from infra.knowledge.sources.types import CrawlLimits
 from infra.readers.formats import TOO_LARGE, is_supported
 from infra.retry import retry, retry_after
+from infra.text.catalogue import mark
 
 USER_AGENT = "Vouch"
 MAX_REDIRECTS = 10
@@ -98,15 +99,17 @@ class Fetcher:
                 if response.status != 200:
                     is_gone = response.status in (204, 404, 410)
                     raise FetchFailed(
-                        f"HTTP {response.status}", passing=not is_gone, status=response.status
+                        mark("HTTP {status}", status=response.status),
+                        passing=not is_gone,
+                        status=response.status,
                     )
                 filename = _filename(response)
                 if not wanted(filename):
-                    raise FetchFailed(f"unsupported type ({response.content_type})")
+                    raise FetchFailed(mark("unsupported type ({what})", what=response.content_type))
                 charset = response.charset and response.charset.lower()
                 return Download(url, filename, charset, await _body(response), _modified(response))
         except Forbidden as error:
-            raise FetchFailed(str(error).rstrip(".")) from error
+            raise FetchFailed(str(error)) from error
         except TimeoutError as error:
             raise FetchFailed("no answer in time", passing=True) from error
         except aiohttp.ClientSSLError as error:

@@ -7,6 +7,7 @@ from io import StringIO
 
 from infra import limits
 from infra.errors import VouchError
+from infra.text.catalogue import mark
 
 # What a spreadsheet would run as a formula, and text that already opens with our own mark.
 _FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r\n']"
@@ -21,7 +22,7 @@ _SAMPLE_LENGTH = 20_000
 
 class MalformedTable(VouchError):
     def __init__(self, line: int, problem: str) -> None:
-        super().__init__(f"Line {line}: {problem}.")
+        super().__init__(mark("Line {number}: {problem}.", number=line, problem=problem))
         self.line = line
         self.problem = problem
 
@@ -40,7 +41,7 @@ def numbered_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line on which it starts, whatever the delimiter."""
     from clevercsv import Detector
 
-    csv.field_size_limit(limits.DOCUMENT_TEXT_LENGTH)
+    csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_TEXT_LENGTH))
     if pasted := re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.DOTALL):
         text = pasted[1]
     if declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\t]*\n', text):
@@ -60,8 +61,8 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             if row == ["\0"]:
                 return
             if row and row[-1].endswith("\0"):
-                raise MalformedTable(line, "a quotation mark is never closed")
+                raise MalformedTable(line, mark("a quotation mark is never closed"))
             yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
-        raise MalformedTable(line, "a cell is too long") from error
+        raise MalformedTable(line, mark("a cell is too long")) from error
