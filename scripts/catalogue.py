@@ -42,6 +42,7 @@ NOT_IN_SLACK = (
     "infra/sandbox/tool.py",
     "infra/servers/",
     "infra/tools/mcp/config.py",
+    "infra/tools/mcp/connection.py",
     "infra/tools/mcp/servers.py",
 )
 
