@@ -13,6 +13,7 @@ import pypdfium2 as pdfium
 from infra.readers import ocr
 from infra.readers.document import Document, Section, Unreadable
 from infra.readers.office import chosen_title
+from infra.readers.pdf.fonts import OwnFonts
 from infra.readers.pdf.letters import letters
 from infra.readers.pdf.pages import Page, pages_of
 from infra.text.catalogue import joined, mark
@@ -20,6 +21,8 @@ from infra.text.catalogue import joined, mark
 _DOTS_AN_INCH = 200
 _EDGE_LINES = 3
 _PAGE_NUMBER = re.compile(r"(?i)[-– ]*(?:page )?\d{1,4}(?: ?(?:/|of) ?\d+)?[-– ]*")
+
+OwnFonts().setup()
 
 
 def read(data: bytes) -> Document:
