@@ -52,6 +52,7 @@ def _reply(name: str, data: bytes) -> dict[str, Any]:
         "sections": sections,
         "warning": to_json(document.warning),
         "date": date,
+        "author": document.author,
     }
 
 

@@ -29,6 +29,8 @@ class Document:
     """What could not be read of a file that is indexed all the same, for the report."""
     date: datetime.date | None = None
     """The date that the document gives itself, as in front matter or a "Last updated" line."""
+    author: str | None = None
+    """Who wrote it, if the file says."""
 
 
 class Unreadable(Exception):

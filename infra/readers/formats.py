@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from infra import limits
 from infra.readers.dates import date_in_text
 from infra.readers.document import Document, Section, Unreadable
-from infra.readers.outline import UNREADABLE
+from infra.readers.outline import LEFT_OUT, UNREADABLE
 from infra.text import clean, shorten
 from infra.text.catalogue import joined, mark
 
@@ -97,8 +97,9 @@ def read(name: str, data: bytes) -> Document:
     return Document(
         _label(document.title) or _label(PurePosixPath(name).stem),
         sections,
-        joined("; ", [document.warning, _unreadable_places(sections)]) or None,
+        joined("; ", [document.warning, _gaps(sections), _unreadable_places(sections)]) or None,
         document.date or date_in_text(sections),
+        _label(document.author or "") or None,
     )
 
 
@@ -120,6 +121,16 @@ def _cleaned(document: Document) -> list[Section]:
 
 def _label(text: str) -> str:
     return shorten(" ".join(clean(text[: 10 * _HEADING_LENGTH]).split()), _HEADING_LENGTH)
+
+
+def _gaps(sections: list[Section]) -> str | None:
+    gaps = dict.fromkeys(gap for section in sections for gap in LEFT_OUT.findall(section.text))
+    names = shorten(", ".join(gaps), _HEADING_LENGTH)
+    return (
+        mark("has parts that are not read, marked in its text: {names}", names=names)
+        if gaps
+        else None
+    )
 
 
 def _unreadable_places(sections: list[Section]) -> str | None:

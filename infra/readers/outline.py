@@ -8,6 +8,8 @@ from infra.readers.document import Document, Section
 
 UNREADABLE = "\ufffd"
 """Stands where a character could not be read."""
+LEFT_OUT = re.compile(r"(?<!`)\[not read: ([^\[\]\n]+)\]")
+"""Finds what `left_out` wrote."""
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\ufeff]")
 _UNSAFE_IN_LINK = re.compile(r"[\s()|<>]")
@@ -93,6 +95,11 @@ def raised(text: str) -> str:
 def struck(text: str) -> str:
     """Mark struck text, since a withdrawn rule must not read as in force."""
     return text.replace(text.strip(), f"~~{text.strip()}~~") if text.strip() else text
+
+
+def left_out(what: str) -> str:
+    """Stands where a part of a document was not read. The report then names it."""
+    return f"[not read: {one_line(re.sub(r'[][]', ' ', what))}]"
 
 
 def tick_box(is_ticked: bool) -> str:
