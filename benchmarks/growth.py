@@ -20,7 +20,7 @@ _STORED = """SELECT (SELECT sum(octet_length(checkpoint::text || metadata::text)
                   + (SELECT coalesce(sum(octet_length(blob)), 0) FROM checkpoint_writes)"""
 _STORED_BESIDES = """SELECT (SELECT sum(octet_length(inbox::text)) FROM inbox)
                           + (SELECT sum(octet_length(outbox::text)) FROM outbox)"""
-_HELD = """SELECT (SELECT count(*) FROM procrastinate_jobs)
+_HELD = """SELECT (SELECT count(*) FROM procrastinate_jobs WHERE queue_name <> 'periodic')
                 + (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory')"""
 
 

@@ -114,7 +114,8 @@ class Deployment:
 
     async def until_idle(self, within: float = 300) -> None:
         async with asyncio.timeout(within), open_database(self.database_url, 1) as db:
-            while await db.value("SELECT count(*) FROM procrastinate_jobs"):  # noqa: ASYNC110
+            jobs = "SELECT count(*) FROM procrastinate_jobs WHERE queue_name <> 'periodic'"
+            while await db.value(jobs):  # noqa: ASYNC110
                 await asyncio.sleep(0.1)
 
     async def _is_ready(self, process: Process) -> bool:

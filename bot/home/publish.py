@@ -1,6 +1,5 @@
 """Draw one person's Home tab, and keep the open ones up to date."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,15 +15,10 @@ from bot.views.home import Item
 from bot.views.kit.forms import View
 from infra.conversations.people import home_views
 from infra.conversations.people.home_views import HomeView
-from infra.postgres import schedule
 from infra.postgres.database import DatabaseUnavailable
-from infra.retry import is_cancelled
 from infra.text.catalogue import mark, tr
 
 log = structlog.get_logger()
-
-# A redraw may list its reader's conversations, which Slack allows fifty times a minute.
-REDRAW_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -62,19 +56,10 @@ async def publish_home(services: Services, user: str, page: str = "") -> None:
         log.warning("home_not_published", reason=str(error))
 
 
-async def follow_requests(services: Services) -> None:
-    """Redraw the open lists of requests that have changed, one at a time in all processes."""
-    while not is_cancelled():
-        await asyncio.sleep(REDRAW_SECONDS)
-        try:
-            is_due = await schedule.claim_if_due(services.db, "home", REDRAW_SECONDS)
-            if is_due and (outdated := await home_views.take_outdated(services.db)):
-                await _redraw(services, outdated)
-        except Exception as error:
-            log.warning("home_not_followed", exc_info=error)
-
-
-async def _redraw(services: Services, outdated: HomeView) -> None:
+async def redraw_outdated(services: Services) -> None:
+    """Redraw one of the open lists of requests that have changed."""
+    if not (outdated := await home_views.take_outdated(services.db)):
+        return
     try:
         async with speaking_to(services, outdated.member):
             view = await _draw(services, outdated.member, outdated.page)

@@ -19,7 +19,7 @@ from infra.knowledge.report import Report, SourceReport, SyncProgress
 from infra.knowledge.sources import source_store
 from infra.knowledge.store import schedules, state
 from infra.knowledge.types import Audience
-from infra.postgres import queue
+from infra.postgres import queue, schedule
 from infra.postgres.database import DatabaseUnavailable, Session
 from infra.text.catalogue import mark, tr
 
@@ -62,6 +62,16 @@ async def request_sync(tx: Session, source_id: int, run: str | None = None) -> N
     lock = f"job:sync:{source_id}"
     if run or not await _is_waiting(tx, lock):
         await queue.enqueue(tx, _SYNC, lock=lock, priority=1, source_id=source_id, run=run)
+
+
+async def request_due_syncs(services: Services) -> None:
+    async with services.db.transaction() as tx:
+        for source_id in await schedules.claim_due(tx):
+            await request_sync(tx, source_id)
+        interval = services.settings.reindex_interval
+        due = interval and await schedule.claim_if_due(tx, "reindex", interval)
+        if due and not await queue.is_queued(tx, LOCK):
+            await request_reindex(tx)
 
 
 async def request_refresh(tx: Session, source_id: int, id: str) -> None:

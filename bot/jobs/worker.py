@@ -8,11 +8,9 @@ from functools import partial
 
 import structlog
 
-from bot.home.publish import follow_requests
 from bot.jobs import reindex
 from bot.jobs.buttons import remove_buttons
-from bot.jobs.janitor import run_janitor
-from bot.jobs.stranded import watch_for_stranded_requests
+from bot.jobs.periodic import periodic_jobs
 from bot.jobs.waiting import serve_waiting_actions
 from bot.services import Services
 from bot.turns.advance import advance
@@ -26,6 +24,7 @@ log = structlog.get_logger()
 
 _QUEUE_CONNECTIONS = 3
 DELIVERY_WORKERS = 4
+PERIODIC_WORKERS = 3
 FIRST_INDEX_SECONDS = 120
 
 
@@ -39,6 +38,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
         **reindex.handlers(services),
     }
     deliveries: dict[str, queue.Handler] = {queue.DELIVER: partial(deliver, services)}
+    periodic = periodic_jobs(services)
     ready = asyncio.Event()
 
     async def work() -> None:
@@ -54,14 +54,15 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
     # are, an event is stored and acknowledged at once.
     async with (
         open_database(url, _QUEUE_CONNECTIONS) as queue_db,
-        open_database(url, settings.workers + DELIVERY_WORKERS) as jobs_db,
+        open_database(url, settings.workers + DELIVERY_WORKERS + PERIODIC_WORKERS) as jobs_db,
     ):
         tasks = [
-            asyncio.create_task(run_janitor(settings, services.db)),
-            asyncio.create_task(watch_for_stranded_requests(services)),
+            asyncio.create_task(queue.rescue_jobs(services.db)),
+            asyncio.create_task(
+                queue.work_periodically(queue_db, jobs_db, periodic, PERIODIC_WORKERS)
+            ),
             asyncio.create_task(queue.work(queue_db, jobs_db, deliveries, DELIVERY_WORKERS)),
             asyncio.create_task(serve_waiting_actions(services.db, services.tools)),
-            asyncio.create_task(follow_requests(services)),
             asyncio.create_task(work()),
         ]
         try:

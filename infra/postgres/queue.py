@@ -1,8 +1,9 @@
 """The job queue, on procrastinate. Every job is safe to run at any time, any number of times."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -31,6 +32,8 @@ Handler = Callable[..., Awaitable[None]]
 ADVANCE = "advance"
 # Deliveries have a queue and workers of their own, so that they never wait for a turn.
 DELIVER = "deliver"
+# So has periodic work, whose tasks are all named after their queue.
+PERIODIC = "periodic"
 _MAIN_QUEUE = "vouch"
 # A delayed job holds up those of its lock, unless their priority is higher.
 _LAST = -(2**31)
@@ -38,6 +41,7 @@ _LAST = -(2**31)
 POLL_SECONDS = 0.25
 # A job takes its advisory lock within this time of being fetched.
 ABANDONED_SECONDS = 3
+RESCUE_SECONDS = 1
 SHUTDOWN_SECONDS = 8
 LONGEST_BACKOFF_SECONDS = 30
 
@@ -47,6 +51,12 @@ class Postponed(Exception):
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Periodic:
+    cron: str
+    run: Callable[[], Awaitable[None]]
 
 
 def backoff(failures: int) -> float:
@@ -89,7 +99,8 @@ def _after(seconds: float) -> datetime:
 
 
 def _queue_of(task: str) -> str:
-    return DELIVER if task == DELIVER else _MAIN_QUEUE
+    queue = task.partition(":")[0]
+    return queue if queue in (DELIVER, PERIODIC) else _MAIN_QUEUE
 
 
 def _job(task: str, lock: str, priority: int, args: dict[str, Any]) -> Job:
@@ -134,6 +145,17 @@ async def requeue_abandoned(db: Queries) -> int:
     return len(abandoned)
 
 
+async def rescue_jobs(db: Queries) -> None:
+    """Requeue abandoned jobs until cancelled. This is no job itself, since none would rescue it."""
+    while not is_cancelled():
+        try:
+            if jobs := await requeue_abandoned(db):
+                log.warning("jobs_requeued", jobs=jobs)
+        except Exception as error:
+            log.error("jobs_not_requeued", exc_info=error)
+        await asyncio.sleep(RESCUE_SECONDS)
+
+
 async def is_queued(db: Queries, lock: str) -> bool:
     return bool(await db.value("SELECT 1 FROM procrastinate_jobs WHERE lock = %s LIMIT 1", [lock]))
 
@@ -151,7 +173,9 @@ async def backlog(db: Queries) -> Backlog:
                       (SELECT max(at) FROM procrastinate_events WHERE job_id = job.id))), 0)::float
                   AS oldest_seconds
            FROM procrastinate_jobs AS job
-           WHERE status = 'todo' AND coalesce(scheduled_at, now()) <= now()""",
+           WHERE status = 'todo' AND coalesce(scheduled_at, now()) <= now()
+             AND queue_name <> %s""",
+        [PERIODIC],
     )
     return due
 
@@ -231,13 +255,45 @@ async def work(
     for name in handlers:
         app.task(name=name, pass_context=True, retry=_AlwaysRetry())(run)
 
-    await app.open_async(queue_db.pool)
+    await _run(app, queue_db, sorted({*map(_queue_of, handlers)}), concurrency, POLL_SECONDS)
+
+
+async def work_periodically(
+    queue_db: Database, jobs_db: Database, jobs: Mapping[str, Periodic], concurrency: int
+) -> None:
+    """Queue and run each job at its times, until cancelled. A start makes up for the last one."""
+    app = procrastinate.App(
+        connector=procrastinate.PsycopgConnector(), periodic_defaults={"max_delay": math.inf}
+    )
+    manager = app.job_manager = _LockingManager(app.connector, jobs_db)
+
+    async def run(context: procrastinate.JobContext, /, timestamp: int) -> None:
+        name = context.job.task_name.partition(":")[2]
+        try:
+            with translated_errors(), suppress(Postponed):
+                await manager.lock(context.job)
+                await jobs[name].run()
+        except Exception as error:
+            log.error("periodic_job_failed", task=name, exc_info=error)
+
+    for name, job in jobs.items():
+        id = f"{PERIODIC}:{name}"
+        # A slow job has one more waiting behind it, and no pile of them.
+        task = app.task(name=id, queue=PERIODIC, lock=id, queueing_lock=id, pass_context=True)(run)
+        app.periodic(cron=job.cron)(task)
+    await _run(app, queue_db, [PERIODIC], concurrency, RESCUE_SECONDS)
+
+
+async def _run(
+    app: procrastinate.App, db: Database, queues: list[str], concurrency: int, poll_seconds: float
+) -> None:
+    await app.open_async(db.pool)
     while not is_cancelled():
         try:
             await app.run_worker_async(
-                queues=sorted({*map(_queue_of, handlers)}),
+                queues=queues,
                 concurrency=concurrency,
-                fetch_job_polling_interval=POLL_SECONDS,
+                fetch_job_polling_interval=poll_seconds,
                 shutdown_graceful_timeout=SHUTDOWN_SECONDS,
                 delete_jobs="always",
                 install_signal_handlers=False,

@@ -1,6 +1,6 @@
 """Connectors as admins and members meet them in Slack."""
 
-from bot.jobs.janitor import do_round
+from bot.jobs.reindex import request_due_syncs
 from infra.knowledge.sources.source_store import list_sources
 from infra.knowledge.types import Scope
 from infra.localslack.directory import ADMIN, BOT, ENGINEERING, GENERAL, MEMBER, PRIVATE, dm_of
@@ -125,7 +125,7 @@ async def test_removing_a_source_warns_of_the_copies_that_it_keeps_closed(team, 
 async def test_a_source_syncs_on_its_schedule_and_admins_hear_of_failure_once(team, slack):
     async def when_due():
         await team.db.execute("UPDATE knowledge_sources SET due_at = due_at - interval '2 h'")
-        await do_round(team.bot.services.settings, team.db)
+        await request_due_syncs(team.bot.services)
         await team.settle()
         return [message.content for message in slack.history(dm_of(ADMIN))]
 

@@ -61,7 +61,8 @@ async def test_sigterm_hands_a_turn_back_and_nothing_private_leaves_unasked(
     await slack.until(lambda: not slack.connections)
     first.process.terminate()
     assert await first.wait(within=30) == 0
-    assert await db.values("SELECT status::text FROM procrastinate_jobs") == ["todo"]
+    jobs = "SELECT status::text FROM procrastinate_jobs WHERE queue_name <> 'periodic'"
+    assert await db.values(jobs) == ["todo"]
     assert langsmith.paths == []
 
     model.release()

@@ -96,7 +96,7 @@ class Team:
         """Wait until the bot has nothing left to do, so that a test can assert what it did not."""
         async with asyncio.timeout(60), open_database(self.defaults["database_url"], 1) as db:
             while not self.slack.delivery.idle or await db.value(  # noqa: ASYNC110
-                "SELECT count(*) FROM procrastinate_jobs"
+                "SELECT count(*) FROM procrastinate_jobs WHERE queue_name <> 'periodic'"
             ):
                 await asyncio.sleep(0.02)
 

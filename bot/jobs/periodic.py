@@ -1,0 +1,46 @@
+"""What time alone sets off. Each job runs once for the deployment, in whichever process is free."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from bot.home.publish import redraw_outdated
+from bot.jobs import reindex
+from bot.jobs.stranded import close_stranded
+from bot.services import Services
+from infra.approvals import ledger
+from infra.conversations import handoffs, inbox, retention
+from infra.glossary import pending_store
+from infra.postgres.queue import Periodic
+
+# A sixth field counts seconds.
+EACH_SECOND = "* * * * * *"
+EACH_MINUTE = "* * * * *"
+
+
+async def _meet_deadlines(services: Services) -> None:
+    settings, db = services.settings, services.db
+    await ledger.expire_due(db)
+    await ledger.remind_due(db)
+    await handoffs.follow_up_due(db, settings.handoff_ttl or 3 * settings.approval_ttl)
+    await pending_store.retire_notices(db)
+    await reindex.request_due_syncs(services)
+
+
+async def _tidy(services: Services) -> None:
+    await inbox.forget_overheard(services.db)
+    if services.settings.retention_days:
+        await retention.erase_idle_threads(services.db, services.settings.retention_days)
+
+
+# A job that fails is not tried again before its next time, so none should be rarer than hourly.
+JOBS: dict[str, tuple[str, Callable[[Services], Awaitable[None]]]] = {
+    "deadlines": (EACH_SECOND, _meet_deadlines),
+    # A redraw may list its reader's conversations, which Slack allows fifty times a minute.
+    "home": ("* * * * * */2", redraw_outdated),
+    "stranded": (EACH_MINUTE, close_stranded),
+    "tidy": (EACH_MINUTE, _tidy),
+}
+
+
+def periodic_jobs(services: Services) -> dict[str, Periodic]:
+    return {name: Periodic(cron, partial(run, services)) for name, (cron, run) in JOBS.items()}
