@@ -35,6 +35,8 @@ class Listing:
     """Ids that the service has said are changed. If there are any, list these and no others."""
     erased: Mapping[str, float] = field(default_factory=dict)
     """When each thread or person was erased, by id."""
+    mirror: bool = False
+    """Each document has its own readers, so restricted ones are listed too."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Change:
     """Its own rights, which can only narrow those of its source."""
     title: str | None = None
     """Where the source keeps it apart from the content."""
+    author: str | None = None
+    """Who wrote it, where the source says."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,16 @@ class Extent:
 
 
 @dataclass(frozen=True)
+class Readers:
+    """Who may read the source itself, in the service's own ids. Yield this before any document.
+
+    If one of them is lost, the source is withheld until an admin confirms its audience.
+    """
+
+    ids: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Cursor:
     """Where a later sync may start. It is kept once all that came before it is stored."""
 
@@ -108,7 +122,7 @@ class Complete:
     """Unless it is, the loss of most documents waits for an admin or for a day."""
 
 
-Event = Change | Skipped | Removed | Extent | Cursor | Complete
+Event = Change | Skipped | Removed | Extent | Readers | Cursor | Complete
 Connector = Callable[[Listing], AsyncGenerator[Event]]
 
 
