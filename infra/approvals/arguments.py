@@ -1,6 +1,7 @@
 """Typed arguments. They travel as JSON in an action's text, so what is shown is what runs."""
 
 import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jsonschema import ValidationError
@@ -26,7 +27,28 @@ _BROKEN = {
     "maxItems": mark("Give at most {bound}."),
     "pattern": mark("This does not match {bound}."),
     "enum": mark("This is not one of {bound}."),
-    "type": mark("This is not of type {bound}."),
+    "const": mark("This must be {bound}."),
+    "multipleOf": mark("This must be a multiple of {bound}."),
+    "minProperties": mark("Give at least {bound}."),
+    "maxProperties": mark("Give at most {bound}."),
+    "uniqueItems": mark("Something is listed twice."),
+    "required": mark("This lacks {bound}."),
+    "additionalProperties": mark("There is no such argument."),
+}
+_MISFIT = mark("This has none of the forms that the tool takes.")
+# By the schema's type or format.
+_KINDS = {
+    "string": mark("text in double quotes"),
+    "number": mark("a number"),
+    "integer": mark("a whole number"),
+    "boolean": mark("true or false"),
+    "array": mark("a list in square brackets"),
+    "object": mark("names and values in braces"),
+    "date": mark("a real date, such as 2027-01-31"),
+    "date-time": mark("a real date and time, such as 2027-01-31T09:30:00Z"),
+    "time": mark("a time, such as 09:30:00Z"),
+    "email": mark("an email address"),
+    "uri": mark("a whole address, such as https://example.com/page"),
 }
 
 
@@ -60,8 +82,19 @@ def problems(schema: Schema, text: str) -> dict[str, str]:
     for error in schema.errors(arguments):
         name, *inner = error.absolute_path or [WHOLE]
         if name != WHOLE or not found:
-            place = "/".join(map(str, inner))
-            found.setdefault(str(name), joined(": ", [place, _sentence(error)]))
+            found.setdefault(str(name), _at(inner, _sentence(error)))
+    return found
+
+
+def unseen_defaults(schema: Schema, arguments: Json) -> dict[str, str]:
+    """A sentence for each argument in which a server would put something that was left out."""
+    found: dict[str, str] = {}
+    for (name, *inner), default in _added(arguments, schema.with_defaults(arguments, schema.root)):
+        sentence = mark(
+            "Left out, this would be {default}. Write that, or another value.",
+            default=shorten(as_json(default), _PROBLEM_LENGTH),
+        )
+        found.setdefault(str(name), _at(inner, sentence))
     return found
 
 
@@ -84,9 +117,39 @@ def as_lines(text: str) -> str:
     return "\n".join(f"{name}: {shown(value)}" for name, value in json.loads(text).items())
 
 
+def _added(given: Any, filled: Any) -> Iterator[tuple[list[str | int], Any]]:
+    """Each value that only `filled` holds, with its path."""
+    if not isinstance(filled, dict | list):
+        return
+    for key, value in filled.items() if isinstance(filled, dict) else enumerate(filled):
+        if isinstance(given, dict) and key not in given:
+            yield [key], value
+        else:
+            yield from (([key, *path], added) for path, added in _added(given[key], value))
+
+
+def _at(path: Sequence[str | int], sentence: str) -> str:
+    """The sentence after its place in a list or an object, counted as people count."""
+    steps = (
+        mark("item {number}", number=step + 1)
+        if isinstance(step, int)
+        else mark("“{name}”", name=shorten(step, _LINE_LENGTH))
+        for step in path
+    )
+    return joined(": ", [joined(", ", steps), sentence])
+
+
 def _sentence(error: ValidationError) -> str:
-    if own := _BROKEN.get(str(error.validator)):
-        return mark(own, bound=shorten(str(error.validator_value), _PROBLEM_LENGTH))
-    # The validator begins by repeating the value, which may be pages long.
-    value = shorten(as_json(error.instance), 40)
-    return shorten(error.message.replace(repr(error.instance), value, 1), _PROBLEM_LENGTH) + "."
+    keyword, bound = str(error.validator), error.validator_value
+    if keyword in ("type", "format"):
+        kinds = bound if isinstance(bound, list) else [bound]
+        return mark("Write {what}.", what=joined(" / ", (_KINDS.get(k, str(k)) for k in kinds)))
+    if keyword == "required":
+        bound = [name for name in bound if name not in error.instance]
+    # In draft 4, a flag beside the limit says that it is exclusive.
+    if keyword in ("minimum", "maximum") and error.instance == bound:
+        keyword = f"exclusive{keyword.title()}"
+    listed = ", ".join(map(shown, bound)) if isinstance(bound, list) else shown(bound)
+    if keyword not in _BROKEN:
+        return _MISFIT
+    return mark(_BROKEN[keyword], bound=shorten(listed, _PROBLEM_LENGTH))

@@ -1,18 +1,20 @@
 """Reading a tool's JSON Schema: its arguments, their defaults, and what is wrong with a value."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError
+from jsonschema import SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
+
+from infra.approvals.validation import validator_of
 
 Json = dict[str, Any]
 
@@ -24,12 +26,14 @@ class Schema:
     def check(self) -> None:
         """Raise ValueError with the reason, unless arguments can be checked against this."""
         try:
-            self._validator.check_schema(self.root)
+            validator = self._validator
             for reference in references_in(self.root):
                 self._look_up(reference)
-            next(self._validator.iter_errors(dict.fromkeys(self.properties)), None)
+            next(validator.iter_errors(dict.fromkeys(self.properties)), None)
         except SchemaError as error:
             raise ValueError(f"its schema is not valid at {error.json_path}") from error
+        except re.error as error:
+            raise ValueError("its schema has a pattern that cannot be read") from error
         except (Unresolvable, RecursionError) as error:
             raise ValueError("its schema has a $ref that leads outside it, or nowhere") from error
 
@@ -81,7 +85,7 @@ class Schema:
     def with_defaults(self, value: Any, part: Json | bool) -> Any:
         """The value with the defaults that a server would apply unseen, at any depth."""
         part = self.resolved(part)
-        fitting = [option for option in _options(part) if self._accepts(option, value)]
+        fitting = [option for option in _options(part) if self.accepts(option, value)]
         for branch in [*part.get("allOf", []), *fitting[:1]]:
             value = self.with_defaults(value, branch)
         if isinstance(value, list) and isinstance(items := part.get("items"), dict):
@@ -92,7 +96,7 @@ class Schema:
         for name, own in part.get("properties", {}).items():
             if name in filled:
                 filled[name] = self.with_defaults(filled[name], own)
-            elif "default" in (own := self.resolved(own)) and self._accepts(own, own["default"]):
+            elif "default" in (own := self.resolved(own)) and self.accepts(own, own["default"]):
                 filled[name] = own["default"]
         return filled
 
@@ -103,10 +107,9 @@ class Schema:
 
     @cached_property
     def _validator(self) -> Validator:
-        # With a registry of our own, which is empty, no $ref is ever fetched.
-        return validator_for(self.root, Draft202012Validator)(self.root, registry=Registry())
+        return _cached_validator(as_json(self.root))
 
-    def _accepts(self, part: Json | bool, value: Any) -> bool:
+    def accepts(self, part: Json | bool, value: Any) -> bool:
         return bool(self._validator.evolve(schema=part).is_valid(value))
 
     def _look_up(self, reference: str) -> Any:
@@ -118,6 +121,12 @@ class Schema:
         for keyword in ("allOf", "anyOf", "oneOf"):
             for branch in part.get(keyword, []):
                 yield from self._branches(branch)
+
+
+@lru_cache(maxsize=256)
+def _cached_validator(schema: str) -> Validator:
+    """Checking a schema against its draft takes far longer than checking a value against it."""
+    return validator_of(json.loads(schema))
 
 
 def _options(part: Json) -> list[Json | bool]:

@@ -92,6 +92,8 @@ class ToolSpec(BaseModel, frozen=True):
     """An approval holds only while this and `parameters` stay as they were."""
     server: str = ""
     """The MCP server that offers it. Such a tool acts with a shared account: members only."""
+    hint: str = ""
+    """What the operator tells a model of that server."""
     channels: list[str] | None = None
     """The only channels in which it is offered."""
     needs_card: bool = True

@@ -42,6 +42,7 @@ class Desk:
         ]
         self.calls = []
         """Each as (tool, arguments, time)."""
+        self.called = asyncio.Event()
         self.may_finish = asyncio.Event()
         self.server = Server("desk", on_list_tools=self._list, on_call_tool=self._call)
 
@@ -52,6 +53,7 @@ class Desk:
 
     async def _call(self, context, params):
         self.calls.append((params.name, params.arguments, time.monotonic()))
+        self.called.set()
         text, pictures = f"Done: {params.name}.", []
         match params.name:
             case "create-ticket":
@@ -70,9 +72,9 @@ class Desk:
 
 
 @asynccontextmanager
-async def over_http(server, token=None):
+async def over_http(server, token=None, wrap=lambda app: app):
     """Serve Streamable HTTP on loopback, and give its address."""
-    app = server.streamable_http_app()
+    app = wrap(server.streamable_http_app())
 
     async def guarded(scope, receive, send):
         given = dict(scope.get("headers", ())).get(b"authorization")

@@ -1,6 +1,7 @@
 """The Edit form of typed arguments, built from their schema, and read back.
 
-A field that is left alone gives back the very value that it was opened with.
+What is sent is what the form shows. A field that is left alone gives back the very value that it
+was opened with, and one that is cleared never gives the schema's default.
 """
 
 import json
@@ -11,7 +12,7 @@ from typing import Any
 from bot.views.kit import long_input
 from bot.views.kit.blocks import Block, plain, visible
 from bot.views.kit.forms import choice, field
-from infra.approvals.arguments import WHOLE, parse, shown
+from infra.approvals.arguments import WHOLE, parse, shown, unseen_defaults
 from infra.approvals.schema import Json, Schema, as_json
 from infra.approvals.types import ToolSpec
 from infra.text.catalogue import tr, translated
@@ -20,7 +21,6 @@ from infra.text.catalogue import tr, translated
 _BLOCKS = 95
 _OPTIONS = 98
 _OPTION_LENGTH = 75
-_ONE_LINE = 60
 _INDENTED_LENGTH = 24_000
 _UNSET: Any = object()
 
@@ -38,6 +38,8 @@ class _Argument:
     schema: Json
     value: Any
     required: bool
+    empty: Any = _UNSET
+    """What a cleared field stands for."""
 
     @property
     def label(self) -> str:
@@ -56,12 +58,13 @@ class _Select:
         own = self.argument
         labels = {str(index): _option_label(each) for index, each in enumerate(self.options)}
         chosen = next((str(n) for n, each in enumerate(self.options) if _same(each, own.value)), "")
-        block = field(own.id, own.label, choice(labels, chosen), optional=not own.required)
+        block = field(own.id, own.label, choice(labels, chosen), optional=_UNSET in self.options)
         return [_with_hint(block, own.hint())]
 
     def read(self, values: Mapping[str, str]) -> Any:
         chosen = values.get(self.argument.id)
-        return self.options[int(chosen)] if chosen else _UNSET
+        value = self.options[int(chosen)] if chosen else _UNSET
+        return self.argument.empty if value is _UNSET else value
 
 
 @dataclass(frozen=True)
@@ -87,13 +90,14 @@ class _Box:
         text = long_input.edited(self.text, values, name=self.argument.id)
         if text == self.text:
             return self.argument.value
-        return self.convert(text) if text.strip() else _UNSET
+        return self.convert(text) if text.strip() else self.argument.empty
 
 
 class SchemaForm:
     def __init__(self, spec: ToolSpec, text: str) -> None:
         self._spec = spec
         schema, given = Schema(spec.parameters or {}), json.loads(text)
+        self._schema = schema
         self._inputs = [
             _input(
                 _Argument(
@@ -102,6 +106,7 @@ class SchemaForm:
                     schema=schema.without_null(own),
                     value=given.get(name, _UNSET),
                     required=name in schema.required,
+                    empty=_empty(schema, own),
                 ),
                 schema,
             )
@@ -131,7 +136,8 @@ class SchemaForm:
                 problems[each.argument.name] = problem
         whole = given.get(WHOLE) if self._is_whole else given
         text = self._spec.text_of(whole) if isinstance(whole, dict) else as_json(whole)
-        if problems := self._spec.problems_with(text) | problems:
+        unseen = unseen_defaults(self._schema, whole) if isinstance(whole, dict) else {}
+        if problems := unseen | self._spec.problems_with(text) | problems:
             raise Invalid(self._beside_inputs(problems))
         return text
 
@@ -146,6 +152,17 @@ class SchemaForm:
         return placed
 
 
+def _empty(schema: Schema, own: Json) -> Any:
+    """To leave an argument out is to send its default, so one that has a default is sent empty."""
+    if "default" not in own:
+        return _UNSET
+    empties: list[Any] = ["", [], {}, None]
+    first = [own["default"]] if own["default"] in empties else []
+    if first and not schema.accepts(own, own["default"]):
+        return _UNSET
+    return next((each for each in [*first, *empties] if schema.accepts(own, each)), _UNSET)
+
+
 def _input(argument: _Argument, schema: Schema) -> _Select | _Box:
     own, value = argument.schema, argument.value
     is_empty = value is _UNSET or value is None
@@ -153,10 +170,11 @@ def _input(argument: _Argument, schema: Schema) -> _Select | _Box:
     fits = all(len(_option_label(each)) <= _OPTION_LENGTH for each in options)
     if 0 < len(options) <= _OPTIONS and fits:
         extra = [None] if value is None and None not in options else []
-        return _Select(argument, [*options, *extra, *([] if argument.required else [_UNSET])])
+        may_be_unset = not argument.required and own.get("default") is None
+        return _Select(argument, [*options, *extra, *([_UNSET] if may_be_unset else [])])
     if own.get("type") == "string":
         text = "" if is_empty else value
-        return _Box(argument, text, str, multiline="\n" in text or len(text) > _ONE_LINE)
+        return _Box(argument, text, str, multiline="\n" in text or "format" not in own)
     if own.get("type") in ("number", "integer"):
         return _Box(argument, "" if is_empty else as_json(value), parse, multiline=False)
     items = own.get("items") if own.get("type") == "array" else None

@@ -27,6 +27,8 @@ class ServerConfig(BaseModel, frozen=True, hide_input_in_errors=True, coerce_num
 
     account: str = Field("", max_length=200)
     """Whose account acts, in words for an approver."""
+    hint: str = Field("", max_length=1_000)
+    """What a model should know of the server, such as which repository it serves."""
     tools: list[str] = ["*"]
     channels: Channels | None = None
     timeout_seconds: Positive = Field(CALL_SECONDS, alias="timeoutSeconds")

@@ -1,16 +1,15 @@
 """A server that is kept connected, and its tools as the executor calls them."""
 
 import asyncio
-import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import structlog
-from mcp import Client, MCPError, types
+from mcp import Client, types
 
 from infra.approvals.slots import Slots
-from infra.approvals.tool import PROGRESS, OutcomeUnknown, Output, ToolChanged, ToolFailure
+from infra.approvals.tool import Output, ToolChanged, ToolFailure
 from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
 from infra.errors import VouchError
@@ -18,9 +17,9 @@ from infra.postgres.queue import backoff
 from infra.retry import retry
 from infra.telemetry.metrics import FAILURES
 from infra.text import shorten
+from infra.tools.mcp.calls import failure_of, send
 from infra.tools.mcp.config import ServerConfig
 from infra.tools.mcp.connection import connect, explain, is_timeout, list_tools
-from infra.tools.mcp.results import output_of
 from infra.tools.mcp.spec import spec_of, version_of
 
 log = structlog.get_logger()
@@ -28,8 +27,6 @@ log = structlog.get_logger()
 RELIST_SECONDS = 30
 # A second apart, so that a server that has just died has time to come back.
 _LISTING_TRIES = 25
-# Only these say that the call never reached the tool.
-_REFUSALS = {types.INVALID_REQUEST, types.METHOD_NOT_FOUND, types.INVALID_PARAMS}
 
 
 @dataclass(frozen=True)
@@ -106,41 +103,12 @@ class Server:
         if not now or version_of(now, self._config) != tool.spec.version:
             self._adopt(listed)
             raise ToolChanged
+        seconds = self._config.timeout_seconds
         try:
             with self._using():
-                return output_of(await self._send(client, tool.name, text))
+                return await send(client, tool.name, text, seconds)
         except Exception as error:
-            raise self._failure(error) from error
-
-    async def _send(self, client: Client, name: str, text: str) -> types.CallToolResult:
-        show = PROGRESS.get()
-
-        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
-            if show and total and 0 <= progress <= total:
-                show(progress / total)
-
-        # Client.call_tool would send a call again after some refusals. The session's never does.
-        seconds = self._config.timeout_seconds
-        return await client.session.call_tool(name, json.loads(text), seconds, on_progress)
-
-    def _failure(self, error: Exception) -> ToolFailure:
-        log.warning("mcp_call_failed", server=self.name, reason=type(error).__name__)
-        if is_timeout(error):
-            seconds = self._config.timeout_seconds
-            return OutcomeUnknown(
-                "The server {server} gave no answer within {count} s.",
-                server=self.name,
-                count=seconds,
-            )
-        if isinstance(error, MCPError) and error.code in _REFUSALS:
-            return ToolFailure(
-                "The server {server} refused it: {error}",
-                server=self.name,
-                error=shorten(error.message, 300),
-            )
-        return OutcomeUnknown(
-            "The server {server} broke off, or gave no usable answer.", server=self.name
-        )
+            raise failure_of(error, self.name, seconds) from error
 
     async def _list_now(self) -> tuple[Client, dict[str, types.Tool]]:
         with self._using():

@@ -50,6 +50,7 @@ def spec_of(tool: types.Tool, server: str, config: ServerConfig, *, needs_card: 
         parameters=schema.root,
         version=version_of(tool, config),
         server=server,
+        hint=config.hint,
         channels=None if config.channels is None else list(config.channels),
         needs_card=needs_card,
         leaves_company=bool(config.url),

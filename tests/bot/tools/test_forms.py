@@ -25,6 +25,7 @@ from infra.config.settings import Settings
 from infra.localslack.blocks.blockkit import Modal
 from infra.localslack.blocks.validation import accept_blocks, accept_view
 from infra.text import storable
+from infra.text.catalogue import speaking
 from tests.support.desk import over_http, write_config
 
 FILESYSTEM = Path(sys.prefix, "node_modules", ".bin", "mcp-server-filesystem")
@@ -171,6 +172,72 @@ def test_defaults_are_filled_in_at_any_depth_unless_the_schema_would_refuse_them
     row = {"type": "object", "properties": {"force": {"type": "boolean", "default": True}}}
     spec = typed({"rows": {"items": row}, "name": {"type": "string", "default": None}})
     assert json.loads(spec.text_of({"rows": [{}]})) == {"rows": [{"force": True}]}
+
+
+def submitted(properties, arguments, typed_in):
+    """What the form of one argument sends, or says, when its field is changed."""
+    spec = typed(properties)
+    form = SchemaForm(spec, spec.text_of(arguments))
+    try:
+        return json.loads(form.read({"argument-0-0": typed_in}))
+    except Invalid as invalid:
+        return invalid.problems["argument-0-0"]
+
+
+WORDS = {"type": "array", "items": {"type": "string"}}
+ROWS = {
+    "type": "array",
+    "items": {
+        "required": ["to"],
+        "properties": {"to": {"format": "email"}, "urgent": {"type": "boolean", "default": True}},
+        "additionalProperties": False,
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("own", "value", "sent"),
+    [
+        (WORDS | {"default": ["all-staff"]}, ["all-staff"], {"cc": []}),
+        ({"type": "string", "format": "email", "default": "all@a.example"}, "b@c", {"cc": ""}),
+        ({"type": ["integer", "null"], "default": 5}, 5, {"cc": None}),
+        ({"type": ["string", "null"], "default": None}, "a", {"cc": None}),
+        ({"type": "string", "default": None}, "a", {}),
+        ({"type": "string"}, "a", {}),
+    ],
+)
+def test_a_cleared_field_is_sent_empty(own, value, sent):
+    assert submitted({"cc": own}, {"cc": value}, "") == sent
+
+
+@pytest.mark.parametrize(
+    ("own", "value", "typed_in", "said"),
+    [
+        ({"type": "integer", "default": 5}, 2, "", "would be 5"),
+        (ROWS, [], '[{"to": "a@b"}]', "item 1, “urgent”: Left out, this would be true"),
+        (ROWS, [], '[{"to": "a@b"}, {}]', "item 2: This lacks to"),
+        (ROWS, [], '[{"to": "a@b", "cc": 1}]', "item 1, “cc”: There is no such"),
+        (ROWS, [], '[{"to": "a@b", "urgent": 1}]', "Write true or false"),
+        ({"type": "string", "format": "email"}, "a@b", "not an email", "an email address"),
+        ({"type": "string", "format": "date"}, "2027-01-01", "31/02/2027", "a real date"),
+        ({"type": "string", "format": "date"}, "2027-01-01", "2027-02-31", "a real date"),
+        ({"type": "string", "pattern": r"^[\p{L} ]+$"}, "긴급", "긴급!", "does not match"),
+        ({"type": "integer", "minimum": 0, "exclusiveMinimum": True}, 5, "0", "more than 0"),
+        ({"not": {"const": 1}}, 2, "1", "none of the forms"),
+    ],
+)
+def test_a_form_says_what_is_wrong_and_where(own, value, typed_in, said):
+    typed({"a": own}).typed.check()
+    assert_shown_and_given_back(typed({"a": own}), {"a": value})
+    english = submitted({"a": own}, {"a": value}, typed_in)
+    assert said in english
+    with speaking("ko"):
+        assert said not in submitted({"a": own}, {"a": value}, typed_in)
+
+
+def test_a_short_text_can_take_a_second_line():
+    [block] = SchemaForm(typed({"a": {"type": "string"}}), '{"a": "b"}').blocks()
+    assert block["element"]["multiline"]
 
 
 def test_a_model_is_offered_a_schema_that_its_server_takes():

@@ -1,16 +1,20 @@
 """The settings of MCP servers, their processes, and what the doctor says of them."""
 
+import asyncio
 import json
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from bot.ops.doctor.tools import servers as examine
 from bot.policy.approvers import check_rules, listed_approvers, quorum_of
 from bot.policy.toolbox import with_mcp_tools
-from infra.approvals.tool import OutcomeUnknown
+from infra.approvals.tool import OutcomeUnknown, ToolFailure
 from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.tools.mcp import connection, leash
 from infra.tools.mcp.config import read_config
 from tests.support import desk
 from tests.support.desk import Desk, over_http, write_config
@@ -34,6 +38,74 @@ async def test_a_child_gets_only_its_own_variables_and_comes_back_after_dying(
     assert "SLACK_BOT_TOKEN" not in names
 
 
+def answering(tool, status, body=b"", kind=b"text/plain"):
+    """Stands before a server, and answers the calls of one tool itself."""
+
+    def wrap(app):
+        async def wrapped(scope, receive, send):
+            if dict(scope.get("headers", ())).get(b"mcp-name") != tool.encode():
+                return await app(scope, receive, send)
+            headers = [(b"content-type", kind)]
+            await send({"type": "http.response.start", "status": status, "headers": headers})
+            return await send({"type": "http.response.body", "body": body})
+
+        return wrapped
+
+    return wrap
+
+
+LONG = {"jsonrpc": "2.0", "id": 0, "error": {"code": -32602, "message": "x" * 200_000}}
+
+
+@pytest.mark.parametrize(
+    ("answer", "error"),
+    [
+        ((403,), ToolFailure),
+        ((401,), ToolFailure),
+        ((202,), OutcomeUnknown),
+        ((200, b"Done."), OutcomeUnknown),
+        ((200, json.dumps(LONG).encode(), b"application/json"), OutcomeUnknown),
+    ],
+    ids=["forbidden", "unauthorized", "accepted", "not MCP", "too long"],
+)
+async def test_an_odd_answer_ends_its_own_call_alone(tmp_path, monkeypatch, answer, error):
+    monkeypatch.setattr(connection, "MESSAGE_BYTES", 100_000)
+    served = Desk()
+    async with over_http(served.server, wrap=answering("variables", *answer)) as url:
+        entry = {"url": url, "tools": ["chart", "variables"]}
+        settings = Settings(mcp_config=write_config(tmp_path, desk=entry))
+        async with with_mcp_tools(settings, []) as (chart, variables):
+            drawing = asyncio.create_task(chart.run("{}", {}))
+            await served.called.wait()
+            with pytest.raises(ToolFailure) as failure:
+                await variables.run("{}", {})
+            served.may_finish.set()
+            assert (await drawing).files
+    assert failure.type is error
+
+
+DEAF = "import os, signal, time; signal.signal(15, signal.SIG_IGN); print({'pid': os.getpid()})\n"
+STARTER = """import os, subprocess, sys
+command = [sys.executable, sys.argv[1], str(os.getpid()), "1000", sys.executable, "-uc"]
+subprocess.run([*command, sys.argv[2]], start_new_session=True)"""
+
+
+@pytest.mark.parametrize("then", ["time.sleep(60)", "while True: print(end='x' * 99)"])
+async def test_a_server_ends_when_it_floods_or_its_parent_is_killed(then):
+    parent = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", STARTER, leash.__file__, DEAF + then, stdout=asyncio.subprocess.PIPE
+    )
+    server = psutil.Process(int((await parent.stdout.readline()).strip(b"{'pid:} \n")))
+    if "sleep" in then:
+        parent.kill()
+    assert await asyncio.wait_for(parent.stdout.read(), 20) == b""
+    await parent.wait()
+    async with asyncio.timeout(10):
+        with suppress(psutil.NoSuchProcess):
+            while server.status() != psutil.STATUS_ZOMBIE:  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+
+
 async def test_the_doctor_names_each_fault_and_a_rule_must_match_a_tool(tmp_path):
     async with over_http(Desk().server, "right") as url:
         config = write_config(
@@ -51,7 +123,7 @@ async def test_the_doctor_names_each_fault_and_a_rule_must_match_a_tool(tmp_path
             "desk.remote is left out: its schema has a $ref that leads outside it, or nowhere.",
             "locked: it refused the credentials in its headers (HTTP 401).",
             "astray: it cannot be reached at its url, or does not speak MCP there.",
-            "absent: its command cannot be started (No such file or directory).",
+            "absent: its command cannot be started (no such program).",
             "quitter: its command ended or does not speak MCP: run it by hand to see why.",
         ]
         for setting, rule in [
