@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address
 from typing import Any
 from uuid import UUID
 
-import regex
+import regex  # type: ignore[import-untyped,unused-ignore]
 from jsonschema import (
     Draft4Validator,
     Draft7Validator,
