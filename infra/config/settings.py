@@ -41,6 +41,13 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _safe_for_sign_ins(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ValueError("Sign-ins need an https:// address, except on this machine.")
+    return url
+
+
 _PEOPLE_ADVICE = "List user ids (U012ABCDE) or group ids (S012ABCDE), separated by commas."
 Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
 People = Annotated[Words, _ids(_PERSON, _PEOPLE_ADVICE)]
@@ -206,6 +213,10 @@ class Settings(BaseModel):
     """A JSON file with mcpServers. Each of their tools becomes an action, named server.tool."""
     tools_without_card: Annotated[Words, AfterValidator(_servers_tools)] = ()
     """MCP tools that run with no approval, such as git.git_log. Read the security page first."""
+    public_url: Annotated[Url, AfterValidator(_safe_for_sign_ins)] | None = None
+    """Where a browser reaches the HTTP listener. MCP servers that people sign in to need it."""
+    token_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    """Encrypts people's tokens for those servers. Make one with: openssl rand -hex 32."""
 
     sources: Words = ()
     """Folders, files, URLs and connectors' addresses to add and sync at start."""
