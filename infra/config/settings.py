@@ -247,6 +247,8 @@ class Settings(BaseModel):
     """Where Notion's API is."""
     drive_key_file: Path | None = None
     """The JSON key of a Google service account, with which Drive folders are shared."""
+    drive_user: str | None = None
+    """The person as whom that account acts, by domain-wide delegation. Usually unset."""
     drive_api_url: Url = "https://www.googleapis.com"
     """Where Google Drive's API is."""
 
