@@ -108,11 +108,6 @@ class Bench:
                     outcomes = [await follow_ups.searched(searcher, c, count) for c in cases]
                     report(name, f"{system}, {how}", outcomes)
             report(name, "Vouch", await follow_ups.asked(knowledge, self._settings, cases))
-        if self._options.release:
-            every = [case for cases in sets.values() for case in cases]
-            replies = iter(await follow_ups.asked_of_release(self._options.release, folder, every))
-            for name, cases in sets.items():
-                report(name, "release", [next(replies) for _ in cases])
 
     async def speed(self) -> None:
         suite = casual(self._data, self._data / "questions/dev.jsonl")[0]
@@ -242,7 +237,6 @@ if __name__ == "__main__":
     parser.add_argument("--embeddings", default="local")
     parser.add_argument("--reranker")
     parser.add_argument("--no-recipe", dest="recipe", action="store_false")
-    parser.add_argument("--release", type=Path, help="a checkout to ask the conversations of too")
     parser.add_argument("--keep", help="a folder that keeps the indexes for the next run")
     parser.add_argument("--misses", action="store_true")
     arguments = parser.parse_args()

@@ -1,11 +1,8 @@
-"""Keyless follow-ups and changes of topic, beside plain searches and beside a release."""
+"""Keyless follow-ups and changes of topic, beside plain searches."""
 
-import asyncio
 import json
-import os
 import re
 import statistics
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -141,18 +138,6 @@ async def asked(knowledge: Knowledge, settings: Settings, cases: Sequence[Case])
         ranked = (await interpreter.read(last, memory.last_asked, Scope())).findings.passages
         outcomes.append(replace(_outcome(case, reply), found=_holds(case, ranked[:TOP])))
     return outcomes
-
-
-async def asked_of_release(checkout: Path, folder: Path, cases: Sequence[Case]) -> list[Outcome]:
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", Path(__file__).with_name("replay.py"), folder),
-        env=os.environ | {"PYTHONPATH": str(checkout)},
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-    )
-    output, _ = await process.communicate(json.dumps([c.messages for c in cases]).encode())
-    replies = map(Reply.model_validate_json, output.splitlines())
-    return [_outcome(case, reply) for case, reply in zip(cases, replies, strict=True)]
 
 
 def summary(cases: Sequence[Case], outcomes: Sequence[Outcome]) -> str:

@@ -7,6 +7,7 @@ infra/knowledge/embedding/embedders.py.
 import argparse
 import asyncio
 import random
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,12 +21,13 @@ from infra.knowledge.embedding.embedders import LOCAL_MODELS, Embedder, LocalEmb
 from infra.knowledge.embedding.encoding import Views
 from infra.knowledge.embedding.grader import Signals
 from infra.knowledge.indexing.passages import passages_of, views_of, whole_view
-from infra.knowledge.search.scoring.keywords import Keywords
+from infra.knowledge.search.scoring.keywords import Keywords, respell
 from infra.knowledge.search.scoring.query import Query
 from infra.knowledge.search.scoring.ranking import Candidate, rank
 from infra.knowledge.types import Passage
 from infra.readers import read
 from infra.readers.document import Unreadable
+from infra.text.terms import terms_of, words_of
 
 Example = tuple[Signals, bool]
 
@@ -60,13 +62,14 @@ async def examples_of(suite: Suite, embedder: Embedder) -> list[Example]:
     """
     pool = await candidates_in(suite.folder, embedder)
     passages = [candidate.passage for candidate in pool]
-    keywords = Keywords([whole_view(p.title, p.place, p.text) for p in passages])
+    texts = [whole_view(p.title, p.place, p.text) for p in passages]
+    keywords = Keywords(texts)
+    terms, words = (Counter(split("\n".join(texts))) for split in (terms_of, words_of))
     matrices = [candidate.views.matrix() for candidate in pool]
     chance = random.Random(0)
     examples = []
     for question in suite.questions:
-        everything = np.ones(len(pool), bool)
-        text = keywords.respell(question.question, everything, embedder.is_word)
+        text = respell(question.question, terms.__getitem__, words.__getitem__, embedder.is_word)
         (encoding,) = await embedder.encode([text])
         closest = np.argsort([-(matrix @ encoding.vector).max() for matrix in matrices])
         right = [i for i, p in enumerate(passages) if p.source == question.source]

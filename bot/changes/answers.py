@@ -10,7 +10,6 @@ from infra.conversations import audit
 from infra.conversations.people import admin_lists
 from infra.knowledge import saved_answers
 from infra.knowledge.saved_answers import SavedAnswer
-from infra.knowledge.search.same_question import same_question
 from infra.knowledge.types import Audience
 from infra.postgres.database import Session
 from infra.text.catalogue import mark
@@ -23,6 +22,7 @@ class Saving:
     """An answer to save, checked as far as it can be outside its transaction."""
 
     question: str
+    wordings: list[str]
     text: str
     author_id: str
     author_name: str
@@ -30,12 +30,15 @@ class Saving:
     replaces: SavedAnswer | None
 
     async def store(self, tx: Session) -> None:
+        wordings = self.wordings
         if self.replaces:
+            wordings = [*wordings, self.replaces.question, *self.replaces.wordings]
             await saved_answers.remove_answer(tx, self.replaces.id)
             await record_change(tx, "replaced", self.author_id, self.replaces)
         saved = await saved_answers.save_answer(
             tx,
             question=self.question,
+            wordings=[each for each in dict.fromkeys(wordings) if each != self.question],
             answer=self.text,
             author_id=self.author_id,
             author_name=self.author_name,
@@ -45,7 +48,7 @@ class Saving:
 
 
 async def correct(
-    services: Services, revision: str, user: str, question: str, text: str
+    services: Services, revision: str, user: str, question: str, wordings: list[str], text: str
 ) -> SavedAnswer | None:
     """If it has changed since that revision, store nothing, and give it as it is now."""
     id = (await get_editable(services, revision.partition("@")[0], user)).id
@@ -54,7 +57,13 @@ async def correct(
         if (now := await saved_answers.lock_answer(tx, id)).revision != revision:
             return now
         saved = await saved_answers.correct_answer(
-            tx, id, question=question, answer=text, author_id=user, author_name=name
+            tx,
+            id,
+            question=question,
+            wordings=wordings,
+            answer=text,
+            author_id=user,
+            author_name=name,
         )
         await record_change(tx, "corrected", user, saved)
     return None
@@ -91,9 +100,7 @@ async def earlier(
         for each in await saved_answers.list_answers(services.db)
         if not (each.channels and audience.channels) or {*each.channels} & {*audience.channels}
     ]
-    asked = (each.question for each in overlapping)
-    same = await same_question(services.knowledge.embedder, question, asked)
-    theirs = await editable(services, user, [a for a in overlapping if a.question in same])
+    theirs = await editable(services, user, [a for a in overlapping if a.settles(question)])
     return next(iter(theirs), None)
 
 

@@ -9,8 +9,9 @@ from bot.services import Services
 from graphs.word_rules.rules import wants_a_person, wants_only_a_person
 from infra.conversations.statistics import insights
 from infra.conversations.statistics.insights import Gap
+from infra.knowledge.search.reading import Documents
 from infra.knowledge.store import state
-from infra.knowledge.types import Scope
+from infra.knowledge.types import Scope, is_saved_answer
 
 # Each costs a search. The rest are taken the next time that the page is drawn.
 CHECKED_AT_ONCE = 40
@@ -51,6 +52,15 @@ async def close_filled(services: Services) -> None:
     newest = await state.added_at(db)
     unchecked = [gap for gap in await insights.gaps(db) if newest and gap.since < newest]
     for gap in sorted(unchecked, key=lambda gap: gap.since)[:CHECKED_AT_ONCE]:
-        found = await services.knowledge.search(gap.text, Scope(channel=gap.channel), limit=1)
-        added = await state.added_at(db, int(found.passages[0].id)) if found.answerable else None
-        await insights.note_checked(db, [gap.id], closed=bool(added and added > gap.since))
+        await insights.note_checked(db, [gap.id], closed=await _is_filled(services, gap))
+
+
+async def _is_filled(services: Services, gap: Gap) -> bool:
+    """A saved answer fills only its own question's gap, however close it comes to another."""
+    scope = Scope(channel=gap.channel)
+    passages = await Documents(services.db).saved_for(gap.text, scope)
+    if not passages:
+        found = await services.knowledge.search(gap.text, scope, limit=1)
+        passages = [p for p in found.passages if found.answerable and not is_saved_answer(p.source)]
+    added = await state.added_at(services.db, int(passages[0].id)) if passages else None
+    return bool(added and added > gap.since)

@@ -13,21 +13,30 @@ from bot.views.saving import AnswerForm
 from infra.conversations import audit
 from infra.conversations.statistics import insights
 from infra.conversations.statistics.insights import Gap
+from infra.knowledge.search.same_question import same_question
 from infra.text.catalogue import tr
 
 _ACTION = "knowledge gap"
 
 
 async def open_answer(services: Services, click: Click) -> View:
-    gap, _ = await _open_gap(services, click.value, click.user)
+    gap, group = await _open_gap(services, click.value, click.user)
     # What was asked in private is offered to everyone only by choice.
-    is_private = (await services.directory.channel(gap.channel)).private
-    draft = AnswerForm(gap.expert_answer, gap.text, "" if is_private else saving.EVERYONE)
+    private = {
+        each.channel for each in group if (await services.directory.channel(each.channel)).private
+    }
+    wordings = dict.fromkeys(
+        " ".join(each.text.split())
+        for each in group
+        if each.channel not in private - {gap.channel} and not same_question(each.text, gap.text)
+    )
+    audience = "" if gap.channel in private else saving.EVERYONE
+    draft = AnswerForm(gap.expert_answer, gap.text, audience, "\n".join(wordings))
     return await _form(services, gap.id, gap.channel, draft)
 
 
 async def submit_answer(services: Services, form: Submission) -> View | None:
-    """Gaps that are worded otherwise close by themselves, if the answer serves them."""
+    """The gaps that have one of its wordings close by themselves."""
     id, _, channel = form.subject.partition(":")
     await services.policy.require_admin(form.user, _ACTION)
     draft, to_save = await read_form(services, form, channel)
@@ -40,10 +49,8 @@ async def submit_answer(services: Services, form: Submission) -> View | None:
 
 
 async def dismiss(services: Services, click: Click) -> None:
-    gap, theirs = await _open_gap(services, click.value, click.user)
-    [ids] = (
-        [each.id for each in group] for group in await grouped(services, theirs) if gap in group
-    )
+    gap, group = await _open_gap(services, click.value, click.user)
+    ids = [each.id for each in group]
     async with services.db.transaction() as tx:
         await insights.note_checked(tx, ids, closed=True)
         # The question is left out, since it is erased with its thread and the record is not.
@@ -58,11 +65,11 @@ async def dismiss(services: Services, click: Click) -> None:
 
 
 async def _open_gap(services: Services, id: str, user: str) -> tuple[Gap, list[Gap]]:
-    """That gap, and all that the user may read."""
+    """That gap, and its group among those that the user may read."""
     await services.policy.require_admin(user, _ACTION)
     theirs, _ = await readable_gaps(services, user)
     if gap := next((each for each in theirs if each.id == id), None):
-        return gap, theirs
+        return gap, next(group for group in await grouped(services, theirs) if gap in group)
     raise Refusal("That gap has been closed already.")
 
 

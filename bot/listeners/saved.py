@@ -19,7 +19,8 @@ async def read_form(
 ) -> tuple[AnswerForm, Saving | None]:
     """What was typed, and what to save. With `AnswerForm.earlier`, the person must choose first."""
     chosen = form.values.get("audience") or saving.UNSAVED
-    draft = AnswerForm(form.required("text"), form.values.get("question", "").strip(), chosen)
+    question, wordings = (form.values.get(name, "").strip() for name in ("question", "wordings"))
+    draft = AnswerForm(form.required("text"), question, chosen, wordings)
     if chosen == saving.UNSAVED:
         return draft, None
     question = form.required("question")
@@ -33,7 +34,9 @@ async def read_form(
     if earlier and earlier.revision != verdict:
         return replace(draft, earlier=earlier), None
     name = (await services.directory.person(form.user)).name
-    return draft, Saving(question, draft.text, form.user, name, audience, replaces=earlier)
+    return draft, Saving(
+        question, wordings.splitlines(), draft.text, form.user, name, audience, replaces=earlier
+    )
 
 
 async def open_correction(services: Services, click: Click) -> View:
@@ -41,8 +44,12 @@ async def open_correction(services: Services, click: Click) -> View:
 
 
 async def submit_correction(services: Services, form: Submission) -> View | None:
-    typed = {name: form.required(name) for name in ("text", "question")}
-    newer = await answers.correct(services, form.subject, form.user, **typed)
+    text, question = form.required("text"), form.required("question")
+    wordings = form.values.get("wordings", "")
+    newer = await answers.correct(
+        services, form.subject, form.user, question, wordings.splitlines(), text
+    )
+    typed = {"text": text, "question": question, "wordings": wordings}
     return saving.correct_answer(newer, typed) if newer else None
 
 

@@ -31,6 +31,8 @@ class AnswerForm:
     text: str = ""
     question: str = ""
     audience: str = UNSAVED
+    wordings: str = ""
+    """Other ways in which the question was put, one a line."""
     earlier: SavedAnswer | None = None
     """An answer to the same question, which this one may replace."""
 
@@ -73,10 +75,15 @@ def correct_answer(saved: SavedAnswer, typed: Mapping[str, str] | None = None) -
             who=mention(saved.author_id),
         )
         blocks += [section(overtaken), *home.saved_text(saved)]
-    typed = typed or {"text": saved.answer, "question": saved.question}
+    typed = typed or {
+        "text": saved.answer,
+        "question": saved.question,
+        "wordings": "\n".join(saved.wordings),
+    }
     blocks += [
         field("text", tr("The answer"), text_box(typed["text"])),
         field("question", tr("The question"), text_box(typed["question"])),
+        _wordings(typed["wordings"]),
         context(tr("From now on it is cited under your name and today's date.")),
     ]
     return modal(Modal.CORRECT_ANSWER, tr("Correct the answer"), saved.revision, blocks, tr("Save"))
@@ -97,7 +104,14 @@ def _fields(draft: AnswerForm, audiences: Sequence[str], note: str) -> list[Bloc
         context(
             tr("Whoever gets a saved answer sees this question, so leave out what is personal.")
         ),
+        *([_wordings(draft.wordings)] if draft.wordings else []),
     ]
+
+
+def _wordings(lines: str) -> Block:
+    label = tr("It settles these wordings too, one a line. Delete any that ask something else.")
+    fitting = f"{lines}\n"[:TEXT_LENGTH].rpartition("\n")[0]
+    return field("wordings", label, text_box(fitting), optional=True)
 
 
 def _replacing(earlier: SavedAnswer) -> list[Block]:

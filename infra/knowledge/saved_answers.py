@@ -3,6 +3,7 @@
 These functions write only to Postgres. A search finds what they wrote at once, in the log.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import LiteralString
@@ -12,6 +13,7 @@ from infra.errors import VouchError
 from infra.knowledge.indexing import documents
 from infra.knowledge.indexing.documents import Record, Revision
 from infra.knowledge.indexing.passages import passages_of
+from infra.knowledge.search.same_question import same_question
 from infra.knowledge.sources.source_store import channels_of, set_audience
 from infra.knowledge.store.state import raise_version
 from infra.knowledge.types import SAVED_PREFIX as NAME_PREFIX
@@ -23,7 +25,7 @@ from infra.text.catalogue import mark
 
 _PLACE_LENGTH = 300
 _ANSWERS: LiteralString = """
-    SELECT id, question, answer, author_id, author_name, channels, saved_at
+    SELECT id, question, wordings, answer, author_id, author_name, channels, saved_at
     FROM saved_answers JOIN knowledge_sources USING (id)"""
 
 
@@ -35,6 +37,8 @@ class UnknownAnswer(VouchError):
 class SavedAnswer:
     id: int
     question: str
+    wordings: list[str]
+    """Other ways to put the question. Askers are never shown them."""
     answer: str
     author_id: str
     author_name: str
@@ -47,9 +51,19 @@ class SavedAnswer:
         """Names it as it is now. A correction changes this, and keeps the id."""
         return f"{self.id}@{self.saved_at.timestamp():.6f}"
 
+    def settles(self, question: str) -> bool:
+        return any(same_question(question, own) for own in (self.question, *self.wordings))
+
 
 async def save_answer(
-    db: Queries, *, question: str, answer: str, author_id: str, author_name: str, audience: Audience
+    db: Queries,
+    *,
+    question: str,
+    answer: str,
+    author_id: str,
+    author_name: str,
+    audience: Audience,
+    wordings: Sequence[str] = (),
 ) -> SavedAnswer:
     async with db.transaction() as transaction:
         await raise_version(transaction)
@@ -57,7 +71,7 @@ async def save_answer(
             "INSERT INTO knowledge_sources (channels) VALUES (%s) RETURNING id",
             [channels_of(audience)],
         )
-        return await _write(transaction, id, question, answer, author_id, author_name)
+        return await _write(transaction, id, question, wordings, answer, author_id, author_name)
 
 
 async def correct_answer(
@@ -68,6 +82,7 @@ async def correct_answer(
     author_id: str,
     author_name: str,
     question: str | None = None,
+    wordings: Sequence[str] | None = None,
     audience: Audience | None = None,
 ) -> SavedAnswer:
     """Whoever corrects an answer becomes its author, as of today."""
@@ -78,7 +93,8 @@ async def correct_answer(
         await transaction.execute("DELETE FROM saved_answers WHERE id = %s", [id])
         await transaction.execute("DELETE FROM knowledge_documents WHERE source_id = %s", [id])
         question = question or old.question
-        return await _write(transaction, id, question, answer, author_id, author_name)
+        wordings = old.wordings if wordings is None else wordings
+        return await _write(transaction, id, question, wordings, answer, author_id, author_name)
 
 
 async def remove_answer(db: Queries, id: int) -> SavedAnswer:
@@ -107,14 +123,21 @@ async def list_answers(db: Queries) -> list[SavedAnswer]:
 
 
 async def _write(
-    db: Queries, id: int, question: str, answer: str, author_id: str, author_name: str
+    db: Queries,
+    id: int,
+    question: str,
+    wordings: Sequence[str],
+    answer: str,
+    author_id: str,
+    author_name: str,
 ) -> SavedAnswer:
     await db.execute(
-        """INSERT INTO saved_answers (id, question, answer, author_id, author_name)
-           VALUES (%s, %s, %s, %s, %s)""",
+        """INSERT INTO saved_answers (id, question, wordings, answer, author_id, author_name)
+           VALUES (%s, %s, %s, %s, %s, %s)""",
         [
             id,
             _text(question, mark("question")),
+            [*filter(None, (clean(each).strip() for each in wordings))],
             _text(answer, mark("answer")),
             author_id,
             clean(author_name),

@@ -101,7 +101,18 @@ async def test_gaps_are_grouped_by_meaning_and_hide_what_the_admin_cannot_read(t
     assert "takeover" not in content
 
     slack.channels[PRIVATE].members.add(ADMIN)
-    await home_of(slack, slack.admin, "Knowledge gaps", "takeover")
+    home = await home_of(slack, slack.admin, "Knowledge gaps", "takeover")
+
+    # Both wordings are saved with the answer, and a gap that only comes close stays open.
+    await team.mention("When does the guest wifi password change?", ENGINEERING)
+    await slack.admin.click(home, "Answer")
+    await team.settle()
+    assert len(slack.admin.modal.inputs) == 4
+    await slack.admin.submit("It is sesame.")
+    await slack.until(
+        lambda: "What is the guest" not in home.content and "wi-fi" not in home.content
+    )
+    assert "password change" in home.content
 
 
 async def test_an_old_button_opens_no_page_that_is_no_longer_theirs(team, slack):

@@ -10,6 +10,7 @@ from typing import Literal
 
 from async_lru import alru_cache
 
+from infra.knowledge.search.same_question import same_question
 from infra.knowledge.search.selection import Contents, Selection
 from infra.knowledge.search.tables import Table, tables_in
 from infra.knowledge.types import Passage, Scope
@@ -97,6 +98,28 @@ class Documents:
                      WHERE rtrim(link, '/') = %(link)s LIMIT 1) d
                JOIN knowledge_passages p ON p.document_id = d.id ORDER BY p.position""",
             {**scope.model_dump(), "link": link.partition("#")[0].rstrip("/")},
+        )
+        return [row.as_passage() for row in rows]
+
+    async def saved_for(self, question: str, scope: Scope) -> list[Passage]:
+        """The answers that were saved for this very question, the newest first."""
+        saved = await self.db.all(
+            dict, "SELECT id, question || wordings AS wordings FROM saved_answers"
+        )
+        ids = [
+            each["id"]
+            for each in saved
+            if any(same_question(question, wording) for wording in each["wordings"])
+        ]
+        if not ids:
+            return []
+        rows = await self.db.all(
+            _Row,
+            """SELECT p.id, p.document_id, d.name, d.title, d.date, p.place, p.link, p.text
+               FROM visible_documents(%(members)s, %(channel)s) d
+               JOIN knowledge_passages p ON p.document_id = d.id
+               WHERE d.source_id = ANY(%(ids)s) ORDER BY d.id DESC, p.position""",
+            {**scope.model_dump(), "ids": ids},
         )
         return [row.as_passage() for row in rows]
 

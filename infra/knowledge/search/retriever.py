@@ -13,11 +13,10 @@ from infra.knowledge.indexing.passages import whole_view
 from infra.knowledge.indexing.stored_vectors import Content, encode_passages, require_length
 from infra.knowledge.indexing.vector_index import CollectionLost, VectorIndex
 from infra.knowledge.search.candidates import Fetched, Reach, fetch
-from infra.knowledge.search.same_question import is_served
 from infra.knowledge.search.scoring.keywords import Keywords, Vocabulary
 from infra.knowledge.search.scoring.query import Query
 from infra.knowledge.search.scoring.ranking import Candidate, findings_of
-from infra.knowledge.types import Findings, Scope, is_saved_answer
+from infra.knowledge.types import Findings, Scope
 from infra.postgres.database import Queries
 from infra.text import language_of
 
@@ -121,14 +120,4 @@ class Retriever:
             for i, views in enumerate(await encode_passages(self.embedder, contents)):
                 require_length(self.embedder.name, blank.dimensions, views.dimensions)
                 candidates[i] = replace(candidates[i], views=views)
-        while True:
-            findings = await asyncio.to_thread(findings_of, query, candidates, self.embedder, limit)
-            beside_the_point = {
-                each.document_id
-                for each in findings.passages
-                if is_saved_answer(each.source)
-                and not await is_served(self.embedder, text, encoding, each)
-            }
-            if not beside_the_point:
-                return findings
-            candidates = [c for c in candidates if c.passage.document_id not in beside_the_point]
+        return await asyncio.to_thread(findings_of, query, candidates, self.embedder, limit)

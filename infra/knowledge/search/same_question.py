@@ -1,81 +1,53 @@
-"""Whether a saved answer is about the question that was asked.
+"""Whether two wordings ask the same question, give or take case, word order and filler.
 
-"No." says nothing by itself, and to an embedder "Are dogs allowed?" is much like "Are children
-allowed?". So two questions differ when each names something that the other does not.
+To an embedder "Can I get a card?" is much like "Can interns get a card?", and to the index "Where
+is it?" is "When is it?". So every word counts here, unless it is listed as filler. A wording that
+is missed costs little: its saved answer is still found, as a close passage.
 """
 
-import heapq
-from collections.abc import Iterable
+import re
+from functools import lru_cache
 
-import numpy as np
+from infra.text.terms import fold
 
-from infra.knowledge.embedding.embedders import Embedder
-from infra.knowledge.embedding.encoding import Encoding, is_content, unit
-from infra.knowledge.types import Passage
-from infra.text import language_of
-from infra.text.terms import keywords, share_found, term_of, words_of
-
-# Below this likeness to every word of the other question, a word has no counterpart there.
-_COUNTERPART = 0.4
-_MOST_WORDS = 3 / 4
-_SAME_MEANING = 0.8
-_COMPARED = 5
-
-
-async def is_served(embedder: Embedder, asked: str, encoding: Encoding, saved: Passage) -> bool:
-    """Whether that passage of a saved answer may stand for the question, which `encoding` is of."""
-    # Only a local model tells its words. With any other, a language model reads the question.
-    if not encoding.words or share_found(keywords(asked), saved.text) == 1:
-        return True
-    if not _is_read(embedder, asked, saved.place):
-        return _shares_words(asked, saved.place)
-    [other] = await embedder.encode([saved.place])
-    return not _differ(asked, encoding, saved.place, other)
-
-
-async def same_question(embedder: Embedder, asked: str, others: Iterable[str]) -> set[str]:
-    """Those of `others` that ask just what `asked` does."""
-    words = keywords(asked)
-    closest = heapq.nlargest(_COMPARED, {*others}, key=lambda other: share_found(words, other))
-    if not closest:
-        return set()
-    own, *encodings = await embedder.encode([asked, *closest])
-    return {
-        other
-        for other, encoding in zip(closest, encodings, strict=True)
-        if asked == other
-        or (words and words == keywords(other))
-        or (
-            _is_read(embedder, asked, other)
-            and own.vector @ encoding.vector >= _SAME_MEANING
-            and not _differ(asked, own, other, encoding)
-        )
-    }
+_WORD = re.compile(r"[<>=$€£₩-]?\d+(?:[.,:/]\d+)*%?|[가-힣]+|[^\W\d_]+[+#]*|[<>=+*/%$€£₩]")
+_FILLER = re.compile(
+    r"^\W*(?:hi|hello|hey|ok|okay|so|um|sorry)\b(?: (?:there|all|team|vouch)\b)?"
+    r"|\b(?:(?:can|could) (?:you|anyone|someone) tell me|do(?:es)? (?:you|anyone) know"
+    r"|quick question|thanks|thank you|please|pls|actually|exactly"
+    r"|an|the|our|am|is|are|do|does)\b|\ba(?= \w)|'(?:s|m|re)\b"
+    r"|\b(?:안녕하세요|혹시|좀|감사합니다|알려 ?(?:주세요|줘요?))\b"
+)
+_SPELLINGS = {
+    r"\bcan'?t\b|\bcannot\b": "can not",
+    r"n't\b": " not",
+    r"\b(what|where|when|who|how)s\b": r"\1",
+    r"\bcould\b": "can",
+    r"\bwe\b": "i",
+    r"(?<=[a-z])-(?=[a-z])": "",
+}
+# A plural, or a Korean ending that is only grammar or courtesy. Stemming goes too far: it makes
+# "intern" of "international".
+_ENDING = re.compile(
+    r"(?<=[a-z]{2}[^s])s$|(?<=[가-힣]{2})[은는이가을를]+$"
+    r"|(?<=[가-힣])(?:인가요|이에요|예요|입니까|습니까|나요|어요|요)$"
+)
 
 
-def _is_read(embedder: Embedder, *texts: str) -> bool:
-    return all(language_of(text) in embedder.languages for text in texts)
-
-
-def _shares_words(one: str, other: str) -> bool:
-    return max(share_found(keywords(one), other), share_found(keywords(other), one)) >= _MOST_WORDS
-
-
-def _differ(one: str, encoding: Encoding, other: str, other_encoding: Encoding) -> bool:
-    # In the same sentence, Friday and Sunday are closer than most synonyms.
-    stems, other_stems = ([*map(term_of, words_of(text))] for text in (one, other))
-    if len(stems) == len(other_stems):
-        changed = [pair for pair in zip(stems, other_stems, strict=True) if pair[0] != pair[1]]
-        if len(changed) == 1 and all(changed[0]):
-            return True
-    return _has_own_word(encoding, other_encoding) and _has_own_word(other_encoding, encoding)
-
-
-def _has_own_word(one: Encoding, other: Encoding) -> bool:
-    if not (one.words and other.words):
+def same_question(one: str, other: str) -> bool:
+    words, others = _words(one), _words(other)
+    if not words or not others:
+        return fold(one) == fold(other)
+    if sorted(words) != sorted(others):
         return False
-    matches = (unit(one.token_vectors) @ unit(other.token_vectors).T).max(axis=1)
-    words = np.array(one.words)
-    return any(
-        matches[words == word].mean() < _COUNTERPART for word in filter(is_content, one.words)
-    )
+    # Two words that trade places trade roles too: from Seoul to Busan, from Busan to Seoul.
+    moved = [at for at, pair in enumerate(zip(words, others, strict=True)) if pair[0] != pair[1]]
+    return len(moved) != 2 or moved[1] - moved[0] == 1
+
+
+@lru_cache(maxsize=50_000)
+def _words(question: str) -> tuple[str, ...]:
+    text = " ".join(fold(question).replace("’", "'").split())
+    for spelling, plain in _SPELLINGS.items():
+        text = re.sub(spelling, plain, text)
+    return tuple(_ENDING.sub("", word) for word in _WORD.findall(_FILLER.sub(" ", text)))

@@ -10,6 +10,8 @@ from infra.knowledge.saved_answers import (
     remove_answer,
     save_answer,
 )
+from infra.knowledge.search.reading import Documents
+from infra.knowledge.search.same_question import same_question
 from infra.knowledge.sources.source_store import list_sources
 from infra.knowledge.types import EVERYONE, Audience, Scope
 from tests.support.knowledge import LEAVE, sources_of
@@ -18,8 +20,10 @@ QUESTION = "Where do I park my bike?"
 DANA = {"author_id": "U1", "author_name": "Dana Kim"}
 
 
-async def save(db, answer="In the basement.", audience=EVERYONE):
-    return await save_answer(db, question=QUESTION, answer=answer, audience=audience, **DANA)
+async def save(db, answer="In the basement.", audience=EVERYONE, **more):
+    return await save_answer(
+        db, question=QUESTION, answer=answer, audience=audience, **DANA, **more
+    )
 
 
 async def test_the_next_person_gets_it_cited_and_a_reindex_keeps_it(library):
@@ -78,3 +82,49 @@ async def test_an_empty_correction_is_refused_and_loses_nothing(db):
         await correct_answer(db, saved.id, answer=" \n", **DANA)
 
     assert await list_answers(db) == [saved]
+
+
+async def test_it_settles_its_own_wordings_for_its_own_audience(db):
+    other, documents, here = "Is there a bicycle rack?", Documents(db), Scope(channel="C1")
+    saved = await save(db, audience=Audience(channels=("C1",)), wordings=[other, " "])
+    await correct_answer(db, saved.id, answer="On the roof.", **DANA)
+
+    for asked in "hi, where do i park my bike", other:
+        [passage] = await documents.saved_for(asked, here)
+        assert (passage.place, passage.body) == (QUESTION, "On the roof.")
+    assert await documents.saved_for("When do I park my bike?", here) == []
+    assert await documents.saved_for(QUESTION, Scope(channel="C2")) == []
+
+
+async def test_an_answer_to_another_question_is_found_but_behind_the_policy(library):
+    knowledge = await library.indexed({"leave.md": LEAVE}, embeddings="local")
+    interns = "How much annual leave do interns get?"
+    saved = await save_answer(
+        library.db, question=interns, answer="10 days.", audience=EVERYONE, **DANA
+    )
+
+    found = await sources_of(knowledge, "How much annual leave do I get?")
+
+    assert found == ["leave.md", f"saved-answer-{saved.id}"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("What is the guest wifi password?", "Hi, what's our guest Wi-Fi password please", True),
+        ("Where is the office in Seoul?", "In Seoul, where is the office?", True),
+        ("Can we expense taxis?", "could I expense a taxi", True),
+        ("주차 등록은 어디서 하나요?", "혹시 주차 등록 어디서 하나요", True),
+        ("Where is the office?", "When is the office?", False),
+        ("Can interns get a card?", "Can I get a card?", False),
+        ("Can interns get a card?", "Can internationals get a card?", False),
+        ("Can I expense it?", "Can't I expense it?", False),
+        ("Is there a bus from Seoul to Busan?", "Is there a bus from Busan to Seoul?", False),
+        ("Do we use C++?", "Do we use C#?", False),
+        ("Is 1.5 allowed?", "Is 5.1 allowed?", False),
+        ("사무실은 언제 열어요?", "사무실은 어디 열어요?", False),
+        ("?", "!", False),
+    ],
+)
+def test_only_case_word_order_and_filler_may_differ(one, other, same):
+    assert same_question(one, other) is same_question(other, one) is same

@@ -4,14 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
 
 from infra.knowledge.indexing.keyword_index import Snapshot, idf
-from infra.text.terms import term_of, terms_of, words_of
+from infra.text.terms import term_of, terms_of
 
 Mask = NDArray[np.bool_]
 
@@ -37,7 +37,7 @@ class Vocabulary:
         return self._snapshot.best(set(terms_of(query)), self._audiences, count)
 
     def respell(self, query: str, is_word: Callable[[str], bool]) -> str:
-        return _respell(query, self.frequency, lambda word: self._frequency("words", word), is_word)
+        return respell(query, self.frequency, lambda word: self._frequency("words", word), is_word)
 
     def _frequency(self, field: str, value: str) -> int:
         return sum(self._snapshot.frequency(field, f"{id}:{value}") for id in self._audiences)
@@ -50,7 +50,6 @@ class Keywords:
     """
 
     def __init__(self, texts: Sequence[str], index: Vocabulary | None = None) -> None:
-        self._texts = texts
         self._index = index
         self._counts = [Counter(terms_of(text)) for text in texts]
         lengths = np.array([counts.total() for counts in self._counts], np.float32)
@@ -73,19 +72,11 @@ class Keywords:
         here = int(np.count_nonzero(self._counts_of(term) * visible))
         return max(here, self._index.frequency(term) if self._index else 0)
 
-    def respell(self, query: str, visible: Mask, is_word: Callable[[str], bool]) -> str:
-        words = self._words
-        return _respell(query, lambda t: self.frequency(t, visible), words.__getitem__, is_word)
-
-    @cached_property
-    def _words(self) -> Counter[str]:
-        return Counter(word for text in self._texts for word in words_of(text))
-
     def _counts_of(self, term: str) -> NDArray[np.float32]:
         return np.array([counts.get(term, 0) for counts in self._counts], np.float32)
 
 
-def _respell(
+def respell(
     query: str,
     term_frequency: Callable[[str], int],
     word_frequency: Callable[[str], int],

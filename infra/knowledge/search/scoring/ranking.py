@@ -13,7 +13,7 @@ from infra.knowledge.embedding.grader import Signals
 from infra.knowledge.indexing.passages import views_of
 from infra.knowledge.search.scoring.grader import signals_of, topic_share
 from infra.knowledge.search.scoring.query import Query
-from infra.knowledge.types import Findings, Passage
+from infra.knowledge.types import Findings, Passage, is_saved_answer
 from infra.text.terms import WORD_START, fold, words_of
 
 # BM25 only breaks ties in English: given more say, it pulls up passages that share stray words.
@@ -61,8 +61,9 @@ def findings_of(
 
 
 def _documents_first(query: Query, matches: list[Match], embedder: Embedder) -> list[Match]:
-    """Chat repeats a question's very words, so it would beat the policy that it talks about."""
-    document = next((match for match in matches if not match.passage.is_chat), None)
+    """Chat and saved answers repeat a question's very words, and so would beat the policy."""
+    written = (m for m in matches if not (m.passage.is_chat or is_saved_answer(m.passage.source)))
+    document = next(written, None)
     if not document or document is matches[0] or not answers(query, document, embedder):
         return matches
     others = (match for match in matches if match is not document)
