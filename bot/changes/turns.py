@@ -19,7 +19,7 @@ async def retry(services: Services, id: str, user: str) -> None:
     turn = await inbox.get(services.db, id)
     # A workflow cannot click, so anyone may retry for it.
     if not turn or not is_workflow(turn.author):
-        turn = await _own_turn(services, id, user)
+        turn = await own_turn(services, id, user)
     async with services.db.transaction() as tx:
         if not await inbox.accept(tx, _again(turn, inbox.turn_id("retry", turn.id))):
             raise TooLate("That has been retried already. The result is further down the thread.")
@@ -45,7 +45,8 @@ async def rewind(services: Services, turn: InboxRow, text: str, form_id: str) ->
 
 
 async def rewindable(services: Services, id: str, user: str) -> InboxRow:
-    turn = await _own_turn(services, id, user)
+    """Its text is what Change question opens with."""
+    turn = await own_turn(services, id, user)
     base = turn.base_checkpoint
     if base and not await retention.has_checkpoint(services.db, turn.thread_id, base):
         reach = services.settings.rewind_turns
@@ -56,10 +57,13 @@ async def rewindable(services: Services, id: str, user: str) -> InboxRow:
                 reach,
             )
         )
+    # Quote mode shows what it took the question to be. A model's rewording is never shown.
+    if turn.question and not (services.settings.has_model and turn.text):
+        return replace(turn, text=turn.question)
     return turn
 
 
-async def _own_turn(services: Services, id: str, user: str) -> InboxRow:
+async def own_turn(services: Services, id: str, user: str) -> InboxRow:
     turn = await inbox.get(services.db, id)
     if turn is None:
         raise Refusal(ERASED)

@@ -1,6 +1,6 @@
-"""The buttons under a reply: Retry, Change question, and the thumbs."""
+"""The buttons under a reply: Retry, the ways on, Change question, and the thumbs."""
 
-from bot.changes import turns
+from bot.changes import turns, ways_on
 from bot.listeners.interactions import Click, Handlers, InvalidField, Submission
 from bot.policy.roles import Refusal
 from bot.services import Services
@@ -18,6 +18,14 @@ async def retry(services: Services, click: Click) -> None:
 
 async def resend(services: Services, click: Click) -> None:
     await turns.resend(services, click.value)
+
+
+async def search_web(services: Services, click: Click) -> None:
+    await ways_on.search_web(services, click.value, click.user)
+
+
+async def hand_on(services: Services, click: Click) -> None:
+    await ways_on.hand_on(services, click.value, click.user)
 
 
 async def open_rewind(services: Services, click: Click) -> View:
@@ -48,6 +56,8 @@ HANDLERS = Handlers(
     clicks={
         Button.RETRY: retry,
         Button.RESEND: resend,
+        Button.SEARCH_WEB: search_web,
+        Button.HAND_ON: hand_on,
         Button.REWIND: open_rewind,
         Button.VOTE: vote,
     },

@@ -17,6 +17,8 @@ class Button(StrEnum):
     CLOSE_HANDOFF = "close_handoff"
     SAVE_REPLY = "save_reply"
 
+    SEARCH_WEB = "search_web"
+    HAND_ON = "hand_on"
     RETRY = "retry"
     RESEND = "resend"
     REWIND = "rewind"

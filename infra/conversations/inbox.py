@@ -59,7 +59,8 @@ class Arrival:
     author: str
     text: str
     attachments: list[Attachment] = field(default_factory=list)
-    kind: Literal["question", "rewind", "expert"] = "question"
+    kind: Literal["question", "rewind", "expert", "search"] = "question"
+    """`search` is a click on Search the web, and repeats the text of the turn above the button."""
     shared: bool = False
     """Slack said that the channel is shared with another company."""
     sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -297,6 +298,11 @@ async def start_attempt(db: Queries, id: str) -> None:
 
 async def reset_attempts(db: Queries, id: str) -> None:
     await db.execute("UPDATE inbox SET attempts = 0 WHERE id = %s", [id])
+
+
+async def mark_unanswered(db: Queries, id: str) -> None:
+    """The asker has found that its reply does not answer."""
+    await db.execute("UPDATE inbox SET outcome = 'unknown' WHERE id = %s", [id])
 
 
 async def finish(db: Queries, id: str, outcome: str, question: str, checkpoint: str | None) -> None:

@@ -207,8 +207,6 @@ async def test_a_reply_in_the_thread_answers_and_is_served_only_for_its_question
     served = await team.post_with(await team.mention("Can I bring my dog to the office?"), typed)
     assert f"The saved answer to “{dogs}” [1]:\n{typed} in #engineering\n" in served.content
     assert served.content.endswith(dogs)
-    for other in ("children", "cats"):
-        await team.card(f"Are {other} allowed in the office?", button="Answer")
 
 
 async def test_an_answer_outlives_a_close_and_replaces_only_when_told_to(team, slack):

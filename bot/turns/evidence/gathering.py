@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from bot.services import Services
+from bot.slack.ids import is_direct
 from bot.slack.messages import Json, attachments_of, forwards_of, permalink, references_in, text_of
 from bot.turns.evidence.fetching import fetch_files
 from bot.turns.evidence.names import Names, look_up
@@ -32,7 +33,8 @@ async def gather(
 ) -> Material:
     thread = Thread.from_id(turn.thread_id)
     is_first = inbox.opens_thread(thread, turn.sent_at)
-    if turn.kind == "expert" or (is_first and not (turn.attachments or turn.forwards)):
+    is_bare = is_first and not (turn.attachments or turn.forwards or is_direct(thread.channel))
+    if turn.kind == "expert" or is_bare:
         return Material()
     turns = [each for each in await inbox.of_thread(db, thread.id) if each.sent_at <= turn.sent_at]
     transcript = await read_thread(services, thread, turns)
@@ -43,7 +45,10 @@ async def gather(
     # A guest's file is of use only to a program, which somebody has to approve.
     may_keep = scope.members or uses.programs
     stored = await fetch_files(services, db, turn, files, uses if may_keep else None)
-    material = await material_of(db, stored, {each.id for each in _brought(turn, stored)}, uses)
+    new = {each.id for each in _brought(turn, stored)}
+    if is_direct(thread.channel):
+        stored = [*await _sent_just_before(db, turns[0]), *stored]
+    material = await material_of(db, stored, new, uses)
 
     # Whoever spoke last is named first, should there be more names than are looked up.
     ids = [
@@ -82,6 +87,14 @@ async def files_of(db: Queries, turn: InboxRow, material: Material) -> list[File
         return []
     stored = await attachments.of_thread(db, turn.thread_id)
     return [each.usable_file for each in _brought(turn, stored) if each.usable_file]
+
+
+async def _sent_just_before(db: Queries, first: InboxRow) -> list[StoredAttachment]:
+    """In a direct message each line opens a thread, though it goes on from the lines above."""
+    threads = {
+        each.thread_id: None for each in await inbox.just_before(db, first) if each.attachments
+    }
+    return [file for id in threads for file in await attachments.of_thread(db, id)]
 
 
 def _brought(turn: InboxRow, stored: Sequence[StoredAttachment]) -> list[StoredAttachment]:

@@ -28,7 +28,7 @@ _QUESTIONS: LiteralString = """
         ELSE 'unanswered' END AS ending
     FROM inbox turn LEFT JOIN handoffs h USING (id)
     WHERE coalesce(finished_at, received_at) > now() - make_interval(days => %(days)s)
-      AND kind <> 'expert' AND turn.state IN ('running', 'done') AND NOT deleted
+      AND kind NOT IN ('expert', 'search') AND turn.state IN ('running', 'done') AND NOT deleted
       AND CASE WHEN outcome = 'refused' THEN text <> ''
                WHEN outcome = 'question' THEN turn.question IS NOT NULL
                WHEN outcome = 'chat' THEN turn.question IS NOT NULL AND (asks OR EXISTS (

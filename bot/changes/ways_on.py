@@ -1,0 +1,59 @@
+"""The ways on from a quote that did not answer. Either makes its question a knowledge gap."""
+
+from bot.changes import TooLate, handoffs
+from bot.changes.turns import own_turn
+from bot.policy.roles import Refusal
+from bot.services import Services
+from infra.conversations import handoffs as stored
+from infra.conversations import inbox
+from infra.conversations.inbox import Arrival
+from infra.conversations.threads import Thread
+from infra.text.catalogue import mark
+
+_ASKED_ALREADY = mark("You have asked already. It is further down the thread.")
+
+
+async def search_web(services: Services, id: str, user: str) -> None:
+    turn = await own_turn(services, id, user)
+    search = Arrival(
+        id=inbox.turn_id("search", turn.id),
+        thread_id=turn.thread_id,
+        author=turn.author,
+        # A bare mention has no words but those of the question that it took up.
+        text=turn.text or turn.question or "",
+        mentions=turn.mentions,
+        kind="search",
+        shared=turn.shared,
+    )
+    async with services.db.transaction() as tx:
+        if not await inbox.accept(tx, search):
+            raise TooLate(_ASKED_ALREADY)
+        await inbox.mark_unanswered(tx, turn.id)
+
+
+async def hand_on(services: Services, id: str, user: str) -> None:
+    turn = await own_turn(services, id, user)
+    if not await services.policy.has_expert():
+        raise Refusal("No experts are set up here, so please ask a colleague directly.")
+    channel, experts = Thread.from_id(turn.thread_id).channel, services.settings.experts
+    copies = await services.policy.needing_copies(experts, channel)
+    is_private = (await services.directory.channel(channel)).private
+    async with services.db.transaction() as tx:
+        # This locks the turn, so that of two clicks only one finds no hand-off.
+        await inbox.mark_unanswered(tx, turn.id)
+        if not await stored.get(tx, turn.id):
+            await stored.open_handoff(
+                tx,
+                id=turn.id,
+                thread_id=turn.thread_id,
+                asker=turn.author,
+                question=turn.question or turn.text,
+                explanation="",
+                tried=[],
+                experts=experts,
+                copies=copies,
+                private=is_private,
+                offered=True,
+            )
+    if not await handoffs.send(services, turn.id, user, "offered"):
+        raise TooLate(_ASKED_ALREADY)
