@@ -13,8 +13,8 @@ from bot.views.saving import AnswerForm
 from infra.conversations import audit
 from infra.conversations.statistics import insights
 from infra.conversations.statistics.insights import Gap
-from infra.knowledge.search.same_question import same_question
 from infra.text.catalogue import tr
+from infra.text.same_question import same_question
 
 _ACTION = "knowledge gap"
 

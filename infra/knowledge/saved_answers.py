@@ -13,7 +13,6 @@ from infra.errors import VouchError
 from infra.knowledge.indexing import documents
 from infra.knowledge.indexing.documents import Record, Revision
 from infra.knowledge.indexing.passages import passages_of
-from infra.knowledge.search.same_question import same_question
 from infra.knowledge.sources.source_store import channels_of, set_audience
 from infra.knowledge.store.state import raise_version
 from infra.knowledge.types import SAVED_PREFIX as NAME_PREFIX
@@ -22,6 +21,7 @@ from infra.postgres.database import Queries
 from infra.readers.document import Document, Section
 from infra.text import clean, shorten
 from infra.text.catalogue import mark
+from infra.text.same_question import same_question
 
 _PLACE_LENGTH = 300
 _ANSWERS: LiteralString = """

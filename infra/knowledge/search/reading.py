@@ -10,12 +10,12 @@ from typing import Literal
 
 from async_lru import alru_cache
 
-from infra.knowledge.search.same_question import same_question
 from infra.knowledge.search.selection import Contents, Selection
 from infra.knowledge.search.tables import Table, tables_in
 from infra.knowledge.types import Passage, Scope
 from infra.postgres.database import Queries
 from infra.text import Language, language_of
+from infra.text.same_question import same_question
 
 # Close for English and for Korean, whose syllables take three bytes and most of a token.
 BYTES_PER_TOKEN = 4

@@ -11,9 +11,9 @@ from infra.knowledge.saved_answers import (
     save_answer,
 )
 from infra.knowledge.search.reading import Documents
-from infra.knowledge.search.same_question import same_question
 from infra.knowledge.sources.source_store import list_sources
 from infra.knowledge.types import EVERYONE, Audience, Scope
+from infra.text.same_question import same_question
 from tests.support.knowledge import LEAVE, sources_of
 
 QUESTION = "Where do I park my bike?"
