@@ -9,11 +9,13 @@ class Button(StrEnum):
     REJECT = "reject"
     RESPOND = "respond"
     CONFIRM = "confirm"
+    REWORD = "reword"
     WITHDRAW = "withdraw"
 
     ANSWER = "answer"
     ASK_EXPERT = "ask_expert"
     CONFIRM_HANDOFF = "confirm_handoff"
+    REWORD_HANDOFF = "reword_handoff"
     CLOSE_HANDOFF = "close_handoff"
     SAVE_REPLY = "save_reply"
 
@@ -40,6 +42,8 @@ class Modal(StrEnum):
     EDIT = "edit"
     REJECT = "reject"
     RESPOND = "respond"
+    REWORD = "reword"
+    REWORD_HANDOFF = "reword_handoff"
     ANSWER = "answer"
     REWIND = "rewind"
     COMMENT = "comment"
