@@ -27,6 +27,17 @@ class ToolChanged(ToolFailure):
         )
 
 
+class SignInNeeded(ToolFailure):
+    """The server turned the call away unread, and would take it after this sign-in."""
+
+    def __init__(self, sign_in: ToolSpec) -> None:
+        super().__init__(
+            "The server {server} needs a sign-in that it did not get. Nothing ran.",
+            server=sign_in.server,
+        )
+        self.sign_in = sign_in
+
+
 PROGRESS: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
 """During a run, this takes the share of the work that is done, from 0 to 1."""
 

@@ -91,13 +91,19 @@ class ToolSpec(BaseModel, frozen=True):
     version: str = ""
     """An approval holds only while this and `parameters` stay as they were."""
     server: str = ""
-    """The MCP server that offers it. Such a tool acts with a shared account: members only."""
+    """The MCP server that offers it. Such a tool is for members only."""
     hint: str = ""
     """What the operator tells a model of that server."""
     channels: list[str] | None = None
     """The only channels in which it is offered."""
     needs_card: bool = True
     """The ledger accepts False for a server's tool only."""
+    grantable: bool = False
+    """Whether approvers may allow it for a thread. That too holds for a server's tool only."""
+    personal: bool = False
+    """Whether it acts with the asker's own account, so that what it returns is theirs alone."""
+    signs_in: bool = False
+    """It runs nothing: its card asks the asker to connect their account."""
 
     @property
     def typed(self) -> Schema | None:

@@ -84,15 +84,24 @@ async def over_http(server, token=None, wrap=lambda app: app):
         else:
             await app(scope, receive, send)
 
-    http = uvicorn.Server(uvicorn.Config(guarded, log_config=None, timeout_graceful_shutdown=1))
-    http.capture_signals = nullcontext
+    async with serving(lambda origin: guarded) as origin:
+        yield f"{origin}/mcp"
+
+
+@asynccontextmanager
+async def serving(app_at):
+    """Serve the application that `app_at` makes for its own address."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        serving = asyncio.create_task(http.serve([listener]))
+        origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        config = uvicorn.Config(app_at(origin), log_config=None, timeout_graceful_shutdown=1)
+        http = uvicorn.Server(config)
+        http.capture_signals = nullcontext
+        running = asyncio.create_task(http.serve([listener]))
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+            yield origin
         finally:
             http.should_exit = True
-            await serving
+            await running
 
 
 def write_config(folder, **servers):

@@ -16,11 +16,13 @@ async def servers(settings: Settings) -> str:
     lines, is_sound = [], True
     async with open_servers(settings, ruled, PATIENCE_SECONDS) as opened:
         for server in opened:
-            names = [tool.name for tool in server.tools]
+            names = [*server.offer.specs]
+            if server.is_personal:
+                names = ["each person signs in, and then sees their own tools"]
             lines.append(f"{server.name}: {server.problem or ', '.join(names) or 'no tools'}.")
             lines += (
                 f"{server.name}.{name} is left out: {reason}."
-                for name, reason in server.left_out.items()
+                for name, reason in server.offer.left_out.items()
             )
             is_sound &= not server.problem
     report = "\n".join(lines) or "VOUCH_MCP_CONFIG lists no server."

@@ -27,7 +27,7 @@ async def send(client: Client, name: str, text: str, seconds: int) -> Output:
     return output_of(await client.session.call_tool(name, json.loads(text), seconds, on_progress))
 
 
-def failure_of(error: Exception, server: str, seconds: int) -> ToolFailure:
+def failure_of(error: BaseException, server: str, seconds: int) -> ToolFailure:
     """What to say of an error that `send` raised."""
     log.warning("mcp_call_failed", server=server, reason=type(error).__name__)
     if is_timeout(error):

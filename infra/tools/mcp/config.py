@@ -5,15 +5,37 @@ import os
 import re
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from infra.config.settings import Channels, Positive
 from infra.errors import VouchError
 
 CALL_SECONDS = 120
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+class OAuthConfig(BaseModel, frozen=True, hide_input_in_errors=True):
+    """For a service at which Vouch cannot register itself, or that should be asked for less."""
+
+    issuer: str | None = None
+    client_id: str | None = Field(None, alias="clientId")
+    client_secret: str | None = Field(None, alias="clientSecret", repr=False)
+    scopes: list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]] | None = None
+
+    @model_validator(mode="after")
+    def _says_who_gets_the_secret(self) -> Self:
+        if self.client_id and not self.issuer:
+            raise ValueError("give the issuer at which this clientId is registered")
+        return self
 
 
 class ServerConfig(BaseModel, frozen=True, hide_input_in_errors=True, coerce_numbers_to_str=True):
@@ -24,6 +46,7 @@ class ServerConfig(BaseModel, frozen=True, hide_input_in_errors=True, coerce_num
     url: str | None = Field(None, pattern="^https?://", repr=False)
     headers: dict[str, str] = Field({}, repr=False)
     transport: str = Field("", validation_alias=AliasChoices("type", "transport"))
+    oauth: OAuthConfig | None = None
 
     account: str = Field("", max_length=200)
     """Whose account acts, in words for an approver."""
@@ -31,6 +54,7 @@ class ServerConfig(BaseModel, frozen=True, hide_input_in_errors=True, coerce_num
     """What a model should know of the server, such as which repository it serves."""
     tools: list[str] = ["*"]
     channels: Channels | None = None
+    grants: bool = True
     timeout_seconds: Positive = Field(CALL_SECONDS, alias="timeoutSeconds")
     concurrency: Positive | None = None
 
@@ -39,10 +63,15 @@ class ServerConfig(BaseModel, frozen=True, hide_input_in_errors=True, coerce_num
     def _has_no_misspelt_limit(cls, entry: Any) -> Any:
         """Other clients' keys are ignored, but a limit that was ignored would open everything."""
         for key in entry if isinstance(entry, dict) else ():
-            meant = get_close_matches(key.lower(), ("tools", "channels"), cutoff=0.8)
+            meant = get_close_matches(key.lower(), ("tools", "channels", "grants"), cutoff=0.8)
             if meant and key != meant[0]:
                 raise ValueError(f"there is no key {key}: write {meant[0]}")
         return entry
+
+    @field_validator("oauth", mode="before")
+    @classmethod
+    def _may_be_a_switch(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -51,6 +80,12 @@ class ServerConfig(BaseModel, frozen=True, hide_input_in_errors=True, coerce_num
         if self.transport == "sse":
             raise ValueError("the SSE transport is deprecated: use its Streamable HTTP address")
         return self
+
+    @property
+    def wants_sign_in(self) -> bool:
+        """Other clients read `oauth` too, and a token in the headers comes before it."""
+        has_token = "authorization" in map(str.lower, self.headers)
+        return bool(self.url and self.oauth and not has_token)
 
     def lists(self, tool: str) -> bool:
         return "*" in self.tools or tool in self.tools

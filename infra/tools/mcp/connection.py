@@ -31,9 +31,10 @@ class Denied(OAuthError):
     """A server turned one request away unread. The SDK lets this kind of error fail that request
     alone, and closes the connection for any other."""
 
-    def __init__(self, status: int) -> None:
+    def __init__(self, status: int, challenge: Challenge | None) -> None:
         super().__init__(f"it refused the credentials in its headers (HTTP {status})")
         self.status = status
+        self.challenge = challenge
 
 
 @asynccontextmanager
@@ -48,7 +49,7 @@ async def connect(
                 headers={**config.headers, "Accept-Encoding": "identity"},
                 auth=auth,
                 timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
-                event_hooks={"response": [partial(_screen, has_auth=bool(auth))]},
+                event_hooks={"response": [partial(_screen, url=config.url, has_auth=bool(auth))]},
             )
             transport = streamable_http_client(
                 config.url,
@@ -82,8 +83,7 @@ async def list_tools(client: Client) -> dict[str, types.Tool]:
 
 def explain(error: BaseException, config: ServerConfig) -> str:
     """Why a connection failed. The error's own words could hold a token, so none is passed on."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = innermost(error)
     if isinstance(error, VouchError | Denied):
         return str(error)
     if is_timeout(error):
@@ -93,6 +93,12 @@ def explain(error: BaseException, config: ServerConfig) -> str:
     if isinstance(error, OSError):
         return f"its command cannot be started ({error.strerror})"
     return "its command ended or does not speak MCP: run it by hand to see why"
+
+
+def innermost(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
 def is_timeout(error: BaseException) -> bool:
@@ -111,11 +117,12 @@ def _on_a_leash(config: ServerConfig) -> StdioServerParameters:
     )
 
 
-async def _screen(response: httpx2.Response, *, has_auth: bool) -> None:
+async def _screen(response: httpx2.Response, *, url: str, has_auth: bool) -> None:
     if response.status_code in (401, 403) and response.request.method == "POST":
         # A challenge is for the auth, which renews a token or asks for a sign-in.
-        if not (has_auth and Challenge.from_response(response, str(response.url))):
-            raise Denied(response.status_code)
+        challenge = Challenge.from_response(response, url)
+        if not (has_auth and challenge):
+            raise Denied(response.status_code, challenge)
     elif not response.headers.get("content-type", "").startswith("text/event-stream"):
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Bounded(response.stream)

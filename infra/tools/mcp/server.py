@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import structlog
 from mcp import Client, types
+from mcp.client.oauth import Challenge
 
 from infra.approvals.slots import Slots
 from infra.approvals.tool import Output, ToolChanged, ToolFailure
 from infra.approvals.types import ToolSpec
-from infra.config.settings import Settings
+from infra.config.settings import Settings, variable_of
 from infra.errors import VouchError
 from infra.postgres.queue import backoff
 from infra.retry import retry
@@ -19,14 +20,26 @@ from infra.telemetry.metrics import FAILURES
 from infra.text import shorten
 from infra.tools.mcp.calls import failure_of, send
 from infra.tools.mcp.config import ServerConfig
-from infra.tools.mcp.connection import connect, explain, is_timeout, list_tools
-from infra.tools.mcp.spec import spec_of, version_of
+from infra.tools.mcp.connection import Denied, connect, explain, innermost, is_timeout, list_tools
+from infra.tools.mcp.oauth.discovery import offers_sign_in
+from infra.tools.mcp.spec import sign_in_spec, spec_of, version_of
 
 log = structlog.get_logger()
 
 RELIST_SECONDS = 30
 # A second apart, so that a server that has just died has time to come back.
 _LISTING_TRIES = 25
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What Vouch makes of a server's list of tools."""
+
+    specs: dict[str, ToolSpec] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The tools that cannot be used, each with the reason."""
+    missing: list[str] = field(default_factory=list)
+    """The tools that the settings name and the server does not list."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +67,13 @@ class Server:
         self.name = name
         self.slots = Slots(f"{name}.*", config.concurrency or max(1, settings.workers // 4))
         self.tools: list[McpTool] = []
-        self.left_out: dict[str, str] = {}
-        """The tools that cannot be used, each with the reason."""
-        self.missing: list[str] = []
-        """The tools that the settings name and the server does not list."""
+        self.offer = Offer()
+        self.is_personal = False
+        self.challenge: Challenge | None = None
+        """How it asked for a sign-in."""
         self.problem: str | None = "it has not answered yet"
         self.tried = asyncio.Event()
-        self._config = config
+        self.config = config
         self._settings = settings
         self._ruled = {*ruled, *config.tools} - {"*"}
         self._client: Client | None = None
@@ -69,22 +82,25 @@ class Server:
         self._in_doubt = asyncio.Event()
 
     async def keep_connected(self) -> None:
-        """Runs until cancelled. While the server is down it has no tools."""
+        """While the server is down it has no tools. Ends only if people sign in to it."""
         failures = 0
-        while True:
+        while not self.config.wants_sign_in:
             try:
-                async with connect(self._config, shows_errors=self._settings.log_text) as client:
+                async with connect(self.config, shows_errors=self._settings.log_text) as client:
                     self._adopt(await list_tools(client))
                     self._client, failures = client, 0
                     await self._watch(client)
             except Exception as error:
-                self.problem = explain(error, self._config)
-            self._client, self._listed, self.tools = None, None, []
+                self._client, self._listed, self.tools = None, None, []
+                if await self._asks_for_sign_in(innermost(error)):
+                    break
+                self.problem = explain(error, self.config)
             self.tried.set()
             FAILURES.labels(self.slots.name).inc()
             log.warning("mcp_server_down", server=self.name, reason=self.problem)
             await asyncio.sleep(backoff(failures))
             failures += 1
+        self._become_personal()
 
     async def call(self, tool: McpTool, text: str) -> Output:
         """Send a call once, if the server still defines the tool as the card did."""
@@ -100,10 +116,10 @@ class Server:
                 "The server {server} is down. Nothing ran.", server=self.name
             ) from error
         now = listed.get(tool.name)
-        if not now or version_of(now, self._config) != tool.spec.version:
+        if not now or version_of(now, self.config, personal=False) != tool.spec.version:
             self._adopt(listed)
             raise ToolChanged
-        seconds = self._config.timeout_seconds
+        seconds = self.config.timeout_seconds
         try:
             with self._using():
                 return await send(client, tool.name, text, seconds)
@@ -138,22 +154,49 @@ class Server:
             if not self._calls:
                 self._adopt(await list_tools(client))
 
-    def _adopt(self, listed: dict[str, types.Tool]) -> None:
-        if listed == self._listed:
-            return
-        wanted = {name: tool for name, tool in listed.items() if self._config.lists(name)}
-        self._listed, self.problem, self.tools, self.left_out = listed, None, [], {}
-        self.missing = sorted(self._ruled - wanted.keys())
-        if self.missing:
-            self.problem = f"the settings name {', '.join(self.missing)}, which it does not offer"
-            log.error("mcp_rule_matches_nothing", server=self.name, tools=self.missing)
-            wanted = {}
+    def offer_of(self, listed: Mapping[str, types.Tool]) -> Offer:
+        wanted = {name: tool for name, tool in listed.items() if self.config.lists(name)}
+        offer = Offer(missing=sorted(self._ruled - wanted.keys()))
+        if offer.missing:
+            log.error("mcp_rule_matches_nothing", server=self.name, tools=offer.missing)
+            return offer
         for name, tool in wanted.items():
             needs_card = f"{self.name}.{name}" not in self._settings.tools_without_card
             try:
-                spec = spec_of(tool, self.name, self._config, needs_card=needs_card)
-                self.tools.append(McpTool(self, name, spec))
+                offer.specs[name] = spec_of(
+                    tool, self.name, self.config, needs_card=needs_card, personal=self.is_personal
+                )
             except ValueError as reason:
-                self.left_out[ascii(shorten(name, 128))[1:-1]] = str(reason)
-        log.info("mcp_tools", server=self.name, tools=len(self.tools), left_out=[*self.left_out])
+                offer.left_out[ascii(shorten(name, 128))[1:-1]] = str(reason)
+        return offer
+
+    def _adopt(self, listed: dict[str, types.Tool]) -> None:
+        if listed == self._listed:
+            return
+        self._listed, self.offer, self.problem = listed, self.offer_of(listed), None
+        self.tools = [McpTool(self, name, spec) for name, spec in self.offer.specs.items()]
+        if missing := self.offer.missing:
+            self.problem = f"the settings name {', '.join(missing)}, which it does not offer"
+        left_out = [*self.offer.left_out]
+        log.info("mcp_tools", server=self.name, tools=len(self.tools), left_out=left_out)
+        self.tried.set()
+
+    async def _asks_for_sign_in(self, error: BaseException) -> bool:
+        """Headers that it refuses are a fault to mend, and no reason to ask everyone to sign in."""
+        if isinstance(error, Denied) and error.challenge and not self.config.headers:
+            self.challenge = error.challenge
+            return await offers_sign_in(error.challenge)
+        return False
+
+    def _become_personal(self) -> None:
+        """From now on each person connects by themselves, and sees their own list of tools."""
+        self.is_personal, self.problem, self.tools = True, None, []
+        if unset := [
+            name for name in ("public_url", "token_key") if not getattr(self._settings, name)
+        ]:
+            needed = " and ".join(map(variable_of, unset))
+            self.problem = f"it asks each person to sign in, which needs {needed}"
+            log.warning("mcp_server_down", server=self.name, reason=self.problem)
+        else:
+            self.tools = [McpTool(self, "", sign_in_spec(self.name, self.config))]
         self.tried.set()

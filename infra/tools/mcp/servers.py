@@ -33,7 +33,7 @@ async def open_servers(
                 for server in servers:
                     await server.tried.wait()
         for server in servers:
-            for action in (f"{server.name}.{tool}" for tool in server.missing):
+            for action in (f"{server.name}.{tool}" for tool in server.offer.missing):
                 variable = ruled.get(action, "VOUCH_MCP_CONFIG")
                 raise VouchError(f"{variable} names {action}, which is not one of its tools.")
         yield servers

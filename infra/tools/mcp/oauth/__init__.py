@@ -1,0 +1,1 @@
+"""Servers that each person uses with their own account: tokens, sign-ins and tools."""
