@@ -11,6 +11,13 @@ class Button(StrEnum):
     CONFIRM = "confirm"
     REWORD = "reword"
     WITHDRAW = "withdraw"
+    STRIKE = "strike"
+    GRANT = "grant"
+    REVOKE = "revoke"
+
+    CONNECT = "connect"
+    DISCONNECT = "disconnect"
+    SHARE = "share"
 
     ANSWER = "answer"
     ASK_EXPERT = "ask_expert"
@@ -54,4 +61,6 @@ class Modal(StrEnum):
     SAVE_REPLY = "save_reply"
     ANSWER_GAP = "answer_gap"
     REPLACE_GLOSSARY = "replace_glossary"
+    GRANT = "grant"
+    CONNECT = "connect"
     NOTICE = "notice"
