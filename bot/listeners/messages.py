@@ -15,13 +15,14 @@ from bot.listeners import channels
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.markup import mentioned
-from bot.slack.messages import attachments_of, forwards_of, references_in, text_of
+from bot.slack.messages import attachments_of, forwards_of, references_in
 from bot.turns import dead_ends
 from infra.conversations import attachments, inbox, threads
 from infra.conversations.inbox import Arrival
 from infra.conversations.threads import Thread
 from infra.telemetry.metrics import INTAKE_SECONDS
 from infra.text.mrkdwn import as_typed
+from infra.text.slack_messages import text_of
 
 log = structlog.get_logger()
 

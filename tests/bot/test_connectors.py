@@ -50,7 +50,7 @@ async def test_a_channel_as_a_source(team, slack):
     assert "Member: Which port does the VPN use?\n\nExpert: Port 1194, @Member." in text
     assert "lift" in text
     assert [each.report.skipped for each in await list_sources(team.db)] == [[], [], []]
-    assert not any(word in text for word in ("printer", "Java", "two spaces", "Lisbon"))
+    assert not any(word in text for word in ("Java", "two spaces", "Lisbon"))
     assert "Lisbon" in await chat(PRIVATE)
 
     reply = await team.post_with(await team.mention("Which port does the VPN use?"), "1194")
@@ -64,7 +64,7 @@ async def test_a_channel_as_a_source(team, slack):
     text = await chat()
     assert ("second floor" in text, "Port 443" in text, "1194" in text) == (True, True, False)
     await expert.delete(late)
-    assert "printer" not in await chat()
+    assert "second floor" not in await chat()
 
     # A reply whose event never came.
     expert.write("By the kitchen.", printer)

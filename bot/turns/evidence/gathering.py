@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 
 from bot.services import Services
 from bot.slack.ids import is_direct
-from bot.slack.messages import Json, attachments_of, forwards_of, permalink, references_in, text_of
+from bot.slack.messages import attachments_of, forwards_of, permalink, references_in
 from bot.turns.evidence.fetching import fetch_files
 from bot.turns.evidence.names import Names, look_up
 from bot.turns.evidence.reading import Uses, material_of
@@ -24,6 +24,7 @@ from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
 from infra.text import shorten
 from infra.text.catalogue import mark
+from infra.text.slack_messages import Json, text_of
 
 THE_THREAD = mark("this thread")
 

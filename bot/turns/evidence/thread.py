@@ -7,12 +7,12 @@ from typing import Any
 
 from bot.services import Services
 from bot.slack.client import SlackRefused
-from bot.slack.messages import Json
 from infra import limits
 from infra.conversations import inbox
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
 from infra.text.catalogue import mark
+from infra.text.slack_messages import Json
 
 # Slack lists a thread from its start, so the latest messages are on the last page.
 PAGE_SIZE = 1_000

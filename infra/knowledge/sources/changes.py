@@ -37,6 +37,8 @@ class Listing:
     """When each thread or person was erased, by id."""
     mirror: bool = False
     """Each document has its own readers, so restricted ones are listed too."""
+    recent_accounts: Collection[str] = ()
+    """Those whose names are stored and fresh, for a service that tells them one at a time."""
 
 
 @dataclass(frozen=True)

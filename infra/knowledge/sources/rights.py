@@ -34,6 +34,10 @@ def in_channel(id: str) -> str:
     return f"channel:{id}"
 
 
+def members_of(channel: str) -> str:
+    return f"slack-members:{channel}"
+
+
 ReaderSets = frozenset[frozenset[str]]
 """Each of the sets must admit a person, and any one principal in a set does."""
 

@@ -10,6 +10,31 @@ TOKEN = "s3cret-credential"
 BODY = web.RequestKey("body", bytes)
 
 
+@dataclass(eq=False)
+class Account:
+    id: str
+    email: str
+    is_active: bool = True
+    hides_email: bool = False
+    is_guest: bool = False
+    aliases: tuple = ()
+
+
+@dataclass(eq=False)
+class Group:
+    id: str
+    name: str
+    members: list = field(default_factory=list)
+    """Accounts, and other groups."""
+    is_hidden: bool = False
+    """The service does not tell Vouch's account who is in it."""
+
+    @property
+    def accounts(self):
+        nested = (each.accounts if isinstance(each, Group) else [each] for each in self.members)
+        return [*dict.fromkeys(account for accounts in nested for account in accounts)]
+
+
 @dataclass
 class Page:
     id: str
@@ -20,6 +45,8 @@ class Page:
     version: int = 1
     status: str = "current"
     restricted: bool = False
+    readers: list = field(default_factory=list)
+    """Those whom the page itself names: its restriction in Confluence, its shares in Drive."""
     details: dict = field(default_factory=dict)
 
     @property
@@ -36,6 +63,8 @@ class StandIn:
     def __init__(self):
         self.pages = {}
         self._by_id = {}
+        self.accounts = {}
+        self.groups = {}
         self.token = TOKEN
         self.requests = []
         self.bodies = []
@@ -73,6 +102,16 @@ class StandIn:
             self._by_id[page.id] = page
         vars(page).update(changes)
         return page
+
+    def add_account(self, email, **details):
+        id = f"a{len(self.accounts)}"
+        self.accounts[id] = Account(id, email, **details)
+        return self.accounts[id]
+
+    def add_group(self, name, members=(), **details):
+        id = f"g{len(self.groups)}"
+        self.groups[id] = Group(id, name, [*members], **details)
+        return self.groups[id]
 
     def move(self, title):
         self.pages[title].parent = self.put("Elsewhere", kind="folder")
@@ -123,4 +162,4 @@ class StandIn:
                 fault[2] -= 1
                 return self.refusal(status)
         reply = await self.serve(request)
-        return web.json_response(reply) if isinstance(reply, dict) else reply
+        return web.json_response(reply) if isinstance(reply, dict | list) else reply

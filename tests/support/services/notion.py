@@ -8,6 +8,8 @@ from aiohttp import web
 
 from tests.support.services.base import BODY, TOKEN, StandIn
 
+AUTHOR = str(UUID(int=7))
+
 
 def rich(text):
     return [{"type": "text", "text": {"content": text}, "plain_text": text}]
@@ -17,6 +19,7 @@ class Notion(StandIn):
     """A page is restricted by taking the integration off it. Search omits the `unsearchable`."""
 
     most_rows = 10_000
+    reads_users = True
 
     async def prepare(self):
         await super().prepare()
@@ -46,9 +49,16 @@ class Notion(StandIn):
         asked = json.loads(request[BODY] or "{}")
         if request.path == "/v1/users/me":
             return {"object": "user", "type": "bot", "name": "Vouch integration"}
+        if request.path.startswith("/v1/users/"):
+            if not self.reads_users:
+                raise web.HTTPForbidden
+            return {"object": "user", "id": request.path.rpartition("/")[2], "name": "Ann Author"}
         if (request.method, request.path) == ("POST", "/v1/search"):
             found = [p for p in self.shared() if p.status == "current" and p.kind == "page"]
-            return self.listing([p for p in found if "unsearchable" not in p.details], asked)
+            page = self.listing([p for p in found if "unsearchable" not in p.details], asked)
+            # A result may be partial: it then has no parent.
+            partial = [{"object": "data_source", "id": AUTHOR, "properties": {}}]
+            return page | {"results": page["results"] + partial}
         route = re.fullmatch(
             r"/v1/(page|database|block|data_source)s/([\w-]+)(/\w+)?", request.path
         )
@@ -61,6 +71,8 @@ class Notion(StandIn):
         if action:
             self.require((request.method, kind, action) == ("POST", "data_source", "/query"), kind)
             return self.rows(page, asked)
+        if (kind, page.kind) == ("data_source", "database"):
+            return {"object": kind, "id": route[2], "properties": page.details.get("columns", {})}
         if kind != page.kind:
             raise web.HTTPBadRequest
         return self.object(page)
@@ -113,6 +125,7 @@ class Notion(StandIn):
             "last_edited_time": page.details.get(
                 "edited", f"2020-01-02T09:{page.version:02}:00.000Z"
             ),
+            "created_by": {"object": "user", "id": AUTHOR},
             "properties": title | page.details.get("properties", {}),
             "url": f"https://app.notion.com/p/{page.id}",
         }

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 from asyncio.subprocess import PIPE
+from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,8 +20,9 @@ from urllib.parse import quote, unquote
 from yarl import URL
 
 from infra import limits
+from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.sources.changes import Change, Event, Extent, Listing, Removed
+from infra.knowledge.sources.changes import Change, Event, Extent, Listing, Readers, Removed
 from infra.knowledge.sources.connectors.api import (
     Denied,
     RequestFailed,
@@ -32,9 +34,9 @@ from infra.knowledge.sources.connectors.api import (
 from infra.knowledge.sources.connectors.service import Service
 from infra.knowledge.sources.folder import is_litter
 from infra.knowledge.sources.location import absolute_path, web_address
-from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.knowledge.sources.types import Skipped, SourceGone, SourceUnavailable
 from infra.readers.document import Unreadable
-from infra.readers.formats import TOO_LARGE, is_supported
+from infra.readers.formats import TOO_LARGE, is_supported, why_unsupported
 from infra.text.catalogue import joined, mark
 
 _COMMAND_SECONDS = 600
@@ -48,8 +50,8 @@ _ADDRESS = re.compile(
     r"(?P<repository>https?://[^/]+/(?:[^/]+\.git(?=/)|(?:[^/]+/)+?[^/]+?|[^/]+?))"
     rf"(?:{_WIKI}|(?<!/-)/(?P<forge>{'|'.join(_FORGES)})/(?P<rest>.+))?"
 )
-_INHERITED = ("PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
-_PROXIES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "no_proxy", "NO_PROXY")
+_INHERITED = ("PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "no_proxy", "NO_PROXY")
+_PROXIES = {"https_proxy", "HTTPS_PROXY", "http_proxy"}
 
 
 @dataclass(frozen=True)
@@ -110,13 +112,16 @@ def spell(address: str) -> str:
 
 async def changes(listing: Listing) -> AsyncGenerator[Event]:
     place = Place.of(listing.location)
+    token = _token(listing.settings, listing.location)
     # A clone that stayed would keep the text of a source that has been removed.
     with TemporaryDirectory(prefix="vouch-git-") as clone:
-        git = Git(clone, await _environment(listing, place))
+        git = Git(clone, await _environment(listing, place, token))
         with finding_root(
             mark("The repository is gone, or closed to the token in VOUCH_SOURCE_TOKENS, if any.")
         ):
             heads = await git("ls-remote", "--symref", place.remote, "HEAD", "refs/heads/*")
+        is_public = not token or await _is_public(listing, place, clone)
+        yield Readers(frozenset(["anyone"] if is_public else []))
         branch, folder = _branch_and_folder(heads.decode(errors="replace"), place.rest)
         options = "--bare", "--template=", "--depth=1", "--filter=blob:none", "--no-tags"
         await git("clone", *options, f"--branch={branch}", "--", place.remote, clone)
@@ -124,7 +129,7 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
         tree = await git("ls-tree", "-r", "-z", "HEAD", "--", folder or ".")
         if folder and not tree:
             raise SourceGone("The branch has no such folder. Paste the address of a folder.")
-        files = []
+        files, unread = [], Counter[str]()
         for entry in tree.split(b"\0")[:-1]:
             mode, _, blob, path = re.split("[ \t]", entry.decode(errors="replace"), maxsplit=3)
             if any(map(is_litter, path.split("/"))):
@@ -137,11 +142,27 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
                 link = base + inside if base else place.link(branch, path)
                 change = Change(path, path, partial(git.read, blob), path, blob, link=link)
                 files.append(replace(change, address=f"{root}/{path}"))
+            else:
+                unread[PurePosixPath(path).suffix.lower()] += 1
+        # A line for each type, since most of a repository may be code.
+        for suffix, count in sorted(unread.items()):
+            yield Skipped(f"*{suffix} ({count})", why_unsupported(f"file{suffix}"))
         yield Extent(f"{root}/{folder}", len(files))
         git.wanted = [file.version or "" for file in files if not listing.is_stored(file)]
-        dates = await git.dates(branch) if git.wanted else {}
+        commits = await git.last_commits(branch) if git.wanted else {}
         for file in files:
-            yield replace(file, date=dates.get(file.id))
+            day, author = commits.get(file.id, (None, None))
+            yield replace(file, date=day, author=author)
+
+
+async def _is_public(listing: Listing, place: Place, clone: str) -> bool:
+    """All that git tells of a repository's readers is whether it needs a token."""
+    stranger = Git(clone, await _environment(listing, place, token=None))
+    try:
+        await stranger("ls-remote", place.remote, "HEAD")
+    except (Denied, SourceUnavailable):
+        return False
+    return True
 
 
 def _branch_and_folder(heads: str, rest: str) -> tuple[str, str]:
@@ -174,22 +195,22 @@ class Git:
                 ) from None
             raise
 
-    async def dates(self, branch: str) -> dict[str, date]:
-        """When each file last changed. One that is older than the history fetched has no date."""
+    async def last_commits(self, branch: str) -> dict[str, tuple[date, str]]:
+        """When each file last changed and by whom, if that is within the history fetched."""
         await self(
             "fetch", "origin", "--filter=blob:none", f"--depth={_HISTORY}", f"refs/heads/{branch}"
         )
-        log = await self("log", "--format=%x01%H %cs", "--name-only", "--no-renames", "-z")
+        log = await self("log", "--format=%x01%H %cs %an", "--name-only", "--no-renames", "-z")
         shallow = Path(self._clone, "shallow")
         cut_off = await asyncio.to_thread(lambda: shallow.read_text() if shallow.exists() else "")
-        dates: dict[str, date] = {}
+        commits: dict[str, tuple[date, str]] = {}
         for commit in log.decode(errors="replace").split("\x01")[1:]:
             heading, *paths = re.split("\0\n?", commit)
-            found = re.fullmatch(r"(\w+) (\d{4}-\d\d-\d\d)", heading)
+            found = re.fullmatch(r"(\w+) (\d{4}-\d\d-\d\d) (.*)", heading)
             if found and found[1] not in cut_off:
                 for path in paths:
-                    dates.setdefault(path, date.fromisoformat(found[2]))
-        return dates
+                    commits.setdefault(path, (date.fromisoformat(found[2]), found[3]))
+        return commits
 
     async def read(self, blob: str) -> bytes:
         if blob in self.wanted:
@@ -254,10 +275,16 @@ def _failure(complaint: str) -> RequestFailed:
         )
     if "certificate" in complaint:
         return RequestFailed("its TLS certificate is not trusted", 495)
+    if _PROXIES.intersection(os.environ):
+        return RequestFailed(
+            "no git server answered; a repository that was added from Slack is reached through "
+            "the proxy only if VOUCH_SOURCE_ALLOW lists it",
+            400,
+        )
     return RequestFailed("no git server answered, or its answer broke off", 400)
 
 
-async def _environment(listing: Listing, place: Place) -> dict[str, str]:
+async def _environment(listing: Listing, place: Place, token: str | None) -> dict[str, str]:
     """Configuration travels in variables, which keeps the token off the disk and out of `ps`."""
     if not shutil.which("git"):
         raise SourceUnavailable("git is not installed on Vouch's server. Install 2.37 or later.")
@@ -271,7 +298,7 @@ async def _environment(listing: Listing, place: Place) -> dict[str, str]:
     }
     url, inherited = URL(place.remote), [*_INHERITED, *_PROXIES]
     if url.scheme != "file":
-        if token := token_for(listing.settings, place.site):
+        if token:
             user, _, password = token.rpartition(":")
             config["http.extraHeader"] = f"Authorization: {basic(user or 'oauth2', password)}"
         if listing.guard and not listing.guard.allows(web_address(listing.location)):
@@ -300,4 +327,10 @@ async def _require_pinning() -> None:
         raise SourceUnavailable("A repository that is added from Slack needs git 2.37 or later.")
 
 
-SERVICE = Service("git", changes, spell)
+def _token(settings: Settings, address: str) -> str | None:
+    return None if address.startswith("file://") else token_for(settings, Place.of(address).site)
+
+
+SERVICE = Service(
+    "git", changes, spell, has_credential=lambda settings, address: bool(_token(settings, address))
+)

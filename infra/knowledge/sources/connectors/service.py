@@ -22,6 +22,7 @@ from infra.knowledge.sources.changes import (
 )
 from infra.knowledge.sources.connectors.api import Denied, RequestFailed
 from infra.knowledge.sources.location import web_address
+from infra.knowledge.sources.rights import Rights
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
 from infra.readers.document import Document
 from infra.readers.formats import TOO_LARGE, is_supported, why_unsupported
@@ -55,6 +56,12 @@ class Service:
     """What an admin must know when they add such a source."""
     check: Callable[[Settings], Awaitable[str | None]] | None = None
     """Tries the credential for the doctor, and says whose it is. None means that none is set."""
+    rights: Rights | None = None
+    """Who may open each document. Without this, a source cannot be mirrored."""
+    has_credential: Callable[[Settings, str], bool] = lambda settings, address: True
+    """Whether that address is read with one. It is then withheld when its sync is overdue."""
+    knows_audience: bool = False
+    """Each document brings its own, so nobody need state the source's."""
 
     async def sync(self, listing: Listing) -> AsyncGenerator[Event]:
         """The connector's changes, and `Complete` if it came to their end.

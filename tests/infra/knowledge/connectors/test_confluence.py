@@ -1,12 +1,21 @@
 """What users of other Confluence connectors keep reporting, on Cloud and on Data Center."""
 
+import re
+from pathlib import Path
+
 import pytest
 from aiohttp import web
 
+from infra import readers
+from infra.config.settings import Settings
+from infra.knowledge.sources.connectors import confluence
+from infra.knowledge.sources.connectors.confluence.client import ScopeMissing
+from infra.knowledge.sources.connectors.confluence.storage import html_of
 from infra.knowledge.sources.connectors.service import RESTRICTED, RIGHTS_UNKNOWN
 from infra.knowledge.types import Audience
 from tests.support.website import open_website
 
+MANUAL = Path(__file__).parents[4] / "docs" / "sources" / "confluence.md"
 STORAGE = """<h1>Limits</h1><table><tbody><tr><th>City</th><th>Limit</th>
 <th>Meals</th><th>Taxi</th></tr><tr><td>Seoul</td><td>120</td>
 <td><ac:emoticon ac:name="tick" ac:emoji-fallback=":check_mark:" /></td>
@@ -48,6 +57,7 @@ async def test_a_space_with_tables_attachments_and_inherited_restrictions(connec
     assert not any(part in text for part in ("Hidden", "Layoffs", "sh\n"))
     assert {p["title"] for p in await source.passages() if "Seoul" in p["text"]} == {"Hotels"}
     reasons = sorted(file.reason for file in report.skipped)
+    assert reasons.pop(0).endswith("an included page")
     assert reasons == [*[RIGHTS_UNKNOWN] * 2, "larger than 50 MB", "unsupported type (.mp4)"]
 
     # No version changes, and the listing of attachments fails.
@@ -123,3 +133,107 @@ async def test_the_token_follows_no_redirect_and_no_address_to_another_host(conn
 
         report = await (await source.add(f"confluence+{media.url}/wiki/spaces/HR")).sync()
         assert ("VOUCH_CONFLUENCE_URL" in report.failure, len(media.requests)) == (True, 1)
+
+
+def macro(name, body="", **parameters):
+    given = "".join(
+        f'<ac:parameter ac:name="{k}">{v}</ac:parameter>' for k, v in parameters.items()
+    )
+    body = body and f"<ac:rich-text-body>{body}</ac:rich-text-body>"
+    return f'<ac:structured-macro ac:name="{name}">{given}{body}</ac:structured-macro>'
+
+
+def decisions(*items):
+    item = '<ac:adf-node type="decision-item"><ac:adf-content>{}</ac:adf-content></ac:adf-node>'
+    node = f'<ac:adf-node type="decision-list">{"".join(map(item.format, items))}</ac:adf-node>'
+    fallback = f"<ac:adf-fallback>{' '.join(items)}</ac:adf-fallback>"
+    return f"<ac:adf-extension>{node}{fallback}</ac:adf-extension>"
+
+
+HIDDEN = "[not read: text that the page does not show to every reader]"
+TASK = "<ac:task><ac:task-status>{}</ac:task-status><ac:task-body>{}</ac:task-body></ac:task>"
+
+
+@pytest.mark.parametrize(
+    ("storage", "text"),
+    [
+        (decisions("The limit is 40", "2 managers sign"), "The limit is 40\n\n2 managers sign"),
+        (f"<p>Wait for {macro('jira', server='Tracker', key='NET-412')}.</p>", "Wait for NET-412."),
+        (macro("jira", jqlQuery="project = HR"), "[not read: the jira macro]"),
+        (macro("excerpt-include", page="Layoffs"), "[not read: an included page]"),
+        (macro("toc") + "<p>R&amp;D&nbsp;&euro;5 &lt; 6</p>", "R&D €5 < 6"),
+        (macro("show-if", macro("note", "<p>Secret</p>") + "<p>Secret</p>", group="hr"), HIDDEN),
+        (macro("hide-if", "<p>Secret</p>"), HIDDEN),
+        (macro("for-some", "<p>Secret</p>", groups="hr"), HIDDEN),
+        (macro("excerpt", "<p>Secret</p>", hidden="true"), HIDDEN),
+        (macro("expand", "<p>40</p>") + macro("expand", "<p>2</p>"), "40\n\n2"),
+        ('<p>Ask <ac:link><ri:user ri:account-id="a1"/></ac:link>.</p>', "Ask @Ann."),
+        ('<ac:link><ri:user ri:userkey="a2"/></ac:link>', "[not read: a person's name]"),
+        (
+            f"<ac:task-list>{TASK.format('complete', 'Sign')}{TASK.format('incomplete', 'Pay')}"
+            "</ac:task-list>",
+            "- ☑ Sign\n- ☐ Pay",
+        ),
+    ],
+)
+def test_a_page_says_what_it_says_or_marks_the_gap(storage, text):
+    document = readers.read("page.html", html_of(storage, {"a1": "Ann"}).encode())
+    assert [section.text for section in document.sections] == [text]
+    assert bool(document.warning) == ("[not read" in text)
+
+
+async def test_a_token_with_the_manuals_scopes_reads_folders_and_names(connect):
+    wiki, source = await connect("cloud")
+    ann = wiki.add_account("ann@example.com")
+    mention = f'<p>Ask <ac:link><ri:user ri:account-id="{ann.id}"/></ac:link>.</p>'
+    wiki.put("Leave", mention, parent=wiki.put("Rules", kind="folder"), details={"author": ann})
+    wiki.attach("Leave", "days.txt", "25 days.")
+    setup = MANUAL.read_text().partition("## Rights")[0]
+    wiki.scopes = {*re.findall(r"read:[\w.-]+:confluence", setup)}
+
+    report = await (await source.add()).sync()
+
+    assert (report.failure, report.skipped, len(report.added)) == (None, [], 3)
+    assert "Ask @Ann." in await source.text()
+    assert await confluence.check(Settings(**wiki.settings))
+
+    wiki.scopes.remove("read:content.metadata:confluence")
+    assert "lacks a scope" in (await source.sync()).failure
+    with pytest.raises(ScopeMissing):
+        await confluence.check(Settings(**wiki.settings))
+
+
+@pytest.mark.parametrize("kind", ["cloud", "data center"])
+async def test_a_page_that_vanishes_goes_although_attachments_cannot_be_listed(connect, kind):
+    wiki, source = await connect(kind)
+    wiki.put("Layoffs", "Secret plan.")
+    wiki.attach("Layoffs", "names.txt", "Secret names.")
+    await (await source.add()).sync()
+
+    wiki.hide("Layoffs")
+    wiki.fail(400, lambda request: "type=attachment" in request.query.get("cql", ""))
+
+    assert (await source.sync()).failure
+    assert await source.text() == "Welcome to the handbook."
+
+
+async def test_a_struggling_search_loses_no_page(connect):
+    wiki, source = await connect("data center")
+    pages = wiki.put("Leave", "25 days."), wiki.attach("Leave", "more.txt", "And 3 more.")
+    wiki.fail(504, lambda request: int(request.query.get("limit", 0)) > 100)
+    assert len((await (await source.add()).sync()).added) == 3
+
+    wiki.faults.clear()
+    for each in pages:
+        each.details["unsearchable"] = True
+    report = await source.sync()
+    assert (report.failure, report.removed, report.unchanged) == (None, [], 3)
+
+
+async def test_empty_pages_without_end_do_not_hold_a_sync(connect, monkeypatch):
+    def endless(pages, query):
+        return [], {"cursor": int(query.get("cursor", 0)) + 1}
+
+    wiki, source = await connect("cloud")
+    monkeypatch.setattr(wiki, "search_page", endless)
+    assert (await (await source.add()).sync()).added == ["Handbook"]

@@ -7,6 +7,7 @@ import openpyxl
 import pptx
 
 from infra.knowledge.sources.connectors.service import RESTRICTED, RIGHTS_UNKNOWN
+from tests.support.services.drive import DOMAIN, Share
 
 
 def saved(file):
@@ -30,16 +31,17 @@ async def test_a_shared_drive_with_docs_sheets_slides_and_limited_folders(connec
     drive.put("Unknown", "Secret rights.", details={"rights_hidden": True})
     board = drive.put("Board", kind="folder")
     drive.put("Layoffs", "Secret plan.", parent=drive.put("2031", kind="folder", parent=board))
-    domain = {"id": "3", "type": "domain", "domain": "example.com"}
-    drive.put("Notice", "For the company.", restricted=True, details={"also": [domain]})
-    partner = domain | {"domain": "partner.example"}
-    drive.put("Offer", "Secret offer.", restricted=True, details={"also": [partner]})
+    drive.put("Notice", "For the company.")
+    drive.restrict("Notice", Share(DOMAIN))
+    drive.put("Offer", "Secret offer.")
+    drive.restrict("Offer", Share("partner.example"))
+    drive.put("Guide", kind="document", details={"too_large": True, "plain": "Badges are blue."})
 
     report = await (await source.add()).sync()
 
     text = await source.text()
     assert all(part in text for part in ("25 days", "| Oslo | 180 |", "Ship in May", "company"))
-    assert "Monday" in text
+    assert ("Monday" in text, "Badges are blue." in text) == (True, True)
     assert "Leave v1.2" in {passage["title"] for passage in await source.passages()}
     assert "Board/2031/Layoffs.md" in report.added
     assert [file.reason for file in report.skipped] == [
@@ -47,6 +49,7 @@ async def test_a_shared_drive_with_docs_sheets_slides_and_limited_folders(connec
         "unsupported type (shortcut)",
         RIGHTS_UNKNOWN,
         RESTRICTED,
+        "in part: too large to export whole, so it is read without headings and tables' columns",
     ]
 
     drive.restrict("Board")
@@ -66,3 +69,17 @@ async def test_a_shared_drive_with_docs_sheets_slides_and_limited_folders(connec
     assert sorted((await source.sync()).removed) == ["Notice.md", "Plan"]
     drive.faults.clear()
     assert (await source.sync()).added == ["Notice.md"]
+
+
+async def test_a_viewer_in_my_drive_is_told_what_to_change(connect):
+    drive, source = await connect("drive")
+    drive.is_shared_drive = False
+    drive.put("Leave", "25 days.")
+    editor, drive.root.readers[-1] = drive.root.readers[-1], Share(drive.me)
+
+    await source.add(settings={"drive_user": "reader@example.com"})
+    assert "an editor" in (await source.sync()).failure
+
+    drive.root.readers[-1] = editor
+    assert (await source.sync()).added == ["Leave.md"]
+    assert drive.subjects == {"reader@example.com"}

@@ -118,3 +118,14 @@ async def test_git_connects_where_the_guard_looked_with_no_token_in_sight(connec
     assert not [
         command for command, _ in started if TOKEN in str(command) or "Basic" in str(command)
     ]
+
+
+async def test_files_that_no_reader_takes_are_counted_by_type(connect):
+    forge, source = await connect("git")
+    for name in "a.py", "b.py", "notes.org":
+        (forge.work / name).write_text("text")
+    forge.put("Leave", "25 days.")
+
+    report = await (await source.add()).sync()
+
+    assert [file.name for file in report.skipped] == ["*.org (1)", "*.py (2)"]

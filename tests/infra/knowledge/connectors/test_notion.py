@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
+from infra.knowledge.sources.connectors.notion.markdown import markdown_of
 from tests.support.services.notion import rich
 
 MARKDOWN = """## Limits {color="blue"}
@@ -55,7 +58,7 @@ async def test_a_tree_with_tables_a_database_and_pages_that_search_omits(connect
     report = await (await source.add()).sync()
 
     text = await source.text()
-    assert (len(report.added), report.skipped) == (9, [])
+    assert (len(report.added), [file.name for file in report.skipped]) == (9, ["Travel"])
     for part in (
         "Keep receipts from 2030-03-01.\n\nFirst paragraph.\n\nSecond paragraph, with `<span>`.",
         "Abroad\n\nAsk first.\n\n| City | Limit |\n| --- | --- |\n| Oslo | 180 |",
@@ -91,3 +94,41 @@ async def test_a_tree_with_tables_a_database_and_pages_that_search_omits(connect
     notion.faults.clear()
     notion.restrict("Handbook")
     assert (await source.sync()).is_gone
+
+
+@pytest.mark.parametrize(
+    ("given", "text"),
+    [
+        (
+            '<mention-date start="2031-05-06" startTime="16:30" timeZone="Europe/Lisbon"/>.',
+            "2031-05-06 16:30 (Europe/Lisbon).",
+        ),
+        ('<mention-date end="2031-05-08" start="2031-05-06"/>', "2031-05-06 – 2031-05-08"),
+        ('See <mention-page url="https://www.notion.so/a"/>.', "See https://www.notion.so/a."),
+        ('See <mention-page url="https://www.notion.so/a">Visits</mention-page>.', "See Visits."),
+        ('Ask <mention-user url="user://1"/>.', "Ask [not read: the name of a mentioned user]."),
+        ("<tabs>\n\t<tab>\n\t\tSeoul\n\t</tab>\n</tabs>", "Seoul"),
+        ('<unknown url="https://x" alt="form"/>', "[not read: form block]"),
+        ('<pdf src="https://x">Rates</pdf>', "[not read: pdf block] Rates"),
+        ('<synced_block_reference url="x"/>', "[not read: a copy of another page's block]"),
+    ],
+)
+def test_a_page_says_what_it_says_or_marks_the_gap(given, text):
+    assert markdown_of(given) == text
+
+
+async def test_a_number_keeps_its_columns_unit(connect):
+    notion, source = await connect("notion")
+    values = {"percent": 0.07, "euro": 2500, "canadian_dollar": 9.5, "number_with_commas": 1e21}
+    columns = {name: {"type": "number", "number": {"format": name}} for name in values}
+    terms = notion.put("Terms", kind="database", details={"columns": columns})
+    row = {name: {"type": "number", "number": value} for name, value in values.items()}
+    row["Partner"] = {"type": "relation", "relation": [{"id": "1"}]}
+    notion.put("Silver", parent=terms, details={"properties": row})
+
+    await (await source.add()).sync()
+
+    assert (
+        "- percent: 7%\n- euro: 2500 euro\n- canadian_dollar: 9.5 canadian dollar\n"
+        f"- number_with_commas: {10**21}\n- Partner: [not read: related pages]"
+    ) in await source.text()

@@ -8,19 +8,22 @@ the index holds or a fetched body names are asked for one by one, and only that 
 import re
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any
 
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.sources.changes import Change, Event, Extent, Listing, Removed
 from infra.knowledge.sources.connectors.api import Api, Denied, Json, RequestFailed
-from infra.knowledge.sources.connectors.markup import markdown_of_notion
+from infra.knowledge.sources.connectors.notion import properties
+from infra.knowledge.sources.connectors.notion.markdown import markdown_of
 from infra.knowledge.sources.connectors.service import MISSHAPEN, Service, date_of
 from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import Skipped, SourceGone, SourceUnavailable
+from infra.readers.outline import left_out
 from infra.text.catalogue import mark
 
 VERSION = "2026-03-11"
@@ -48,7 +51,7 @@ def spell(address: str) -> str:
 
 async def changes(listing: Listing) -> AsyncGenerator[Event]:
     async with _open(listing.settings, listing.guard) as api:
-        tree = Tree(api, listing.location[-32:])
+        tree = Tree(api, listing)
         yield Extent(_address(await tree.find_root()))
         await tree.search()
         tree.pending += (("page", id) for id in listing.stored)
@@ -57,10 +60,11 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
 
 
 class Tree:
-    def __init__(self, api: Api, root: str) -> None:
+    def __init__(self, api: Api, listing: Listing) -> None:
         self.pending: deque[Key] = deque()
         self._api = api
-        self._root = root
+        self._root = listing.location[-32:]
+        self._is_stored = listing.is_stored
         self._objects: dict[Key, Json | None] = {}
 
     async def find_root(self) -> list[str]:
@@ -99,7 +103,7 @@ class Tree:
                 elif kind == "database":
                     await self._note_rows(key)
                 else:
-                    yield self._change(self._objects[key] or {}, line)
+                    yield await self._change(self._objects[key] or {}, line)
             except (RequestFailed, *MISSHAPEN) as error:
                 reason = (
                     str(error) if isinstance(error, RequestFailed) else mark("an unexpected reply")
@@ -108,9 +112,12 @@ class Tree:
 
     def _note(self, results: list[Json]) -> None:
         for result in results:
+            if "parent" not in result:
+                # A partial result. If it is in the tree, its parent's body names it.
+                continue
             if result["object"] == "data_source":
                 self.pending.extend(filter(None, [_parent_of(result)]))
-            elif "parent" in result:
+            else:
                 self._objects[key := ("page", _bare(result["id"]))] = result
                 self.pending.append(key)
 
@@ -152,12 +159,14 @@ class Tree:
                 self._objects[key] = None
         return self._objects[key]
 
-    def _change(self, page: Json, line: list[str]) -> Change:
-        titles = (each for each in page["properties"].values() if each["type"] == "title")
-        title = _text(next(titles, None)) or "Untitled"
-        edited, fields = page["last_edited_time"], _fields(page)
+    async def _change(self, page: Json, line: list[str]) -> Change:
+        table = None
+        if properties.has_numbers(page) and (id := page["parent"].get("data_source_id")):
+            table = await self._get(("data_source", _bare(id)))
+        title, edited = properties.title_of(page), page["last_edited_time"]
+        fields = properties.listed(page, table and table["properties"])
         is_settled = datetime.now(UTC) - datetime.fromisoformat(edited) > _SETTLED
-        return Change(
+        change = Change(
             id=line[-1],
             name=title,
             title=title,
@@ -169,6 +178,12 @@ class Tree:
             link=page["url"],
             address=_address(line),
         )
+        if not self._is_stored(change):
+            # Only an integration that may read users is told the name.
+            with suppress(RequestFailed, *MISSHAPEN):
+                user = await self._get(("user", _bare(page["created_by"]["id"])))
+                change = replace(change, author=(user or {})["name"])
+        return change
 
     async def _markdown(self, id: str, opening: str) -> bytes:
         parts, blocks = [], [id]
@@ -178,47 +193,15 @@ class Tree:
             except Denied:
                 if block == id:
                     raise
+                parts.append(left_out("a block that is closed to Vouch"))
                 continue
             self.pending += _CHILD.findall(body["markdown"])
-            parts.append(markdown_of_notion(body["markdown"]))
+            parts.append(markdown_of(body["markdown"]))
             if body["truncated"]:
                 blocks += [
                     more for more in map(_bare, body["unknown_block_ids"]) if more not in blocks
                 ]
         return (opening + "\n\n".join(parts)).encode()
-
-
-def _fields(page: Json) -> str:
-    """A row's properties, as a list."""
-    values = {
-        name: _text(each) for name, each in page["properties"].items() if each["type"] != "title"
-    }
-    listed = "".join(
-        f"- {name}: {' '.join(text.split())}\n" for name, text in values.items() if text
-    )
-    return listed and f"{listed}\n"
-
-
-def _text(value: Any) -> str:
-    """Any property as people read it. Most hold their value under the name of their type."""
-    match value:
-        case bool():
-            return "yes" if value else "no"
-        case str() | int() | float():
-            return str(value)
-        case [{"plain_text": _}, *_]:
-            return "".join(part["plain_text"] for part in value)
-        case list():
-            return ", ".join(filter(None, map(_text, value)))
-        case {"name": str(name)}:
-            return name
-        case {"start": start, "end": end}:
-            return f"{start} – {end}" if end else str(start)
-        case {"prefix": prefix, "number": number}:
-            return f"{prefix}-{number}" if prefix else str(number)
-        case {"type": kind}:
-            return _text(value.get(kind))
-    return ""
 
 
 def _parent_of(found: Json) -> Key | None:
