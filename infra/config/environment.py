@@ -10,7 +10,6 @@ from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from infra.config.settings import ASKER, Settings, variable_of
 from infra.errors import VouchError
@@ -21,15 +20,6 @@ VARIABLES = {variable_of(name): field for name, field in Settings.model_fields.i
 DOTENV_BYTES = MEGABYTE
 # `docker run --env-file` leaves straight quotes in place. Editors and chat programs curl them.
 _QUOTES = ('""', "''", "“”", "‘’")
-
-
-class _Environment(BaseSettings, Settings):
-    """How variables become settings. `Settings` itself reads none, so code can build its own."""
-
-    # Lists are separated by commas, not written as JSON.
-    model_config = SettingsConfigDict(
-        case_sensitive=True, validate_by_name=False, env_ignore_empty=True, enable_decoding=False
-    )
 
 
 @dataclass(frozen=True)
@@ -54,8 +44,8 @@ def read_settings() -> tuple[Settings, list[Problem]]:
     """The settings with defaults in place of bad values, and all that is wrong with them."""
     from_file, unreadable = read_dotenv(Path(".env"))
     _tidy_environment()
-    settings, invalid = parse_settings(from_file | EnvSettingsSource(_Environment)())
     added = {name: value for name, value in from_file.items() if not os.environ.get(name)}
+    settings, invalid = parse_settings({**os.environ, **added})
     # Libraries such as LangSmith look in the environment. As bytes, in case the locale is ASCII.
     os.environb.update({name.encode(): value.encode() for name, value in added.items()})
     _restrain_libraries()

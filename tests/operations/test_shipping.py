@@ -18,14 +18,8 @@ from scripts.reference import generated
 
 CHECKOUT = Path(__file__).parents[2]
 OURS = ("bot", "graphs", "infra")
-# psycopg, pydantic, Monty, jsonschema and mcp choose the versions of these.
-PARTS_OF_OTHERS = {
-    "psycopg-pool",
-    "pydantic-core",
-    "pydantic-monty-client",
-    "referencing",
-    "httpx2",
-}
+# psycopg, pydantic and Monty choose the versions of these.
+PARTS_OF_OTHERS = {"psycopg-pool", "pydantic-core", "pydantic-monty-client"}
 
 
 def read(name):
