@@ -12,6 +12,7 @@ from benchmarks.harness.stage import Stage, open_stage
 from infra.config.settings import Settings
 from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.sources.source_store import add_source
+from infra.knowledge.types import EVERYONE
 from infra.postgres.store import open_store
 from tests.support.services import KINDS, stand_in
 
@@ -50,7 +51,7 @@ async def measure(stage: Stage, kind: str, pages: int, folder: Path) -> bool:
             data_dir=folder,
         )
         async with open_store(settings) as db, open_knowledge(settings, db) as knowledge:
-            await add_source(db, service.location)
+            await add_source(db, service.location, audience=EVERYONE)
             runs = []
             for _ in range(2):
                 service.bodies.clear()

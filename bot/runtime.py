@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from bot.changes.configured import apply_setting
 from bot.jobs.worker import working
 from bot.listeners.app import create_app
 from bot.ops.readiness import Readiness
@@ -21,7 +22,6 @@ from bot.wiring import open_core, open_tools
 from graphs.glossary.graph import build_cascade
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
-from infra.knowledge.sources.configured import add_configured_sources
 from infra.servers import storage
 from infra.telemetry.redaction import Redactor
 
@@ -46,7 +46,8 @@ async def running(
         identity = await identify(slack)
         core = await enter(open_core(settings))
         await enter(storage.supervise(settings))
-        await add_configured_sources(settings, core.db)
+        for location in await apply_setting(core.db, settings, is_whole=True):
+            log.warning("configured_source_was_removed", location=location)
         directory = Directory(slack, identity)
         own_tools = await open_tools(settings) if tools is None else tools
         services = Services(

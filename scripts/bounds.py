@@ -13,7 +13,7 @@ from infra.conversations.statistics import insights
 from infra.glossary import merging
 from infra.knowledge.search import evaluation
 from infra.knowledge.sources.connectors import api
-from infra.knowledge.sources.web import crawl, fetch
+from infra.knowledge.sources.web import client, crawl
 from infra.llm import models
 from infra.readers import ocr, office, process
 from infra.tools import links, websearch
@@ -73,7 +73,7 @@ LIMITS = [
     ("Scanned pages in a file", ocr.MAX_PAGES, "pages", SKIPPED),
     ("Memory to read a document", process.MEMORY_BYTES, "MB", SKIPPED),
     ("Length of a passage", limits.PASSAGE_LENGTH, "characters", "Split into several"),
-    ("Redirects for one page", fetch.MAX_REDIRECTS, "", SKIPPED),
+    ("Redirects for one page", client.MAX_REDIRECTS, "", SKIPPED),
     ("Sitemaps read for one site", crawl.MAX_SITEMAPS, "", "The rest are not read"),
     ("Tries at one request of a connector", api.TRIES, "", "The next sync tries again"),
     ("Pause that a service may ask for", api.LONGEST_PAUSE_SECONDS, "seconds", "The sync ends"),

@@ -20,6 +20,7 @@ FILE = CHECKOUT / "infra" / "text" / "ko.po"
 MARKERS = {"tr": None, "mark": None, "trn": (1, 2), "trc": ((1, "c"), 2)}
 # Errors raised here reach only the terminal, the log or a model, and stay English.
 NOT_IN_SLACK = (
+    "bot/changes/configured.py",
     "bot/cli/",
     "bot/ops/",
     "bot/policy/approvers.py",

@@ -1,21 +1,58 @@
 """An admin's changes to the sources, each with its audit entry, for Slack and the terminal."""
 
-from typing import Any
-
+from bot.changes.source_options import SourceOptions
 from bot.views.admin import indexing
+from infra.config.settings import Settings
 from infra.conversations import audit
-from infra.knowledge.sources import source_store
+from infra.errors import VouchError
+from infra.knowledge.sources import source_store, syncs
+from infra.knowledge.sources.connectors import needs_audience
 from infra.knowledge.sources.source_store import Source
+from infra.knowledge.store import withholding
 from infra.postgres.database import Session
+from infra.text.catalogue import mark
 
+SETTING = "VOUCH_SOURCES"
+SETTLED = mark("That was settled or changed meanwhile. /vouch sources shows how it stands.")
 _ACTION = "source"
 
 
-async def add(tx: Session, by: str, location: str, **options: Any) -> Source:
-    """`options` are those of `source_store.add_source`."""
-    source = await source_store.add_source(tx, location, **options)
+class AudienceNeeded(VouchError):
+    """Slack asks for one instead, so this is read in a terminal only."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(
+            "{location} is read with a credential, so it has no default audience.",
+            location=source.location,
+        )
+        self.source = source
+
+
+async def add(
+    tx: Session, settings: Settings, by: str, options: SourceOptions, *, guarded: bool
+) -> Source:
+    """Add a source or change it. An error leaves the transaction to be rolled back."""
+    source = await source_store.add_source(
+        tx,
+        options.location,
+        audience=options.audience,
+        base_url=options.base_url,
+        every=options.every,
+        guarded=guarded,
+        by_setting=by == SETTING,
+    )
+    if needs_audience(settings, source.location) and not source.audience_stated:
+        raise AudienceNeeded(source)
+    await syncs.follow_setting(tx, settings)
     await audit.record(tx, "added", actor=by, action=_ACTION, text=indexing.grant(source))
     return source
+
+
+async def confirm_audience(tx: Session, by: str, source: Source) -> None:
+    """`source` is as they were shown it. If it has changed since, nothing is confirmed."""
+    if not await withholding.confirm(tx, source.id, source.doubted_at):
+        raise VouchError(SETTLED)
+    await audit.record(tx, "confirmed", actor=by, action=_ACTION, text=indexing.grant(source))
 
 
 async def remove(tx: Session, by: str, name: str) -> Source:

@@ -45,11 +45,14 @@ def serve() -> None:
 @main.command()
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @click.option("--channel", "channels", multiple=True, metavar="ID", help="Use them only here.")
-@click.option("--everyone", is_flag=True, help="Open them to all members again.")
+@click.option("--everyone", is_flag=True, help="Open them to all members.")
 @click.option("--base-url", metavar="URL", help="Where the folder is published, for links.")
 @click.option("--every", metavar="TIME", help="Sync them this often: 30m, 2h, 1d or off.")
 @click.option("--remove", is_flag=True, help="Remove these sources instead.")
 @click.option("--confirm", is_flag=True, help="Remove the documents that these sources have lost.")
+@click.option(
+    "--confirm-audience", is_flag=True, help="Confirm who sees these sources, or all that wait."
+)
 @click.option("--embed-again", is_flag=True, help="Discard the stored vectors, and make them anew.")
 def index(
     sources: tuple[str, ...],
@@ -58,6 +61,7 @@ def index(
     base_url: str | None,
     remove: bool,
     confirm: bool = False,
+    confirm_audience: bool = False,
     embed_again: bool = False,
     every: str | None = None,
 ) -> None:
@@ -66,15 +70,21 @@ def index(
         raise click.UsageError("These options apply to the sources that you name. Name one.")
     if channels and everyone:
         raise click.UsageError("Give --channel or --everyone, not both.")
+    if confirm_audience and any(
+        (channels, everyone, base_url, every, remove, confirm, embed_again)
+    ):
+        raise click.UsageError("--confirm-audience keeps each as it is, and takes no other option.")
     if sources and embed_again:
         raise click.UsageError("--embed-again applies to the whole index. Name no source.")
-    from bot.cli.documents.index import confirm_removals, index, remove_sources
+    from bot.cli.documents.index import confirm_audiences, confirm_removals, index, remove_sources
     from bot.cli.documents.index import embed_again as discard_vectors
 
     if remove:
         run(remove_sources, sources)
     elif confirm:
         run(confirm_removals, sources)
+    elif confirm_audience:
+        run(confirm_audiences, sources)
     elif embed_again:
         run(discard_vectors)
     else:

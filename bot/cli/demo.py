@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
+from bot.changes.configured import options_of
 from bot.cli.documents.index import sync
 from bot.cli.operations.stop import demo_folder
 from bot.cli.terminal import say
@@ -18,6 +19,7 @@ from infra.conversations import retention
 from infra.errors import VouchError
 from infra.knowledge.sources import source_store
 from infra.knowledge.sources.connectors import normalise
+from infra.knowledge.types import EVERYONE
 from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER, WORKFLOW
 from infra.localslack.server import LocalSlack
 from infra.postgres.store import open_store
@@ -43,7 +45,7 @@ def manual() -> Path:
 
 
 async def demo(configured: Settings, sources: Sequence[str]) -> None:
-    sources = sources or configured.sources
+    sources = sources or [options_of(entry).location for entry in configured.sources]
     locations = [normalise(source) for source in sources or [str(manual())]]
     suggestions = _SUGGESTIONS if sources else [*_MANUAL_QUESTIONS, *_SUGGESTIONS]
     folder = demo_folder(configured)
@@ -123,5 +125,6 @@ async def _prepare(settings: Settings, locations: Sequence[str]) -> None:
             if source.location not in locations:
                 await source_store.remove_source(db, source.location)
         for location in locations:
-            await source_store.add_source(db, location)
+            # The local Slack's members are all the person who runs the demo.
+            await source_store.add_source(db, location, audience=EVERYONE)
         await sync(settings, db, names=5)

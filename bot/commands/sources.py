@@ -1,33 +1,33 @@
 """/vouch reindex and /vouch sources."""
 
-from typing import NoReturn
+from dataclasses import replace
 
 from bot.changes import sources as source_changes
-from bot.commands.command import Command, confirmation
+from bot.changes.source_options import SourceOptions, named, parse
+from bot.commands.command import Command, choice, confirmation
 from bot.commands.lists import require_served
 from bot.jobs.reindex import request_reindex
+from bot.jobs.syncs import request_sync
 from bot.services import Services
-from bot.slack.ids import is_channel
-from bot.slack.markup import referenced_id
-from bot.views.admin import indexing
+from bot.slack.client import every
+from bot.views.admin import audiences, indexing
 from bot.views.kit import blocks
 from bot.views.kit.blocks import Message
 from infra.conversations import audit
 from infra.errors import VouchError
 from infra.knowledge.sources import connectors, source_store
 from infra.knowledge.sources.guard import Guard
-from infra.knowledge.store.schedules import seconds_of
 from infra.knowledge.types import Audience
 from infra.text.catalogue import tr, trn
-from infra.text.mrkdwn import as_typed
 
+_CHANNELS_OFFERED = 8
 USAGE = (
     "[add LOCATION [#channel… | everyone] [base=URL] [every=1h] | remove SOURCE | confirm SOURCE]"
 )
 
 
 async def reindex(services: Services, command: Command) -> list[Message]:
-    name = _named(command.text)
+    name = named(command.text)
     source = await source_store.find_source(services.db, name) if name else None
     only = source.location if source else None
     async with services.db.transaction() as tx:
@@ -50,36 +50,31 @@ async def sources(services: Services, command: Command) -> list[Message]:
         case ("add", arguments) if arguments:
             return await _add(services, command, arguments)
         case ("remove", name) if name:
-            return await _remove(services, command, _named(name))
+            return await _remove(services, command, named(name))
         case ("confirm", name) if name:
-            return await _confirm(services, command, _named(name))
+            return await _confirm(services, command, named(name))
+        case ("keep", question) if command.confirmed:
+            return await _keep(services, command, question)
     raise VouchError("Write /vouch sources {usage}.", usage=USAGE)
 
 
 async def _add(services: Services, command: Command, arguments: str) -> list[Message]:
-    location, audience, base_url, every = _parse(arguments)
-    await connectors.check(location, Guard(services.settings.source_allow))
-    channel = location.removeprefix("slack:")
-    if channel != location:
-        if not await services.policy.readable(command.user, [channel]):
-            raise await services.policy.refusal(command.user, "sources", indexing.NOT_YOUR_CHANNEL)
-        if (await services.directory.channel(channel)).private:
-            # Its messages stay in it whatever is asked for, and the reply should say so.
-            audience = Audience(channels=(channel,))
-    for channel in (audience and audience.channels) or ():
-        await require_served(services, channel)
-    async with services.db.transaction() as tx:
-        source = await source_changes.add(
-            tx,
-            command.user,
-            location,
-            audience=audience,
-            base_url=base_url,
-            guarded=True,
-            every=every,
-        )
-        await request_reindex(tx, source.location, command.user, command.response_url)
-        opened = await source_store.sources_opened_by(tx, source)
+    options = await _checked(services, command.user, parse(arguments))
+    line = f"sources add {arguments}"
+    channels = (options.audience and options.audience.channels) or ()
+    public = [id for id in channels if not (await services.directory.channel(id)).private]
+    if public and not command.confirmed:
+        return confirmation(audiences.restricts_nothing(public), tr("Add it anyway"), line)
+    try:
+        async with services.db.transaction() as tx:
+            source = await source_changes.add(
+                tx, services.settings, command.user, options, guarded=True
+            )
+            await request_reindex(tx, source.location, command.user, command.response_url)
+            opened = await source_store.sources_opened_by(tx, source)
+    except source_changes.AudienceNeeded as needed:
+        labels = audiences.choices(await _private_channels(services, command.user))
+        return choice(audiences.who_may_see(needed.source), labels, line)
     added = tr(
         "Added {name} for {audience}.",
         name=indexing.name(source),
@@ -90,6 +85,50 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
     return blocks.messages(
         added, [*map(blocks.section, [f"{added} {tr('A report follows.')}", *warnings])]
     )
+
+
+async def _checked(services: Services, admin: str, options: SourceOptions) -> SourceOptions:
+    await connectors.check(options.location, Guard(services.settings.source_allow))
+    channel = options.location.removeprefix("slack:")
+    if channel != options.location:
+        if not await services.policy.readable(admin, [channel]):
+            raise await services.policy.refusal(admin, "sources", indexing.NOT_YOUR_CHANNEL)
+        if (await services.directory.channel(channel)).private:
+            # Its messages stay in it whatever is asked for, and the reply should say so.
+            options = replace(options, audience=Audience(channels=(channel,)))
+    for channel in (options.audience and options.audience.channels) or ():
+        await require_served(services, channel)
+    return options
+
+
+async def _private_channels(services: Services, admin: str) -> dict[str, str]:
+    """The names of some that hold both the admin and Vouch, by id."""
+    listed = await every(
+        services.slack,
+        "users.conversations",
+        "channels",
+        user=admin,
+        types="private_channel",
+        exclude_archived="true",
+    )
+    own = [each for each in listed if not each.get("is_ext_shared")]
+    return {each["id"]: each["name"] for each in own[:_CHANNELS_OFFERED]}
+
+
+async def _keep(services: Services, command: Command, question: str) -> list[Message]:
+    """The button of `audiences.notice`."""
+    async with services.db.transaction() as tx:
+        listed = await source_store.list_sources(tx)
+        if not (source := next((each for each in listed if each.question == question), None)):
+            raise VouchError(source_changes.SETTLED)
+        await source_changes.confirm_audience(tx, command.user, source)
+        await request_sync(tx, source.id)
+    kept = tr(
+        "Confirmed {name} for {audience}.",
+        name=indexing.name(source),
+        audience=indexing.audience(source.channels),
+    )
+    return blocks.messages(kept, [blocks.section(kept)])
 
 
 async def _remove(services: Services, command: Command, name: str) -> list[Message]:
@@ -111,49 +150,11 @@ async def _remove(services: Services, command: Command, name: str) -> list[Messa
 
 
 async def _confirm(services: Services, command: Command, name: str) -> list[Message]:
+    if (source := await source_store.find_source(services.db, name)).doubt:
+        return [audiences.notice(source)]
     async with services.db.transaction() as tx:
         source = await source_changes.confirm_removal(tx, command.user, name)
         await request_reindex(tx, source.location, command.user, command.response_url)
     return blocks.notice(
         tr("Removing the documents that {name} has lost. A report follows.", name=source.name)
     )
-
-
-def _parse(arguments: str) -> tuple[str, Audience | None, str | None, int | None]:
-    """Options are taken from the end, so that a folder's name may hold spaces."""
-    words = arguments.split(" ")
-    channels: list[str] = []
-    audience = base_url = every = None
-    while len(words) > 1:
-        word = words[-1].rstrip(",")
-        if word.startswith("base="):
-            base_url = as_typed(word.removeprefix("base="))
-        elif word.startswith("every="):
-            every = seconds_of(word.removeprefix("every="))
-        elif word == "everyone":
-            audience = Audience()
-        elif (id := referenced_id(word)) and is_channel(id):
-            channels.insert(0, id)
-        elif word.startswith(("#", "<")):
-            # Passing it over would open the source to everyone.
-            _refuse_as_channel(word)
-        elif word:
-            break
-        words.pop()
-    location = _named(" ".join(words)).strip("\"'`“” ")
-    if location.startswith("#"):
-        _refuse_as_channel(location)
-    return location, Audience(channels=tuple(channels)) if channels else audience, base_url, every
-
-
-def _refuse_as_channel(word: str) -> NoReturn:
-    raise VouchError(
-        "{name} is not a channel. Pick it from Slack's suggestions.", name=as_typed(word)
-    )
-
-
-def _named(text: str) -> str:
-    """A source as it was typed. A channel that was picked from the suggestions is its own name."""
-    mention = text.removeprefix("slack:")
-    channel = mention.startswith("<#") and referenced_id(mention)
-    return f"slack:{channel}" if channel else as_typed(text)

@@ -4,8 +4,8 @@ from bot.changes.answers import editable
 from bot.home.gaps import close_filled, grouped, readable_gaps
 from bot.services import Services
 from bot.views import home
+from bot.views.admin import audiences, indexing
 from bot.views.admin import glossary as glossary_view
-from bot.views.admin import indexing
 from bot.views.admin import insights as insights_view
 from bot.views.home import Item
 from bot.views.kit.blocks import context, section
@@ -56,11 +56,13 @@ async def glossary(services: Services, user: str) -> list[Item]:
 
 
 async def _warnings(services: Services, channels: list[str] | None) -> Item:
-    """The terminal cannot ask Slack, and a channel may be shared after it was named."""
-    return [
-        context(
-            tr("⚠️ It is not used in {channel}, which is shared or unknown.", channel=f"<#{id}>")
-        )
-        for id in channels or ()
-        if not await services.policy.is_trusted_channel(id)
+    """A setting cannot ask Slack, and a channel may be shared or opened after it was named."""
+    unserved = [id for id in channels or () if not await services.policy.is_trusted_channel(id)]
+    public = [id for id in channels or () if not (await services.directory.channel(id)).private]
+    lines = [
+        tr("⚠️ It is not used in {channel}, which is shared or unknown.", channel=f"<#{id}>")
+        for id in unserved
     ]
+    if public:
+        lines.append(f"⚠️ {audiences.restricts_nothing(public)}")
+    return [*map(context, lines)]

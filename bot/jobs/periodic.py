@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.home.publish import redraw_outdated
-from bot.jobs import reindex
+from bot.jobs.source_notices import look_for_notices
 from bot.jobs.stranded import close_stranded
+from bot.jobs.syncs import request_due_syncs
 from bot.services import Services
 from infra.approvals import ledger
 from infra.conversations import handoffs, inbox, retention
@@ -23,7 +24,6 @@ async def _meet_deadlines(services: Services) -> None:
     await ledger.remind_due(db)
     await handoffs.follow_up_due(db, settings.handoff_ttl or 3 * settings.approval_ttl)
     await pending_store.retire_notices(db)
-    await reindex.request_due_syncs(services)
 
 
 async def _tidy(services: Services) -> None:
@@ -37,6 +37,8 @@ JOBS: dict[str, tuple[str, Callable[[Services], Awaitable[None]]]] = {
     "deadlines": (EACH_SECOND, _meet_deadlines),
     # A redraw may list its reader's conversations, which Slack allows fifty times a minute.
     "home": ("* * * * * */2", redraw_outdated),
+    "syncs": ("* * * * * */5", request_due_syncs),
+    "source_notices": (EACH_MINUTE, look_for_notices),
     "stranded": (EACH_MINUTE, close_stranded),
     "tidy": (EACH_MINUTE, _tidy),
 }

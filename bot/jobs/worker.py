@@ -3,12 +3,12 @@
 import asyncio
 import gc
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 
 import structlog
 
-from bot.jobs import reindex
+from bot.jobs import reindex, source_notices, syncs
 from bot.jobs.buttons import remove_buttons
 from bot.jobs.periodic import periodic_jobs
 from bot.jobs.waiting import serve_waiting_actions
@@ -16,7 +16,6 @@ from bot.services import Services
 from bot.turns.advance import advance
 from bot.turns.delivery import deliver
 from infra.conversations import buttons
-from infra.knowledge.store import state
 from infra.postgres import queue
 from infra.postgres.database import Session, open_database
 
@@ -25,7 +24,6 @@ log = structlog.get_logger()
 _QUEUE_CONNECTIONS = 3
 DELIVERY_WORKERS = 4
 PERIODIC_WORKERS = 3
-FIRST_INDEX_SECONDS = 120
 
 
 @asynccontextmanager
@@ -35,7 +33,9 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
     handlers: dict[str, queue.Handler] = {
         queue.ADVANCE: partial(_advance_before_indexing, services),
         buttons.TASK: partial(remove_buttons, services),
+        source_notices.TASK: partial(source_notices.tell_admins, services),
         **reindex.handlers(services),
+        **syncs.handlers(services),
     }
     deliveries: dict[str, queue.Handler] = {queue.DELIVER: partial(deliver, services)}
     periodic = periodic_jobs(services)
@@ -79,19 +79,11 @@ async def _advance_before_indexing(services: Services, session: Session, thread_
 
 
 async def _prepare_index(services: Services) -> None:
-    """Questions wait a while for a first index, rather than hear that there are no documents."""
-    knowledge, needs_sync = services.knowledge, bool(services.settings.sources)
     try:
         try:
-            if needs_sync and await state.is_empty(services.db):
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(knowledge.reindex(), FIRST_INDEX_SECONDS)
-                    needs_sync = False
-            if needs_sync:
-                async with services.db.transaction() as tx:
-                    await reindex.request_reindex(tx)
+            await syncs.sync_at_start(services)
         finally:
-            await knowledge.start()
+            await services.knowledge.start()
     except Exception as error:
         # Turns go ahead and fail visibly. /readyz and `vouch doctor` name the cause.
         log.error("index_not_ready", exc_info=error)

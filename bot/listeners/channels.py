@@ -1,6 +1,6 @@
 """Keeps the index in step with the channels that are sources."""
 
-from bot.jobs.reindex import request_closing, request_refresh, request_sync
+from bot.jobs.syncs import request_closing, request_refresh, request_sync
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from infra.conversations.threads import Thread

@@ -219,11 +219,13 @@ class Settings(BaseModel):
     """Encrypts people's tokens for those servers. Make one with: openssl rand -hex 32."""
 
     sources: Words = ()
-    """Folders, files, URLs and connectors' addresses to add and sync at start."""
+    """Folders, files, URLs and connectors' addresses to keep as sources. After each, and a space,
+    may come its audience: everyone, or channel ids."""
     source_allow: Words = ()
     """Folders and private URL prefixes under which admins may add sources from Slack."""
-    reindex_interval: ZeroOrMore = 0
-    """Seconds between scheduled reindexes. 0 means never."""
+    reindex_interval: ZeroOrMore | None = None
+    """Seconds between syncs of a source that has no `every`. Unset, a day for a site and 900 for
+    the rest. With 0, folders and sites sync only when asked."""
     crawl_depth: ZeroOrMore = 5
     """How many links deep a site is crawled."""
     crawl_pages: Positive = 2_000

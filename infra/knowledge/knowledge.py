@@ -27,7 +27,8 @@ from infra.knowledge.search.candidates import reach_of
 from infra.knowledge.search.retriever import Retriever
 from infra.knowledge.search.scoring.reranker import CANDIDATES, Reranker
 from infra.knowledge.sources.source_store import Source, find_source, follow_links, list_sources
-from infra.knowledge.store import schedules, state
+from infra.knowledge.sources.syncs import count_failing
+from infra.knowledge.store import state, withholding
 from infra.knowledge.types import Findings, Scope
 from infra.postgres.database import Database
 from infra.text import Language, clean
@@ -48,6 +49,7 @@ class Status(BaseModel, frozen=True):
     vectors_behind: int = 0
     """Changes that Chroma has yet to take in, for this process's embedder."""
     failing_sources: int = 0
+    withheld_sources: int = 0
 
 
 class Knowledge:
@@ -136,7 +138,8 @@ class Knowledge:
             syncs=syncs,
             keywords_behind=keywords,
             vectors_behind=vectors,
-            failing_sources=await schedules.count_failing(self.db),
+            failing_sources=await count_failing(self.db),
+            withheld_sources=await withholding.count_withheld(self.db),
         )
 
     async def check(self) -> None:

@@ -59,6 +59,8 @@ class SourceReport(BaseModel):
     """Why the source could not be listed. It then keeps the documents that it had."""
     is_gone: bool = False
     """The failure is that the source itself is gone or closed, so its documents went too."""
+    is_closed: bool = False
+    """It seems gone or closed, though that may pass. Its documents stay, and are withheld."""
 
 
 class Report(BaseModel, frozen=True):

@@ -13,7 +13,7 @@ from infra.errors import VouchError
 from infra.knowledge.indexing import documents
 from infra.knowledge.indexing.documents import Record, Revision
 from infra.knowledge.indexing.passages import passages_of
-from infra.knowledge.sources.source_store import channels_of, set_audience
+from infra.knowledge.store.source_audiences import channels_of, set_audience
 from infra.knowledge.store.state import raise_version
 from infra.knowledge.types import SAVED_PREFIX as NAME_PREFIX
 from infra.knowledge.types import Audience

@@ -14,6 +14,7 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 from psycopg.errors import RaiseException
+from psycopg.types.json import Jsonb
 
 from infra.postgres.database import (
     Database,
@@ -88,8 +89,7 @@ def delivery_lock(thread_id: str) -> str:
 async def deliver_later(tx: Session, thread_id: str, seconds: float) -> None:
     """Queue a thread's delivery, unless one is queued already."""
     lock = delivery_lock(thread_id)
-    query = "SELECT 1 FROM procrastinate_jobs WHERE lock = %s AND status = 'todo' LIMIT 1"
-    if not await tx.value(query, [lock]):
+    if not await is_waiting(tx, lock):
         job = _job(DELIVER, lock, _LAST, {"thread_id": thread_id})
         await _defer(tx, [job.evolve(scheduled_at=_after(seconds))])
 
@@ -156,8 +156,11 @@ async def rescue_jobs(db: Queries) -> None:
         await asyncio.sleep(RESCUE_SECONDS)
 
 
-async def is_queued(db: Queries, lock: str) -> bool:
-    return bool(await db.value("SELECT 1 FROM procrastinate_jobs WHERE lock = %s LIMIT 1", [lock]))
+async def is_waiting(db: Queries, lock: str, **args: Any) -> bool:
+    """Whether a job with that lock, and those arguments among its own, has yet to begin."""
+    query = """SELECT true FROM procrastinate_jobs
+               WHERE lock = %s AND status = 'todo' AND args @> %s LIMIT 1"""
+    return bool(await db.value(query, [lock, Jsonb(args)]))
 
 
 @dataclass(frozen=True)

@@ -75,9 +75,9 @@ async def test_a_reindex_survives_a_restart(team, slack, monkeypatch):
     slack.faults.add("response_url", progress := Hold())
     await slack.admin.command("/vouch reindex")
     await progress.reached.wait()
-    await team.start(sources="")
+    await team.start()
     progress.release()
-    await team.told(slack.admin, "1 added")
+    await team.told(slack.admin, "5 unchanged")
 
 
 async def test_a_reindex_runs_on_a_schedule(team, slack):

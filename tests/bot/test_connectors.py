@@ -1,6 +1,6 @@
 """Connectors as admins and members meet them in Slack."""
 
-from bot.jobs.reindex import request_due_syncs
+from bot.jobs.syncs import request_due_syncs
 from infra.knowledge.sources.source_store import list_sources
 from infra.knowledge.types import Scope
 from infra.localslack.directory import ADMIN, BOT, ENGINEERING, GENERAL, MEMBER, PRIVATE, dm_of
@@ -110,9 +110,9 @@ async def test_removing_a_source_warns_of_the_copies_that_it_keeps_closed(team, 
     async with Notion() as notion:
         pay = notion.put("Pay", "Engineers start at 90000.")
         await team.start(**notion.settings, sources="")
-        await slack.admin.command(f"/vouch sources add {notion.location}")
+        await slack.admin.command(f"/vouch sources add {notion.location} everyone")
         tree = f"https://www.notion.so/{pay.id}"
-        await slack.admin.command(f"/vouch sources add {tree} <#{ENGINEERING}|engineering>")
+        await slack.admin.command(f"/vouch sources add {tree} <#{PRIVATE}|planning>")
         await team.settle()
 
         await slack.admin.command(f"/vouch sources remove {tree}")
@@ -133,7 +133,7 @@ async def test_a_source_syncs_on_its_schedule_and_admins_hear_of_failure_once(te
         await team.start(**notion.settings, sources="")
         await slack.admin.command(f"/vouch sources add <{notion.location}> every=soon")
         await team.told(slack.admin, "30m, 2h, 1d or off")
-        await slack.admin.command(f"/vouch sources add <{notion.location}> every=2h")
+        await slack.admin.command(f"/vouch sources add <{notion.location}> everyone every=2h")
         await team.told(slack.admin, "Notion does not say who may read a page")
         await team.told(slack.admin, "1 added")
         notion.put("Office", "The office opens at eight.")

@@ -169,6 +169,12 @@ async def test_an_earlier_releases_votes_tools_sources_and_files_go_on(
         await says(await team.mention("Who is the merger with?", PRIVATE), "Quillfeather")
         elsewhere, _ = await team.card("Who is the merger with?")
         assert not any("Quillfeather" in post.content for post in slack.replies(elsewhere))
+
+        await team.settle()
+        [asked] = (post for post in slack.history(slack.admin.dm) if post.buttons)
+        assert "notion" in asked.content
+        await slack.admin.click(asked, "Keep it for all members")
+        assert not any(source.doubt for source in await list_sources(team.db))
         await team.stop()
 
 
@@ -204,7 +210,8 @@ async def test_a_paused_thread_resumes_after_backups_of_both_kinds_of_server(
         assert stat.S_IMODE((tmp_path / "embedded.dump").stat().st_mode) == 0o600
 
         # With no sources to read and a new Chroma, only the backup can fill the index.
-        await team.start(database_url=empty_database_url, chroma_url=None, sources="")
+        team.documents.rename(tmp_path / "unmounted")
+        await team.start(database_url=empty_database_url, chroma_url=None)
         await slack.approver.click(card, "Approve")
         await team.post_with(question, "Gullwing")
         await team.post_with(await team.mention(JAVA), "limit of 100")

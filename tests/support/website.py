@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from infra.knowledge.sources.listing import entries
-from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped
+from infra.config.settings import Settings
+from infra.knowledge.sources.changes import Change, Listing, Removed
+from infra.knowledge.sources.connectors import connector_of
+from infra.knowledge.sources.types import Skipped
 
 
 @dataclass
@@ -43,8 +45,24 @@ def redirect(target):
     return {"status": 302, "headers": {"Location": target}}
 
 
-async def listing(location, *, base_url=None, guard=None, **limits):
-    """Entries and skips, each by name."""
-    stream = entries(str(location), base_url=base_url, crawl=CrawlLimits(**limits), guard=guard)
-    results = [result async for result in stream]
-    return tuple({r.name: r for r in results if isinstance(r, kind)} for kind in (Entry, Skipped))
+@dataclass
+class Fetched:
+    filename: str
+    link: str | None
+    data: bytes
+
+
+async def listing(location, *, base_url=None, guard=None, **settings):
+    """What a sync would fetch, and what it would leave out, each by name."""
+    found, skipped = {}, {}
+    asked = Listing(str(location), Settings(**settings), base_url, guard)
+    async for event in connector_of(asked.location)(asked):
+        match event:
+            case Change():
+                assert event.date is None
+                found[event.name] = Fetched(event.filename, event.link, await event.content())
+            case Skipped():
+                skipped[event.name] = event
+            case Removed():
+                skipped[event.id] = Skipped(event.id, event.reason)
+    return found, skipped

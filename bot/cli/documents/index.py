@@ -5,7 +5,10 @@ import time
 from collections.abc import Sequence
 
 from bot.changes import sources
+from bot.changes.configured import apply_setting
+from bot.changes.source_options import SourceOptions
 from bot.cli.terminal import confirm, operator, say
+from bot.slack.client import SlackError, open_slack
 from bot.views.admin import indexing
 from infra.config.settings import CHANNEL_ID, Settings
 from infra.errors import VouchError
@@ -13,10 +16,9 @@ from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.languages import language_advice
 from infra.knowledge.report import Report, SyncProgress
 from infra.knowledge.sources import source_store
-from infra.knowledge.sources.configured import add_configured_sources
-from infra.knowledge.store.schedules import seconds_of
+from infra.knowledge.sources.syncs import seconds_of
 from infra.knowledge.types import Audience
-from infra.postgres.database import Database
+from infra.postgres.database import Database, Session
 from infra.postgres.store import open_store
 
 _PROGRESS_SECONDS = 3
@@ -35,19 +37,67 @@ async def index(
     if wrong := [id for id in channels if not re.fullmatch(CHANNEL_ID, id)]:
         raise VouchError(f"{wrong[0]!r} is not a channel id, such as C012ABCDE.")
     audience = Audience(channels=channels or None) if channels or everyone else None
+    await _warn_of_public(settings, channels)
     async with open_store(settings) as db:
         async with db.transaction() as tx:
             for location in locations:
-                source = await sources.add(
-                    tx, operator(), location, audience=audience, base_url=base_url, every=seconds
+                await _add(tx, settings, SourceOptions(location, audience, base_url, seconds))
+            # This shell may simply lack the setting that the bot has.
+            for location in await apply_setting(tx, settings, is_whole=bool(settings.sources)):
+                say(
+                    f"{location} is in VOUCH_SOURCES, but was removed. To add it again, name it "
+                    "to `vouch index`.",
+                    err=True,
                 )
-                for caveat in indexing.caveats(source):
-                    say(caveat, err=True)
-            await add_configured_sources(settings, tx)
         for source in await source_store.list_sources(db):
             for outer in await source_store.sources_opened_by(db, source):
                 say(indexing.opening(source, outer), err=True)
         _require_success(await sync(settings, db))
+
+
+async def _add(tx: Session, settings: Settings, options: SourceOptions) -> None:
+    try:
+        source = await sources.add(tx, settings, operator(), options, guarded=False)
+    except sources.AudienceNeeded as error:
+        raise VouchError(f"{error} Say who may see it, with --channel ID or --everyone.") from None
+    for caveat in indexing.caveats(source):
+        say(caveat, err=True)
+
+
+async def _warn_of_public(settings: Settings, channels: Sequence[str]) -> None:
+    public, unknown = [], []
+    async with open_slack(settings) as slack:
+        for id in channels:
+            try:
+                channel = slack.token and (await slack.conversations_info(channel=id))["channel"]
+            except SlackError:
+                channel = None
+            if not channel:
+                unknown.append(id)
+            elif not (channel.get("is_private") or channel.get("is_im")):
+                public.append(f"#{channel['name']}")
+    warning = "Any member can join or read a public channel, so that restricts nothing."
+    if unknown:
+        say(f"Slack did not say whether {', '.join(unknown)} is private. {warning}", err=True)
+    if public:
+        confirm(f"Public: {', '.join(public)}. {warning}")
+
+
+async def confirm_audiences(settings: Settings, names: Sequence[str]) -> None:
+    """Of those sources, or of all that wait for it."""
+    async with open_store(settings) as db:
+        named = [await source_store.find_source(db, name) for name in names]
+        waiting = [each for each in named or await source_store.list_sources(db) if each.doubt]
+        if not waiting:
+            say("No audience waits to be confirmed.")
+            return
+        lines = [f"{indexing.grant(each)}. {indexing.standing(each)}" for each in waiting]
+        change = "To change one instead, give it --channel ID, --everyone or --remove."
+        confirm("\n".join([*lines, change]))
+        async with db.transaction() as tx:
+            for source in waiting:
+                await sources.confirm_audience(tx, operator(), source)
+    say(f"Audiences confirmed: {len(waiting):,}.")
 
 
 async def confirm_removals(settings: Settings, names: Sequence[str]) -> None:
@@ -98,6 +148,8 @@ async def sync(settings: Settings, db: Database, names: int | None = None) -> Re
     async with open_knowledge(settings, db) as knowledge:
         report = await knowledge.reindex(progress=show)
     say("\n".join(indexing.report(report, names)))
+    for line in indexing.withheld(await source_store.list_sources(db)):
+        say(line)
     if advice := await language_advice(settings, db):
         say(advice)
     return report

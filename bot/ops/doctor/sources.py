@@ -3,6 +3,7 @@
 from collections.abc import Awaitable
 from contextlib import aclosing, suppress
 
+from bot.changes.configured import options_of
 from infra.config.settings import Settings, tokens_in
 from infra.errors import VouchError
 from infra.knowledge.sources import connectors
@@ -64,9 +65,9 @@ async def _opens(service: Service, listing: Listing) -> str:
 async def _locations(settings: Settings) -> dict[str, bool]:
     """Each source, and whether it was added from Slack. Other checks speak of Postgres."""
     locations = {}
-    for location in settings.sources:
+    for entry in settings.sources:
         with suppress(VouchError):
-            locations[connectors.normalise(location)] = False
+            locations[connectors.normalise(options_of(entry).location)] = False
     with suppress(VouchError):
         async with open_database(await storage.database_url(settings), size=1) as db:
             if not await pending_migrations(db):

@@ -1,11 +1,12 @@
 """Sources, progress and reports in words, for Slack and the terminal alike."""
 
-from bot.views.kit.blocks import Message, escape, messages, moment, section
+from bot.views.kit.blocks import escape, moment
 from infra.knowledge.knowledge import Status
 from infra.knowledge.report import Report, SourceReport, SyncProgress
 from infra.knowledge.sources.connectors import service_of
 from infra.knowledge.sources.source_store import Source
-from infra.knowledge.store.schedules import UNITS
+from infra.knowledge.sources.syncs import UNITS
+from infra.knowledge.store.withholding import Doubt
 from infra.text.catalogue import mark, tr, translated, trn
 
 NOT_YOUR_CHANNEL = mark("You can add a private channel only if you and Vouch are both in it.")
@@ -13,6 +14,15 @@ _STAGES = {
     "reading": mark("Reading {name}"),
     "embedding": mark("Embedding {name}"),
     "storing": mark("Storing {name}"),
+}
+_DOUBTS = {
+    Doubt.UPGRADED: mark(
+        "It is read with a credential, and an earlier release did not ask who may see it."
+    ),
+    Doubt.UNSTATED: mark("It is now read with a credential, and nobody has said who may see it."),
+    Doubt.NARROWED: mark("Fewer people may read it in its own service than before."),
+    Doubt.OPENED: mark("A source that kept a part of it closed was taken out of VOUCH_SOURCES."),
+    Doubt.RESTORED: mark("It comes from a backup, and may have been restricted since."),
 }
 
 
@@ -62,6 +72,14 @@ def work_in_hand(index: Status) -> list[str]:
                 "{count:,} source failed its last sync, so answers may be out of date.",
                 "{count:,} sources failed their last sync, so answers may be out of date.",
                 index.failing_sources,
+            )
+        )
+    if index.withheld_sources:
+        lines.append(
+            trn(
+                "{count:,} source is withheld, so no answer uses it.",
+                "{count:,} sources are withheld, so no answer uses them.",
+                index.withheld_sources,
             )
         )
     return lines
@@ -139,17 +157,35 @@ def source(each: Source) -> str:
         lines.append(
             tr(":warning: It has been failing since {time}.", time=moment(each.failing_since))
         )
+    if each.doubt or each.is_withheld:
+        lines.append(f":warning: {escape(standing(each))}")
     if each.every:
-        unit = next(unit for unit, seconds in UNITS.items() if each.every % seconds == 0)
-        lines.append(
-            tr("It syncs every {interval}.", interval=f"{each.every // UNITS[unit]}{unit}")
-        )
+        lines.append(tr("It syncs every {interval}.", interval=_interval(each.every)))
     return "\n".join(lines)
 
 
-def keeps_failing(each: Source) -> Message:
-    notice = tr("The source {name} keeps failing, so answers may be out of date.", name=name(each))
-    return messages(notice, [section(notice), section(source(each))])[0]
+def standing(each: Source) -> str:
+    """Why a source is withheld or its audience in doubt, as a plain line."""
+    if not each.doubt or (each.doubt is Doubt.UPGRADED and each.is_withheld):
+        return tr(
+            "It is withheld until a sync works, since Vouch cannot tell that it is still open."
+        )
+    then = (
+        tr("It is withheld until its audience is confirmed.")
+        if each.is_withheld
+        else tr("Its audience waits to be confirmed.")
+    )
+    return f"{tr(_DOUBTS[each.doubt])} {then}"
+
+
+def withheld(sources: list[Source]) -> list[str]:
+    """A plain line for each of them that is withheld."""
+    return [f"{each.location}: {standing(each)}" for each in sources if each.is_withheld]
+
+
+def _interval(seconds: int) -> str:
+    units = (f"{seconds // size}{unit}" for unit, size in UNITS.items() if seconds % size == 0)
+    return next(units, f"{seconds}s")
 
 
 def caveats(each: Source) -> list[str]:
@@ -171,6 +207,11 @@ def _totals(each: SourceReport) -> str:
     if each.is_gone:
         return tr(
             "FAILED, and its documents are removed. {problem}",
+            problem=translated(each.failure or ""),
+        )
+    if each.is_closed:
+        return tr(
+            "FAILED, and its documents are withheld. {problem}",
             problem=translated(each.failure or ""),
         )
     if each.failure:

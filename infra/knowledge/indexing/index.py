@@ -19,9 +19,10 @@ from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
 from infra.knowledge.report import OnProgress, Report, SyncProgress, timed, unwatched
 from infra.knowledge.sources import source_store
 from infra.knowledge.sources.changes import Listing
+from infra.knowledge.sources.connectors import connector_of
 from infra.knowledge.sources.guard import Guard
-from infra.knowledge.sources.listing import connector_of
 from infra.knowledge.sources.source_store import Source
+from infra.knowledge.sources.syncs import share_progress
 from infra.knowledge.store import log as change_log
 from infra.knowledge.store import state
 from infra.postgres.database import Database
@@ -187,7 +188,7 @@ class Index:
             nonlocal shared_at
             if time.monotonic() - shared_at >= _SHARE_PROGRESS_SECONDS:
                 shared_at = time.monotonic()
-                await source_store.share_progress(session, source.id, now)
+                await share_progress(session, source.id, now)
             await progress(now)
 
         async with state.turn(self._db, state.sync_lock(source.id), progress) as session:

@@ -20,7 +20,7 @@ from infra.knowledge.indexing.revising import is_stored, revise
 from infra.knowledge.indexing.stored_vectors import Content
 from infra.knowledge.indexing.throttle import Throttle
 from infra.knowledge.report import OnProgress, SkippedFile, SourceReport, SyncProgress
-from infra.knowledge.sources import source_store
+from infra.knowledge.sources import connectors, syncs
 from infra.knowledge.sources.changes import (
     Change,
     Complete,
@@ -30,11 +30,13 @@ from infra.knowledge.sources.changes import (
     Event,
     Extent,
     Listing,
+    Readers,
     Removed,
 )
-from infra.knowledge.sources.source_store import Source, channels_of
-from infra.knowledge.sources.types import Skipped, SourceGone, SourceUnavailable
-from infra.knowledge.store import erasures
+from infra.knowledge.sources.source_store import Source
+from infra.knowledge.sources.types import Skipped, SourceClosed, SourceGone, SourceUnavailable
+from infra.knowledge.store import erasures, withholding
+from infra.knowledge.store.source_audiences import add_extent, channels_of
 from infra.postgres.database import Session
 from infra.text import storable
 from infra.text.catalogue import mark
@@ -87,6 +89,7 @@ class Sync:
         await self._show("reading")
         try:
             try:
+                await self._require_audience(listing)
                 async with aclosing(connector(listing)) as events:
                     async for event in events:
                         await self._take(event)
@@ -95,11 +98,22 @@ class Sync:
                 log.warning("source_unavailable", source_id=self._source.id)
                 self.report.failure = storable(str(error))
                 self.report.is_gone = isinstance(error, SourceGone)
+                self.report.is_closed = isinstance(error, SourceClosed)
                 await self._store()
         except SourceRemoved:
             return
         if not listing.only:
-            await source_store.record_sync(self._session, self._source.id, self.report)
+            await syncs.record_sync(self._session, listing.settings, self._source.id, self.report)
+
+    async def _require_audience(self, listing: Listing) -> None:
+        """A public repository needs none, until the operator sets a token that covers it."""
+        source = self._source
+        if (
+            connectors.needs_audience(listing.settings, source.location)
+            and not source.audience_stated
+        ):
+            await withholding.doubt(self._session, source.id, withholding.Doubt.UNSTATED)
+            raise SourceUnavailable("It is read with a credential, so its audience must be stated.")
 
     async def _take(self, event: Event) -> None:
         match event:
@@ -117,11 +131,13 @@ class Sync:
                     self._skip(event.name or event.id, event.reason)
             case Extent():
                 self._expected = event.documents or self._expected
-                await source_store.add_extent(self._session, self._source.id, event.address)
+                await add_extent(self._session, self._source.id, event.address)
+            case Readers():
+                await withholding.note_readers(self._session, self._source.id, event.ids)
             case Cursor():
                 await self._finish()
                 if self._may_advance:
-                    await source_store.save_cursor(self._session, self._source.id, event.value)
+                    await syncs.save_cursor(self._session, self._source.id, event.value)
             case Complete():
                 await self._remove_unseen(event)
         is_due = time.monotonic() - self._batch_began > _BATCH_SECONDS
@@ -187,7 +203,7 @@ class Sync:
         # With no page left as it was, a notice may have taken the place of one more.
         replaced = bool(lost and not self.report.unchanged)
         suspect = not listing.certain and 2 * (lost + replaced) > self._source.documents
-        if await source_store.hold_removal(self._session, self._source.id, suspect):
+        if await syncs.hold_removal(self._session, self._source.id, suspect):
             # What is left may be the notice itself, so it replaces nothing either.
             self._batch = [(new, old) for new, old in self._batch if not (old and new.passages)]
             raise SourceUnavailable(

@@ -68,7 +68,9 @@ class Change:
     version: str | None = None
     """While this stays the same, `content` is not called. None means that it always is."""
     date: datetime.date | None = None
-    """Of the last change. A date that the document itself states comes first."""
+    """Of the last change, where a system records that. A file's time only shows when it was copied.
+
+    A date that the document itself states comes first."""
     link: str | None = None
     address: str | None = None
     """Its real path or URL. Every restricted source that holds this address narrows it."""

@@ -5,15 +5,24 @@ import os
 import stat
 import time
 import unicodedata
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import AsyncGenerator, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
 from infra import limits
-from infra.knowledge.sources.changes import Change, ContentUnavailable
-from infra.knowledge.sources.types import Entry, Skipped, SourceUnavailable
+from infra.knowledge.sources.changes import (
+    Change,
+    Complete,
+    ContentDenied,
+    ContentUnavailable,
+    Event,
+    Extent,
+    Listing,
+)
+from infra.knowledge.sources.location import absolute_path
+from infra.knowledge.sources.types import Skipped, SourceClosed, SourceUnavailable
 from infra.readers.formats import TOO_LARGE, is_supported, why_unsupported
 from infra.text.catalogue import mark
 from infra.text.decoding import decode
@@ -21,21 +30,23 @@ from infra.text.decoding import decode
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules", "lost+found"}
 # A file that changed this recently could change again within one tick of its disk's clock.
 _SETTLED_SECONDS = 2
+_FILES_AT_ONCE = 50
 
 
-def files(location: Path, base_url: str | None) -> Iterator[Entry | Skipped]:
-    """Each file with its content."""
-    for file in walk(location, base_url):
-        if isinstance(file, Skipped):
+async def changes(listing: Listing) -> AsyncGenerator[Event]:
+    # Resolved once, so that a link which is moved meanwhile cannot get past the guard.
+    root = await asyncio.to_thread(absolute_path, listing.location)
+    if listing.guard:
+        await listing.guard.check_again(str(root))
+    yield Extent(str(root), await asyncio.to_thread(_count, root))
+    files = _files(Path(listing.location), root, listing.base_url)
+    while some := await asyncio.to_thread(lambda: list(islice(files, _FILES_AT_ONCE))):
+        for file in some:
             yield file
-            continue
-        try:
-            yield Entry(file.name, file.filename, file.link, _read(Path(file.address or "")))
-        except ContentUnavailable as error:
-            yield Skipped(file.name, str(error), keep=True)
+    yield Complete(certain=True)
 
 
-def count(root: Path) -> int:
+def _count(root: Path) -> int:
     """About how many documents a walk will find."""
     total = 0
     for _, folders, names in os.walk(root):
@@ -44,23 +55,24 @@ def count(root: Path) -> int:
     return total
 
 
-def walk(
-    location: Path, base_url: str | None, target: Path | None = None
-) -> Iterator[Change | Skipped]:
-    """Each file, unread. `target` is where the location leads, if that is known already."""
+def _files(location: Path, target: Path, base_url: str | None) -> Iterator[Change | Skipped]:
+    """Each file, unread. `target` is where the location leads."""
     try:
-        root = (target or location).resolve(strict=True)
+        root = target.resolve(strict=True)
         children = _children(root) if root.is_dir() else None
     except (OSError, RuntimeError) as error:
-        raise SourceUnavailable(
-            "{location} cannot be opened ({cause}).", location=location, cause=_cause(error)
+        # A folder that is missing may be on a share that is not mounted yet.
+        is_deleted = isinstance(error, FileNotFoundError) and is_supported(location.name)
+        is_closed = is_deleted or isinstance(error, PermissionError)
+        raise (SourceClosed if is_closed else SourceUnavailable)(
+            mark("{location} cannot be opened ({cause}).", location=location, cause=_cause(error))
         ) from error
     if children is None:
         yield _file(root, _name_of(location.name), base_url)
         return
     if not children:
         # An unmounted share looks just like this, and must not wipe the index.
-        raise SourceUnavailable(
+        raise SourceClosed(
             "{location} is empty. Check that it is mounted, or remove the source.",
             location=location,
         )
@@ -87,9 +99,7 @@ def _walk(root: Path, children: list[Path], base_url: str | None) -> Iterator[Ch
                 yield _file(path.resolve(), name, base_url)
         except OSError as error:
             below = "/" if os.path.isdir(path) else ""  # noqa: PTH112 - never raises
-            yield Skipped(
-                name + below, mark("cannot be opened ({cause})", cause=_cause(error)), keep=True
-            )
+            yield _unopened(name + below, error)
 
 
 def _children(folder: Path) -> list[Path]:
@@ -128,18 +138,15 @@ def _file(path: Path, name: str, base_url: str | None) -> Change | Skipped:
         if status.st_size > limits.DOCUMENT_BYTES:
             return Skipped(name, TOO_LARGE)
     except OSError as error:
-        return Skipped(name, mark("cannot be opened ({cause})", cause=_cause(error)), keep=True)
+        return _unopened(name, error)
     # Tools can set the time of modification back, but not that of the inode's change.
     version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-    # Some builds give every file the first second of 1970.
-    has_date = 1 < status.st_mtime < time.time() + 86_400
     return Change(
         id=name,
         name=name,
         content=partial(asyncio.to_thread, _read, path),
         filename=name.rpartition("/")[2],
         version=version if time.time() - status.st_ctime > _SETTLED_SECONDS else None,
-        date=datetime.fromtimestamp(status.st_mtime, UTC).date() if has_date else None,
         link=f"{base_url.rstrip('/')}/{quote(name)}" if base_url else None,
         address=str(path),
     )
@@ -150,7 +157,14 @@ def _read(path: Path) -> bytes:
         with open(path, "rb", opener=_open_as_checked) as file:
             return file.read(limits.DOCUMENT_BYTES + 1)
     except OSError as error:
-        raise ContentUnavailable("cannot be opened ({cause})", cause=_cause(error)) from error
+        skip = _unopened(path.name, error)
+        raise (ContentUnavailable if skip.keep else ContentDenied)(skip.reason) from error
+
+
+def _unopened(name: str, error: OSError) -> Skipped:
+    """What is closed to Vouch or deleted loses its old text. A fault of the disk may pass."""
+    reason = mark("cannot be opened ({cause})", cause=_cause(error))
+    return Skipped(name, reason, keep=not isinstance(error, PermissionError | FileNotFoundError))
 
 
 def _open_as_checked(path: str, flags: int) -> int:

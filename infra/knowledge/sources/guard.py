@@ -13,6 +13,7 @@ from yarl import URL
 
 from infra.errors import VouchError
 from infra.knowledge.sources.location import absolute_path, is_url, web_address
+from infra.knowledge.sources.types import SourceClosed, SourceUnavailable
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -44,6 +45,14 @@ class Guard:
         url = web_address(location)
         if not self.allows(url):
             await self.addresses(url)
+
+    async def check_again(self, location: str) -> None:
+        """Before a sync: the place may have become a link, or lost its permission."""
+        try:
+            await self.check(location)
+        except VouchError as error:
+            failure = SourceClosed if isinstance(error, Forbidden) else SourceUnavailable
+            raise failure(str(error)) from error
 
     async def addresses(self, url: URL) -> list[str]:
         """The host's addresses, which are all public. Connect to these and to no others."""

@@ -1,4 +1,4 @@
-"""Which sources are indexed, and who may see each. A change counts from its commit."""
+"""Adding, finding and removing sources. A change counts from its commit."""
 
 import asyncio
 import re
@@ -7,26 +7,26 @@ from pathlib import PurePath
 from typing import LiteralString
 from urllib.parse import urlsplit
 
-from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
 from infra.errors import VouchError
-from infra.knowledge.report import SourceReport, SyncProgress
+from infra.knowledge.report import SourceReport
 from infra.knowledge.sources.connectors import normalise, service_of
 from infra.knowledge.sources.location import absolute_path, refuse_password, web_address
-from infra.knowledge.store import audiences
+from infra.knowledge.sources.syncs import release_removal, usual_interval
+from infra.knowledge.store import audiences, withholding
+from infra.knowledge.store.source_audiences import add_extent, channels_of, set_audience
 from infra.knowledge.store.state import lock_index, raise_version
+from infra.knowledge.store.withholding import Doubt
 from infra.knowledge.types import Audience
 from infra.postgres.database import Queries
 from infra.text import clean, storable
 from infra.text.catalogue import joined, mark
 
-HOLD_SECONDS = 86_400
-CONNECTOR_SECONDS = 900
-
 _SOURCES: LiteralString = """
     SELECT id, location, channels, base_url, guarded, synced_at, report, cursor,
-           every, failing_since,
+           every, failing_since, by_setting, audience_stated, doubt, doubted_at,
+           id IN (SELECT id FROM withheld_sources) AS is_withheld,
            (SELECT count(*) FROM knowledge_documents
             WHERE source_id = s.id AND problem IS NULL) AS documents
     FROM knowledge_sources s WHERE location IS NOT NULL"""
@@ -47,10 +47,16 @@ class Source(BaseModel, frozen=True):
     documents: int
     synced_at: datetime | None
     report: SourceReport | None
-    cursor: str | None = None
-    every: int | None = None
-    """Seconds between its own syncs."""
-    failing_since: datetime | None = None
+    cursor: str | None
+    every: int | None
+    """Seconds between its syncs. None means that it syncs only when asked."""
+    failing_since: datetime | None
+    by_setting: bool
+    """VOUCH_SOURCES has added it, and nobody else."""
+    audience_stated: bool
+    doubt: Doubt | None
+    doubted_at: datetime | None
+    is_withheld: bool
 
     @property
     def name(self) -> str:
@@ -58,9 +64,10 @@ class Source(BaseModel, frozen=True):
         address, schemes = re.subn(r"^(?:\w+\+)?https?://", "", self.location)
         return address.rstrip("/") if schemes else PurePath(self.location).name or self.location
 
-
-def channels_of(audience: Audience | None) -> list[str] | None:
-    return None if audience is None or audience.channels is None else list(audience.channels)
+    @property
+    def question(self) -> str | None:
+        """Names the present doubt of its audience, so that an old button confirms no new one."""
+        return f"{self.id}@{self.doubted_at.timestamp():.6f}" if self.doubted_at else None
 
 
 async def add_source(
@@ -71,11 +78,12 @@ async def add_source(
     base_url: str | None = None,
     guarded: bool = False,
     every: int | None = None,
+    by_setting: bool = False,
 ) -> Source:
     """Add a source or update it. What is not given stays as it was. `every` 0 means never."""
     if base_url:
         _check_base(base_url)
-    location = await _crawled(db, location) or normalise(location)
+    location = await locate(db, location)
     target = await _target_of(location)
     values = {
         "location": location,
@@ -84,7 +92,8 @@ async def add_source(
         "base_url": base_url or None,
         "guarded": guarded,
         "every": every,
-        "usual": CONNECTOR_SECONDS if service_of(location) else None,
+        "usual": usual_interval(location, None),
+        "by_setting": by_setting,
     }
     async with db.transaction() as transaction:
         await lock_index(transaction)
@@ -96,13 +105,16 @@ async def add_source(
             values,
         )
         id = await transaction.value(
-            """INSERT INTO knowledge_sources AS s (location, channels, base_url, guarded, every)
-               VALUES (%(location)s, %(channels)s, %(base_url)s, %(guarded)s,
-                       nullif(coalesce(%(every)s::int, %(usual)s::int), 0))
+            """INSERT INTO knowledge_sources AS s (location, channels, audience_stated, base_url,
+                                                   guarded, by_setting, every, every_stated)
+               VALUES (%(location)s, %(channels)s, false, %(base_url)s, %(guarded)s, %(by_setting)s,
+                       nullif(coalesce(%(every)s::int, %(usual)s), 0), %(every)s::int IS NOT NULL)
                ON CONFLICT (location) DO UPDATE
                SET base_url = coalesce(excluded.base_url, s.base_url),
                    guarded = s.guarded AND excluded.guarded,
-                   every = nullif(coalesce(%(every)s::int, s.every), 0)
+                   by_setting = s.by_setting AND excluded.by_setting,
+                   every = nullif(coalesce(%(every)s::int, s.every), 0),
+                   every_stated = s.every_stated OR excluded.every_stated
                RETURNING id""",
             values,
         )
@@ -112,8 +124,10 @@ async def add_source(
             [id],
         )
         await add_extent(transaction, id, target)
-        if audience is not None and await set_audience(transaction, id, audience):
-            await raise_version(transaction)
+        if audience is not None:
+            await withholding.settle(transaction, id)
+            if await set_audience(transaction, id, audience):
+                await raise_version(transaction)
         sources = await list_sources(transaction)
         [added] = (source for source in sources if source.id == id)
         for other in sources:
@@ -129,12 +143,14 @@ def _check_base(url: str) -> None:
     web_address(url)
 
 
-async def _crawled(db: Queries, location: str) -> str | None:
-    """A site that is a source already stays a crawl, though a connector now knows its host."""
-    if not re.match(r"(?i)\s*https?://", location):
-        return None
-    address = str(web_address(location))
-    return address if await id_of(db, address) else None
+async def locate(db: Queries, location: str) -> str:
+    """The spelling under which a source is stored, or would be.
+
+    A source keeps its own, though its folder is missing or a connector now knows its site's host.
+    """
+    is_web = re.match(r"(?i)\s*https?://", location) and len(location.split()) == 1
+    spelled = str(web_address(location)) if is_web else storable(location)
+    return spelled if await id_of(db, spelled) else normalise(location)
 
 
 def _refuse_leak(outer: Source, inner: Source) -> None:
@@ -166,37 +182,6 @@ async def sources_opened_by(db: Queries, source: Source) -> list[str]:
 async def opened_without(db: Queries, source: Source) -> dict[str, int]:
     """How many documents of each other source only this one keeps closed, by location."""
     return await audiences.opened_without(db, source.id) if source.channels is not None else {}
-
-
-async def set_audience(db: Queries, source_id: int, audience: Audience) -> bool:
-    """Say whether it changed. If so, the caller raises the version."""
-    async with db.transaction() as transaction:
-        await lock_index(transaction)
-        changed = await transaction.values(
-            """UPDATE knowledge_sources SET channels = %(channels)s
-               WHERE id = %(id)s AND channels IS DISTINCT FROM %(channels)s RETURNING location""",
-            {"id": source_id, "channels": channels_of(audience)},
-        )
-        for location in changed:
-            # A saved answer has no location, and so holds no other source's documents.
-            await audiences.decide_again(transaction, None if location else source_id)
-    return bool(changed)
-
-
-async def add_extent(db: Queries, source_id: int, address: str) -> None:
-    """Note a place that the source covers. It is never forgotten, as documents may linger there."""
-    values = {"id": source_id, "address": storable(address)}
-    is_new: LiteralString = "id = %(id)s AND NOT %(address)s = ANY(extents)"
-    if not await db.value(f"SELECT true FROM knowledge_sources WHERE {is_new}", values):
-        return
-    async with db.transaction() as transaction:
-        await lock_index(transaction)
-        if await transaction.value(
-            f"""UPDATE knowledge_sources SET extents = extents || %(address)s::text WHERE {is_new}
-                RETURNING channels IS NOT NULL""",
-            values,
-        ):
-            await audiences.decide_again(transaction)
 
 
 async def follow_links(db: Queries) -> None:
@@ -283,57 +268,8 @@ async def remove_source(db: Queries, name: str) -> Source:
         return source
 
 
-async def record_sync(db: Queries, source_id: int, report: SourceReport) -> None:
-    async with db.transaction() as transaction:
-        await transaction.execute("UPDATE knowledge_index SET indexed_at = now()")
-        await transaction.execute(
-            """UPDATE knowledge_sources
-               SET report = %(report)s, synced_at = now(), progress = NULL,
-                   due_at = now() + every * interval '1 s',
-                   failures = CASE WHEN %(failed)s THEN failures + 1 ELSE 0 END,
-                   failing_since = CASE WHEN %(failed)s THEN coalesce(failing_since, now()) END,
-                   admins_told = admins_told AND %(failed)s
-               WHERE id = %(id)s""",
-            {
-                "report": Jsonb(report.model_dump(mode="json")),
-                "failed": bool(report.failure),
-                "id": source_id,
-            },
-        )
-
-
-async def share_progress(db: Queries, source_id: int, progress: SyncProgress) -> None:
-    await db.execute(
-        "UPDATE knowledge_sources SET progress = %s WHERE id = %s",
-        [Jsonb(progress.model_dump()), source_id],
-    )
-
-
-async def save_cursor(db: Queries, source_id: int, cursor: str) -> None:
-    await db.execute("UPDATE knowledge_sources SET cursor = %s WHERE id = %s", [cursor, source_id])
-
-
-async def hold_removal(db: Queries, source_id: int, suspect: bool) -> bool:
-    """Note whether a listing has lost most of its source, and say if the removal must wait."""
-    return bool(
-        await db.value(
-            """UPDATE knowledge_sources
-               SET held_since = CASE WHEN %s AND coalesce(held_since, now())
-                                                 > now() - make_interval(secs => %s)
-                                     THEN coalesce(held_since, now()) END
-               WHERE id = %s RETURNING held_since""",
-            [suspect, HOLD_SECONDS, source_id],
-        )
-    )
-
-
 async def confirm_removal(db: Queries, name: str) -> Source:
-    """Let the next sync remove what is being held back."""
     source = await find_source(db, name)
-    if not await db.execute(
-        """UPDATE knowledge_sources SET held_since = now() - make_interval(secs => %s)
-           WHERE id = %s AND held_since IS NOT NULL""",
-        [HOLD_SECONDS, source.id],
-    ):
+    if not await release_removal(db, source.id):
         raise VouchError("No removal from {name} is waiting to be confirmed.", name=source.name)
     return source

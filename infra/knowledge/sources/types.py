@@ -1,24 +1,8 @@
-"""What listing a source takes and yields."""
+"""What a listing leaves out, and why it may fail."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Self
+from dataclasses import dataclass
 
-from infra.config.settings import Settings
 from infra.errors import VouchError
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    """The path inside the folder, the name of a single file, or the URL."""
-    filename: str
-    """Chooses the reader."""
-    link: str | None
-    data: bytes = field(repr=False)
-    modified: datetime | None = field(default=None, compare=False)
-    address: str | None = field(default=None, compare=False)
-    """Where it really is, after links and redirects."""
 
 
 @dataclass(frozen=True)
@@ -35,22 +19,12 @@ class Skipped:
         return self.keep and (name == self.name or is_under)
 
 
-@dataclass(frozen=True)
-class CrawlLimits:
-    depth: int = 5
-    pages: int = 2_000
-    seconds: float = 1_800
-    request_seconds: float = 60
-    pause_seconds: float = 0.1
-    """The least time between two requests to a site on another machine."""
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        return cls(settings.crawl_depth, settings.crawl_pages, settings.crawl_seconds)
-
-
 class SourceUnavailable(VouchError):
     """The source cannot be listed at all. Its documents should stay."""
+
+
+class SourceClosed(SourceUnavailable):
+    """The source seems deleted or closed, and may come back. Its documents are withheld."""
 
 
 class SourceGone(SourceUnavailable):

@@ -73,7 +73,6 @@ async def test_a_connector_only_lists_and_fetches(library, monkeypatch):
 
 async def test_an_edit_costs_only_the_passage_that_it_changes(library):
     file = library.write({"leave.md": f"{LEAVE}\n\n## Sick leave\n\nCall in."}) / "leave.md"
-    os.utime(file, (1_700_000_000, 1_700_000_000))
     knowledge = await library.indexed({})
 
     async def passages():
@@ -81,14 +80,21 @@ async def test_an_edit_costs_only_the_passage_that_it_changes(library):
         return sorted(found, key=lambda passage: passage.position)
 
     annual, sick = await passages()
-    assert annual.date == datetime.date(2023, 11, 14)
     file.write_text(file.read_text().replace("## Annual", "## New\n\nNew.\n\n## Annual") + " Rest.")
     await knowledge.reindex()
 
     new, same, edited = await passages()
     assert (new.place, same.id, edited.document_id) == ("New", annual.id, sick.document_id)
     assert edited.id != sick.id
-    assert same.date > annual.date
+
+
+async def test_only_a_document_itself_dates_a_file(library):
+    stated = "# Gifts\n\nLast updated: 2019-03-01\n\nGifts may cost $25."
+    folder = library.write({"old.md": stated, "new.md": "# Gifts\n\nA gift may cost up to $50."})
+    os.utime(folder / "new.md", (1_000_000_000, 1_000_000_000))
+    found = await (await library.indexed({})).search("What may a gift cost?", Scope())
+    dates = {passage.source: passage.date for passage in found.passages}
+    assert dates == {"old.md": datetime.date(2019, 3, 1), "new.md": None}
 
 
 async def test_a_killed_reader_costs_no_text_and_the_file_is_read_again(library, monkeypatch):

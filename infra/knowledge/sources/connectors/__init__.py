@@ -2,10 +2,14 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pkgutil import resolve_name
 
+from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.knowledge.sources import folder
 from infra.knowledge.sources import location as plain
+from infra.knowledge.sources.changes import Connector
 from infra.knowledge.sources.connectors.service import Service
 from infra.knowledge.sources.guard import Guard
 
@@ -33,6 +37,33 @@ def service_of(location: str) -> Service | None:
     return split(location)[0]
 
 
+def is_crawled(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
+
+
+def connector_of(location: str) -> Connector:
+    service, address = split(location)
+    if service:
+        return lambda listing: service.sync(replace(listing, location=address))
+    if not is_crawled(location):
+        return folder.changes
+    # The crawler brings in an HTML parser, which folders do not need in this process.
+    from infra.knowledge.sources.web import connector
+
+    return connector.changes
+
+
+def has_credential(settings: Settings, location: str) -> bool:
+    service, address = split(location)
+    return bool(service and service.has_credential(settings, address))
+
+
+def needs_audience(settings: Settings, location: str) -> bool:
+    """Whether somebody must say who may see it. What a credential opens is for nobody yet."""
+    service = service_of(location)
+    return has_credential(settings, location) and not (service and service.knows_audience)
+
+
 def normalise(location: str) -> str:
     """One spelling for any source. A service's own address needs no prefix."""
     location = _recognised(location)
@@ -56,6 +87,9 @@ def _prefix_of(location: str) -> str:
 
 def _recognised(location: str) -> str:
     plain.refuse_password(location)
+    if re.match(r"(?i)\s*(?:\w+\+)?https?://\S*\s+\S", location):
+        # The rest may have been meant to restrict it.
+        raise VouchError("An address that starts with https:// has no spaces. Write one as %20.")
     if _prefix_of(location.strip()):
         return location.strip()
     if plain.is_url(location):

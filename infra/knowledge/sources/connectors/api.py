@@ -12,23 +12,28 @@ from typing import Any, Self
 import aiohttp
 from yarl import URL
 
-from infra import limits
 from infra.config.settings import Settings, tokens_in
-from infra.errors import VouchError
 from infra.knowledge.sources.changes import ContentUnavailable
-from infra.knowledge.sources.guard import Forbidden, Guard
+from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.types import SourceGone, SourceUnavailable
+from infra.knowledge.sources.web.client import (
+    MAX_REDIRECTS,
+    NoReply,
+    NotAllowed,
+    NotConnected,
+    NotTrusted,
+    body_of,
+    open_client,
+    redirect_of,
+)
 from infra.readers.document import Unreadable
-from infra.readers.formats import TOO_LARGE
 from infra.retry import retry, retry_after
-from infra.text.catalogue import mark
 
 Json = dict[str, Any]
 
 TRIES = 6
 LONGEST_PAUSE_SECONDS = 120
-_REDIRECTS = 5
 _TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=15, sock_read=60)
 # These speak of the whole service, so the next document would fare no better. Notion has 529.
 _OUTAGES = (429, 502, 503, 529)
@@ -49,6 +54,10 @@ class RequestFailed(ContentUnavailable):
 
 class Denied(RequestFailed):
     """It is gone, or closed to this account. Services do not tell which."""
+
+
+class _Down(RequestFailed):
+    """The service itself takes no connection."""
 
 
 class Api:
@@ -81,18 +90,8 @@ class Api:
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        def session(**options: Any) -> Awaitable[aiohttp.ClientSession]:
-            # Cookies are not kept, since a jar would offer them to other ports and subdomains.
-            jar, agent = aiohttp.DummyCookieJar(), {"User-Agent": "Vouch"}
-            return self._stack.enter_async_context(
-                aiohttp.ClientSession(cookie_jar=jar, headers=agent, timeout=_TIMEOUT, **options)
-            )
-
-        self._anywhere = self._public = await session(trust_env=True)
-        if self._guard:
-            # No proxy here: it would resolve names itself, out of the guard's sight.
-            connector = aiohttp.TCPConnector(resolver=self._guard.resolver())
-            self._public = await session(connector=connector)
+        opening = open_client(self._guard, _TIMEOUT, as_browser=False)
+        self._client = await self._stack.enter_async_context(opening)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -139,9 +138,7 @@ class Api:
         except RequestFailed as error:
             if error.status == HTTPStatus.UNAUTHORIZED:
                 raise self.refusal() from None
-            if error.status in _OUTAGES or isinstance(
-                error.__cause__, aiohttp.ClientConnectorError
-            ):
+            if error.status in _OUTAGES or isinstance(error, _Down):
                 raise SourceUnavailable(
                     "{host} is busy or out of reach ({cause}). The next sync goes on.",
                     host=self._base.host,
@@ -160,44 +157,26 @@ class Api:
     async def _follow(self, url: URL, body: Json | None) -> bytes:
         await asyncio.sleep(self._last_request + self._pause - time.monotonic())
         self._last_request = time.monotonic()
-        for _ in range(1 + _REDIRECTS):
+        for _ in range(1 + MAX_REDIRECTS):
             is_home = url.origin() == self._base.origin()
+            headers = dict(self._headers if is_home else {})
+            if given := is_home and self._authorization:
+                headers["Authorization"] = given if isinstance(given, str) else await given()
+            request = self._client.request(url, is_allowed=bool(given), headers=headers, json=body)
             with _translated_errors(is_home):
-                response, data = await self._request(url, body, is_home)
-            if response.status not in (301, 302, 303, 307, 308):
-                status = self._meaning(response, data) if is_home else response.status
-                if status == HTTPStatus.OK:
-                    return data
-                if status == HTTPStatus.UNAUTHORIZED and not is_home:
-                    status = HTTPStatus.FORBIDDEN
-                failure = Denied if status in (403, 404) else RequestFailed
-                raise failure(f"HTTP {status}", status, retry_after(response.headers))
-            try:
-                url, body = url.join(URL(response.headers["Location"], encoded=True)), None
-                web_address(str(url))
-            except (KeyError, ValueError, VouchError):
-                raise RequestFailed("it redirects to no web address", response.status) from None
+                async with request as response:
+                    if target := redirect_of(response):
+                        url, body = target, None
+                        continue
+                    data = await body_of(response)
+            status = self._meaning(response, data) if is_home else response.status
+            if status == HTTPStatus.OK:
+                return data
+            if status == HTTPStatus.UNAUTHORIZED and not is_home:
+                status = HTTPStatus.FORBIDDEN
+            failure = Denied if status in (403, 404) else RequestFailed
+            raise failure(f"HTTP {status}", status, retry_after(response.headers))
         raise RequestFailed("too many redirects", HTTPStatus.FOUND)
-
-    async def _request(
-        self, url: URL, body: Json | None, is_home: bool
-    ) -> tuple[aiohttp.ClientResponse, bytes]:
-        session, headers = self._anywhere, dict(self._headers if is_home else {})
-        if is_home and (given := self._authorization):
-            headers["Authorization"] = given if isinstance(given, str) else await given()
-        elif self._guard and not self._guard.allows(url):
-            self._guard.check_literal(url)
-            session = self._public
-        method = "GET" if body is None else "POST"
-        async with session.request(
-            method, url, json=body, headers=headers, allow_redirects=False
-        ) as response:
-            data = bytearray()
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if len(data) > limits.DOCUMENT_BYTES:
-                    raise Unreadable(TOO_LARGE)
-            return response, bytes(data)
 
 
 async def with_retries(request: Callable[[], Awaitable[bytes]]) -> bytes:
@@ -219,18 +198,11 @@ async def with_retries(request: Callable[[], Awaitable[bytes]]) -> bytes:
 def _translated_errors(is_home: bool) -> Iterator[None]:
     try:
         yield
-    except Forbidden as error:
-        raise RequestFailed(str(error), HTTPStatus.FOUND) from None
-    except TimeoutError:
-        raise RequestFailed("no answer in time") from None
-    except (aiohttp.ClientError, OSError, UnicodeError) as error:
-        is_tls = isinstance(error, aiohttp.ClientSSLError)
-        reason = (
-            mark("its TLS certificate is not trusted") if is_tls else mark("the connection failed")
-        )
-        # Only this cause is kept: the others may carry the request's headers into a log.
-        is_down = is_home and isinstance(error, aiohttp.ClientConnectorError)
-        raise RequestFailed(reason, 495 if is_tls else None) from (error if is_down else None)
+    except NoReply as error:
+        is_down = is_home and isinstance(error, NotConnected | NotTrusted)
+        # With a status, it is not tried again.
+        status = HTTPStatus.FOUND if isinstance(error, NotAllowed | NotTrusted) else None
+        raise (_Down if is_down else RequestFailed)(str(error), status) from None
 
 
 @contextmanager

@@ -9,7 +9,6 @@ import structlog
 
 from infra import limits
 from infra.config.settings import Settings
-from infra.errors import VouchError
 from infra.knowledge.sources.changes import (
     Change,
     Complete,
@@ -71,7 +70,7 @@ class Service:
         """
         try:
             if listing.guard and self.self_hosted:
-                await _require_allowed(listing)
+                await listing.guard.check_again(listing.location.removeprefix("file://"))
             async with aclosing(self.changes(listing)) as events:
                 async for event in events:
                     yield _contained(event) if isinstance(event, Change) else event
@@ -102,14 +101,6 @@ def if_readable(change: Change, size: int | None = None) -> Change | Removed:
 
 def date_of(timestamp: str | None) -> datetime.date | None:
     return datetime.date.fromisoformat(timestamp[:10]) if timestamp else None
-
-
-async def _require_allowed(listing: Listing) -> None:
-    assert listing.guard
-    try:
-        await listing.guard.check(listing.location.removeprefix("file://"))
-    except VouchError as error:
-        raise SourceUnavailable(str(error)) from error
 
 
 def _contained(change: Change) -> Change:

@@ -6,21 +6,19 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TypeVar
 
 from protego import Protego
 from yarl import URL
 
+from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.knowledge.sources.changes import Removed
 from infra.knowledge.sources.location import web_address
-from infra.knowledge.sources.types import CrawlLimits, Entry, Skipped, SourceUnavailable
-from infra.knowledge.sources.web.fetch import (
-    MAX_REDIRECTS,
-    USER_AGENT,
-    Download,
-    Fetcher,
-    FetchFailed,
-)
+from infra.knowledge.sources.types import Skipped, SourceClosed, SourceUnavailable
+from infra.knowledge.sources.web.client import MAX_REDIRECTS, USER_AGENT
+from infra.knowledge.sources.web.fetch import Closed, Download, Fetcher, FetchFailed
 from infra.knowledge.sources.web.site import (
     Page,
     Prefix,
@@ -40,23 +38,37 @@ MAX_SITEMAPS = 50
 _ROBOTS_BYTES = 512_000
 
 
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    filename: str
+    data: bytes
+    address: str
+    """Where it really is, after redirects."""
+
+
+Found = Entry | Skipped | Removed
+
+
 class Crawl:
-    def __init__(self, start: URL, fetcher: Fetcher, limits: CrawlLimits) -> None:
+    def __init__(self, start: URL, fetcher: Fetcher, settings: Settings) -> None:
         self._start = start
         self._fetcher = fetcher
-        self._limits = limits
+        self._settings = settings
         self._prefix = Prefix.of(start)
-        self._seconds_left = limits.seconds
+        self._seconds_left: float = settings.crawl_seconds
         self._robots: dict[URL, Protego] = {}
         self._queue: deque[tuple[URL, int]] = deque()
         self._seen: set[str] = set()
         self._contents: set[bytes] = set()
         self._too_deep: set[str] = set()
         self._leads_out = False
+        self.met_sign_in = False
+        """A page is closed or asks for a password, so the site is up and hides what it lacks."""
         # Why there may be pages that this crawl has not seen.
         self._gap: str | None = None
 
-    async def pages(self) -> AsyncIterator[Entry | Skipped]:
+    async def pages(self) -> AsyncIterator[Found]:
         if is_sitemap(self._start):
             results = self._listed_pages()
         elif is_site(self._start):
@@ -64,38 +76,42 @@ class Crawl:
         else:
             yield await self._document()
             return
-        reason = mark("it has no pages that may be indexed")
+        reason, has_pages = None, False
         async for result in results:
             if isinstance(result, Entry):
-                reason = ""
-            elif reason:
+                has_pages = True
+            else:
                 reason = result.reason
             yield result
-        if reason:
-            raise self._unavailable(reason)
+        if not has_pages:
+            cause = reason or mark("it has no pages that may be indexed")
+            raise self._failure(cause, may_pass=bool(self._gap))
 
-    def _unavailable(self, reason: object) -> SourceUnavailable:
-        return SourceUnavailable(
-            "{address} cannot be read: {cause}.", address=self._start, cause=reason
-        )
+    def _failure(self, cause: str, may_pass: bool) -> SourceUnavailable:
+        message = mark("{address} cannot be read: {cause}.", address=self._start, cause=cause)
+        return SourceUnavailable(message) if may_pass else SourceClosed(message)
+
+    async def _first(self, request: Awaitable[Download]) -> Download:
+        """The source's own address. What its server refuses, or no longer has, is withheld."""
+        try:
+            return await self._timed(request)
+        except TimeoutError as error:
+            raise self._failure(mark("no answer in time"), may_pass=True) from error
+        except FetchFailed as error:
+            raise self._failure(str(error), error.passing) from error
 
     async def _document(self) -> Entry:
-        try:
-            download = await self._timed(self._land(self._start, obey_robots=False))
-        except (FetchFailed, TimeoutError) as error:
-            raise self._unavailable(str(error) or mark("no answer in time")) from error
+        download = await self._first(self._land(self._start, obey_robots=False))
         return await asyncio.to_thread(_entry, self._start, download)
 
     async def _first_page(self) -> Download | Skipped:
         try:
-            download = await self._timed(self._land(self._start, obey_robots=True))
-        except TimeoutError as error:
-            raise self._unavailable(mark("no answer in time")) from error
-        except FetchFailed as error:
-            if error.status != 404:
-                raise self._unavailable(error) from error
+            download = await self._first(self._land(self._start, obey_robots=True))
+        except SourceClosed as error:
+            if not isinstance(cause := error.__cause__, FetchFailed) or cause.status != 404:
+                raise
             # A prefix need not have a page of its own, if the sitemap lists what lies under it.
-            return Skipped(str(self._start), str(error))
+            return Skipped(str(self._start), str(cause))
         self._prefix = self._prefix.moved_to(download.url)
         return download
 
@@ -111,9 +127,9 @@ class Crawl:
             url = result.target
         raise FetchFailed("too many redirects", passing=True)
 
-    async def _site(self, first: Download | Skipped) -> AsyncIterator[Entry | Skipped]:
-        if result := first if isinstance(first, Skipped) else await self._take(first, depth=0):
-            yield result
+    async def _site(self, first: Download | Skipped) -> AsyncIterator[Found]:
+        if page := first if isinstance(first, Skipped) else await self._take(first, depth=0):
+            yield page
         origin = self._prefix.url.origin()
         places = [self._prefix.url / "sitemap.xml", origin / "sitemap.xml"]
         for named in (await self._robots_of(origin)).sitemaps:
@@ -121,7 +137,7 @@ class Crawl:
                 places.append(web_address(named))
         known = len(self._seen)
         async for result in self._rest(
-            places if self._limits.depth else [], self._limits.pages - 1
+            places if self._settings.crawl_depth else [], self._settings.crawl_pages - 1
         ):
             yield result
         if self._leads_out and len(self._seen) == known and not self._too_deep:
@@ -134,23 +150,21 @@ class Crawl:
                 ),
             )
 
-    async def _listed_pages(self) -> AsyncIterator[Entry | Skipped]:
+    async def _listed_pages(self) -> AsyncIterator[Found]:
         """The pages of the sitemap that was given as the source, and no others."""
-        try:
-            download = await self._timed(self._fetcher.follow(self._start))
-        except (FetchFailed, TimeoutError) as error:
-            raise self._unavailable(str(error) or mark("no answer in time")) from error
+        download = await self._first(self._fetcher.follow(self._start))
         self._prefix = Prefix(download.url.with_path("/"))
         sitemap = await asyncio.to_thread(Sitemap.parse, download.url, download.data)
         self._enqueue(sitemap.pages, depth=0)
         if not self._queue and not sitemap.sitemaps:
-            raise self._unavailable(
-                mark("it is no sitemap, or lists no page of {address}", address=self._prefix.url)
+            cause = mark(
+                "it is no sitemap, or lists no page of {address}", address=self._prefix.url
             )
-        async for result in self._rest(sitemap.sitemaps, self._limits.pages):
+            raise self._failure(cause, may_pass=True)
+        async for result in self._rest(sitemap.sitemaps, self._settings.crawl_pages):
             yield result
 
-    async def _rest(self, sitemaps: list[URL], pages: int) -> AsyncIterator[Entry | Skipped]:
+    async def _rest(self, sitemaps: list[URL], pages: int) -> AsyncIterator[Found]:
         """What is queued or listed in the sitemaps, and then what the limits have left out."""
         try:
             await self._timed(self._read_sitemaps(sitemaps))
@@ -159,16 +173,18 @@ class Crawl:
                     yield result
             if self._queue:
                 self._gap = mark(
-                    "stopped at {count:,} pages (VOUCH_CRAWL_PAGES)", count=self._limits.pages
+                    "stopped at {count:,} pages (VOUCH_CRAWL_PAGES)",
+                    count=self._settings.crawl_pages,
                 )
         except TimeoutError:
             self._gap = mark(
-                "stopped after {count:g} seconds (VOUCH_CRAWL_SECONDS)", count=self._limits.seconds
+                "stopped after {count:g} seconds (VOUCH_CRAWL_SECONDS)",
+                count=self._settings.crawl_seconds,
             )
         prefix = str(self._prefix.url)
         if too_deep := len(self._too_deep - self._seen):
             reason = mark(
-                "more than {count} links deep (VOUCH_CRAWL_DEPTH)", count=self._limits.depth
+                "more than {count} links deep (VOUCH_CRAWL_DEPTH)", count=self._settings.crawl_depth
             )
             yield Skipped(
                 f"{prefix}…",
@@ -186,10 +202,13 @@ class Crawl:
         finally:
             self._seconds_left -= time.monotonic() - began
 
-    async def _visit_next(self) -> Entry | Skipped | None:
+    async def _visit_next(self) -> Found | None:
         url, depth = self._queue.popleft()
         try:
             download = await self._fetch_inside(url)
+        except Closed as error:
+            self.met_sign_in = True
+            return Removed(str(error.url), str(error))
         except FetchFailed as error:
             if error.is_outage:
                 self._gap = mark("a page that failed may link to others")
@@ -218,6 +237,7 @@ class Crawl:
         entry = await asyncio.to_thread(_entry, download.url, download)
         if entry.filename.lower().endswith((".html", ".htm", ".xhtml")):
             page = await asyncio.to_thread(Page.parse, download.url, entry.data)
+            self.met_sign_in |= page.asks_password
             if not is_sitemap(self._start):
                 self._enqueue(page.links, depth + 1)
             if not page.may_index:
@@ -235,10 +255,10 @@ class Crawl:
         )
         for url in filter(self._prefix.wants, urls):
             key = page_key(url)
-            if depth > self._limits.depth:
-                if len(self._too_deep) < self._limits.pages:
+            if depth > self._settings.crawl_depth:
+                if len(self._too_deep) < self._settings.crawl_pages:
                     self._too_deep.add(key)
-            elif key not in self._seen and len(self._queue) <= self._limits.pages:
+            elif key not in self._seen and len(self._queue) <= self._settings.crawl_pages:
                 self._seen.add(key)
                 self._queue.append((url, depth))
 
@@ -288,12 +308,10 @@ def _entry(url: URL, download: Download) -> Entry:
     # whatever the file holds.
     if is_text and download.charset not in (None, "utf-8", "iso-8859-1"):
         data = decode(data, download.charset).encode()
-    return Entry(
-        str(url), download.filename, str(url), data, download.modified, address=str(download.url)
-    )
+    return Entry(str(url), download.filename, data, address=str(download.url))
 
 
 def _refuse_sign_in(url: URL, target: URL) -> None:
     """A sign-in page must not take the place of the documents behind it."""
     if is_sign_in(target) and not is_sign_in(url):
-        raise FetchFailed("it asks for a sign-in", passing=True, status=401)
+        raise Closed("it asks for a sign-in", url, 401)

@@ -1,31 +1,36 @@
-"""Polite, bounded HTTP. Redirects are reported, not followed, so that each hop is checked."""
+"""A crawler's requests: one at a time, at a polite pace, and sorted by what a failure means."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from ipaddress import ip_address
 from pathlib import PurePosixPath
 
 import aiohttp
-from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from infra import limits
-from infra.errors import VouchError
-from infra.knowledge.sources.guard import Forbidden, Guard
+from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import web_address
 from infra.knowledge.sources.media_types import filename_for
-from infra.knowledge.sources.types import CrawlLimits
-from infra.readers.formats import TOO_LARGE, is_supported
+from infra.knowledge.sources.web.client import (
+    MAX_REDIRECTS,
+    Client,
+    NoReply,
+    NotAllowed,
+    body_of,
+    open_client,
+    redirect_of,
+)
+from infra.readers.document import Unreadable
+from infra.readers.formats import is_supported
 from infra.retry import retry, retry_after
 from infra.text.catalogue import mark
 
-USER_AGENT = "Vouch"
-MAX_REDIRECTS = 10
+REQUEST_SECONDS = 60
+# The least time between two requests to a site on another machine.
+_PAUSE_SECONDS = 0.1
 _TRIES = 3
 _USUAL_WAIT_SECONDS = 2
 _LONGEST_WAIT_SECONDS = 30
@@ -45,6 +50,14 @@ class FetchFailed(Exception):
         return self.passing and (self.status is None or self.status == 429 or self.status >= 500)
 
 
+class Closed(FetchFailed):
+    """The page at `url` is not for the public."""
+
+    def __init__(self, reason: str, url: URL, status: int) -> None:
+        super().__init__(reason, status=status)
+        self.url = url
+
+
 class _Busy(FetchFailed):
     def __init__(self, status: int, wait: float) -> None:
         super().__init__(f"HTTP {status}", passing=True, status=status)
@@ -57,7 +70,6 @@ class Download:
     filename: str
     charset: str | None
     data: bytes
-    modified: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -66,17 +78,9 @@ class Redirect:
 
 
 class Fetcher:
-    def __init__(
-        self,
-        open_session: aiohttp.ClientSession,
-        public_session: aiohttp.ClientSession,
-        guard: Guard | None,
-        pause_seconds: float,
-    ) -> None:
-        self._open_session = open_session
-        self._public_session = public_session
+    def __init__(self, client: Client, guard: Guard | None) -> None:
+        self._client = client
         self._guard = guard
-        self._pause_seconds = pause_seconds
         self._last_request = 0.0
         self.crawl_delay = 0.0
 
@@ -93,73 +97,51 @@ class Fetcher:
         self, url: URL, wanted: Callable[[str], bool] = is_supported
     ) -> Download | Redirect:
         try:
-            async with await self._answer(url) as response:
-                if response.status in (301, 302, 303, 307, 308):
-                    return Redirect(_target(response))
-                if response.status != 200:
-                    is_gone = response.status in (204, 404, 410)
-                    raise FetchFailed(
-                        mark("HTTP {status}", status=response.status),
-                        passing=not is_gone,
-                        status=response.status,
-                    )
-                filename = _filename(response)
-                if not wanted(filename):
-                    raise FetchFailed(mark("unsupported type ({what})", what=response.content_type))
-                charset = response.charset and response.charset.lower()
-                return Download(url, filename, charset, await _body(response), _modified(response))
-        except Forbidden as error:
+            return await retry(
+                lambda: self._request(url, wanted),
+                tries=_TRIES,
+                when=lambda error: isinstance(error, _Busy) and error.wait <= _LONGEST_WAIT_SECONDS,
+                pause_asked=lambda error: error.wait if isinstance(error, _Busy) else None,
+                longest_pause=_LONGEST_WAIT_SECONDS,
+            )
+        except (NotAllowed, Unreadable) as error:
             raise FetchFailed(str(error)) from error
-        except TimeoutError as error:
-            raise FetchFailed("no answer in time", passing=True) from error
-        except aiohttp.ClientSSLError as error:
-            raise FetchFailed("its TLS certificate is not trusted", passing=True) from error
-        except (aiohttp.ClientError, OSError, UnicodeError) as error:
-            raise FetchFailed("the connection failed", passing=True) from error
+        except NoReply as error:
+            raise FetchFailed(str(error), passing=True) from error
 
-    async def _answer(self, url: URL) -> aiohttp.ClientResponse:
-        session = self._session_for(url)
-        return await retry(
-            lambda: self._request(session, url),
-            tries=_TRIES,
-            when=lambda error: isinstance(error, _Busy) and error.wait <= _LONGEST_WAIT_SECONDS,
-            pause_asked=lambda error: error.wait if isinstance(error, _Busy) else None,
-            longest_pause=_LONGEST_WAIT_SECONDS,
-        )
-
-    async def _request(self, session: aiohttp.ClientSession, url: URL) -> aiohttp.ClientResponse:
-        pause = max(self.crawl_delay, 0 if _is_loopback(url) else self._pause_seconds)
+    async def _request(self, url: URL, wanted: Callable[[str], bool]) -> Download | Redirect:
+        pause = max(self.crawl_delay, 0 if _is_loopback(url) else _PAUSE_SECONDS)
         await asyncio.sleep(self._last_request + pause - time.monotonic())
         self._last_request = time.monotonic()
-        response = await session.get(url, allow_redirects=False)
-        wait = retry_after(response.headers)
-        if response.status == 429 or (response.status == 503 and wait is not None):
-            response.close()
-            raise _Busy(response.status, _USUAL_WAIT_SECONDS if wait is None else wait)
-        return response
-
-    def _session_for(self, url: URL) -> aiohttp.ClientSession:
-        """Two pools, so that a connection opened for an allowed path serves no other."""
-        guard = self._guard
-        if guard is None or guard.allows(url):
-            return self._open_session
-        if url.path_qs == "/robots.txt" and guard.allows_part_of(url):
-            return self._open_session
-        guard.check_literal(url)
-        return self._public_session
+        is_robots = url.path_qs == "/robots.txt"
+        is_allowed = bool(is_robots and self._guard and self._guard.allows_part_of(url))
+        async with self._client.request(url, is_allowed=is_allowed) as response:
+            if target := redirect_of(response):
+                return Redirect(web_address(str(target)))
+            if response.status != 200:
+                raise _failure(url, response)
+            filename = _filename(response)
+            if not wanted(filename):
+                raise FetchFailed(mark("unsupported type ({what})", what=response.content_type))
+            charset = response.charset and response.charset.lower()
+            return Download(url, filename, charset, await body_of(response))
 
 
 @asynccontextmanager
-async def open_fetcher(crawl: CrawlLimits, guard: Guard | None) -> AsyncIterator[Fetcher]:
-    def session(resolver: AbstractResolver | None) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=resolver),
-            headers={"User-Agent": USER_AGENT},
-            timeout=aiohttp.ClientTimeout(total=crawl.request_seconds),
-        )
+async def open_fetcher(guard: Guard | None) -> AsyncIterator[Fetcher]:
+    timeout = aiohttp.ClientTimeout(total=REQUEST_SECONDS)
+    async with open_client(guard, timeout, as_browser=True) as client:
+        yield Fetcher(client, guard)
 
-    async with session(None) as anywhere, session(guard.resolver() if guard else None) as public:
-        yield Fetcher(anywhere, public, guard, crawl.pause_seconds)
+
+def _failure(url: URL, response: aiohttp.ClientResponse) -> FetchFailed:
+    status, wait = response.status, retry_after(response.headers)
+    if status == 429 or (status == 503 and wait is not None):
+        return _Busy(status, _USUAL_WAIT_SECONDS if wait is None else wait)
+    reason = mark("HTTP {status}", status=status)
+    if status in (401, 403, 451):
+        return Closed(reason, url, status)
+    return FetchFailed(reason, passing=status not in (204, 404, 410), status=status)
 
 
 def _is_loopback(url: URL) -> bool:
@@ -168,32 +150,7 @@ def _is_loopback(url: URL) -> bool:
     return url.host == "localhost"
 
 
-def _modified(response: aiohttp.ClientResponse) -> datetime | None:
-    with suppress(ValueError):
-        modified = parsedate_to_datetime(response.headers.get("Last-Modified", ""))
-        return modified.replace(tzinfo=modified.tzinfo or UTC)
-    return None
-
-
-def _target(response: aiohttp.ClientResponse) -> URL:
-    try:
-        return web_address(str(response.url.join(URL(response.headers["Location"]))))
-    except (KeyError, ValueError, VouchError):
-        raise FetchFailed("redirects to something that is not a web address") from None
-
-
 def _filename(response: aiohttp.ClientResponse) -> str:
     attached = response.content_disposition and response.content_disposition.filename
     name = attached or PurePosixPath(response.url.path).name or response.url.host or ""
     return filename_for(name, response.content_type)
-
-
-async def _body(response: aiohttp.ClientResponse) -> bytes:
-    if (response.content_length or 0) > limits.DOCUMENT_BYTES:
-        raise FetchFailed(TOO_LARGE)
-    body = bytearray()
-    async for chunk in response.content.iter_chunked(65_536):
-        body += chunk
-        if len(body) > limits.DOCUMENT_BYTES:
-            raise FetchFailed(TOO_LARGE)
-    return bytes(body)

@@ -78,6 +78,7 @@ class Prefix:
 class Page:
     links: list[URL]
     may_index: bool = True
+    asks_password: bool = False
 
     @classmethod
     def parse(cls, url: URL, data: bytes) -> Self:
@@ -96,7 +97,13 @@ class Page:
             targets = []
         targets += re.findall(r"(?i)url\s*=\s*['\"]?([^'\"]+)", metas.get("refresh", ""))
         bases = _addresses(url, [base.get("href", "") for base in root.iter("base")])
-        return cls(_addresses(bases[0] if bases else url, targets), not rules & {"noindex", "none"})
+        return cls(
+            _addresses(bases[0] if bases else url, targets),
+            may_index=not rules & {"noindex", "none"},
+            asks_password=any(
+                box.get("type", "").lower() == "password" for box in root.iter("input")
+            ),
+        )
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import pytest
 
 from infra import readers
 from infra.knowledge.sources.source_store import add_source
+from infra.knowledge.types import EVERYONE
 from tests.support.services import stand_in
 
 
@@ -24,9 +25,9 @@ class Connected:
         self.library = library
         self.service = service
 
-    async def add(self, location=None, settings=(), **options):
+    async def add(self, location=None, settings=(), audience=EVERYONE, **options):
         self.source = await add_source(
-            self.library.db, location or self.service.location, **options
+            self.library.db, location or self.service.location, audience=audience, **options
         )
         self.knowledge = await self.library.open(**self.service.settings | dict(settings))
         return self

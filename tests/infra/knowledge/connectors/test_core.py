@@ -16,7 +16,7 @@ from infra.knowledge.sources import connectors
 from infra.knowledge.sources.connectors import normalise, slack
 from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.source_store import add_source, find_source, list_sources
-from infra.knowledge.types import Passage
+from infra.knowledge.types import EVERYONE, Passage
 from tests.support.website import open_website
 
 ID = "0123456789abcdef0123456789abcdef"
@@ -122,7 +122,7 @@ async def test_a_crawl_of_the_release_stays_a_crawl(db):
     await db.execute("INSERT INTO knowledge_sources (location) VALUES (%s)", [address])
     await add_source(db, address)
     [source] = await list_sources(db)
-    assert (source.location, source.every, connectors.service_of(address)) == (address, None, None)
+    assert (source.location, connectors.service_of(address)) == (address, None)
 
 
 @pytest.mark.parametrize("kind", ["git", "data center"])
@@ -193,7 +193,7 @@ async def test_a_new_connector_is_one_file_and_one_line(library, monkeypatch):
             "/api/articles": listing,
             **{f"/api/articles/{n}": f"No. {n}" for n in range(3)},
         }
-        source = await add_source(library.db, prefix + site.url)
+        source = await add_source(library.db, prefix + site.url, audience=EVERYONE)
         knowledge = await library.open(source_tokens=f"{site.url}=s3cret")
         [first] = (await knowledge.reindex()).sources
         articles.pop()

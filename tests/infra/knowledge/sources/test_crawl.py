@@ -6,12 +6,13 @@ import pytest
 from aiohttp import web
 
 from infra import limits
-from infra.knowledge.sources.types import SourceUnavailable
+from infra.knowledge.sources.types import SourceClosed, SourceUnavailable
+from infra.knowledge.sources.web import fetch
 from tests.support.website import links, listing, redirect
 
 
 async def crawl(site, path="/docs/", **limits):
-    found, skipped = await listing(site.url + path, **limits)
+    found, skipped = await listing(site.url + path, **{f"crawl_{k}": v for k, v in limits.items()})
     return (
         [name.removeprefix(site.url) for name in found],
         {name.removeprefix(site.url): skip for name, skip in skipped.items()},
@@ -91,19 +92,22 @@ async def test_a_prefix_with_no_page_of_its_own_is_read_from_the_sitemap(site):
     ("page", "reason", "keeps_itself", "keeps_the_rest"),
     [
         ({"status": 404}, "HTTP 404", False, False),
-        ({"status": 403}, "HTTP 403", True, False),
+        ({"status": 403}, "HTTP 403", False, False),
         ({"status": 500}, "HTTP 500", True, True),
         (hang, "no answer in time", True, True),
-        (redirect("/login"), "sign-in", True, False),
+        (redirect("/login"), "sign-in", False, False),
         (redirect("/blog"), "redirects out of", False, False),
         (redirect("a"), "too many redirects", False, False),
         (redirect("ftp://127.0.0.1/"), "not a web address", False, False),
         ({"body": b"x", "content_type": "image/png"}, "unsupported type", False, False),
     ],
 )
-async def test_a_failing_page_is_named(site, page, reason, keeps_itself, keeps_the_rest):
+async def test_a_failing_page_is_named(
+    site, page, reason, keeps_itself, keeps_the_rest, monkeypatch
+):
+    monkeypatch.setattr(fetch, "REQUEST_SECONDS", 1)
     site.pages = {"/docs/": links("a", "b"), "/docs/a": page, "/docs/b": ""}
-    found, skipped = await crawl(site, request_seconds=1)
+    found, skipped = await crawl(site)
     assert found == ["/docs/", "/docs/b"]
     assert reason in skipped["/docs/a"].reason
     assert skipped["/docs/a"].keep == keeps_itself
@@ -161,8 +165,9 @@ async def test_a_limit_is_reported(site, limit, setting, keeps):
 )
 async def test_a_site_that_cannot_be_listed_is_unavailable(site, pages, reason):
     site.pages = pages
-    with pytest.raises(SourceUnavailable, match=reason):
+    with pytest.raises(SourceUnavailable, match=reason) as failure:
         await crawl(site)
+    assert isinstance(failure.value, SourceClosed) == ("HTTP 5" not in reason)
 
 
 async def test_pages_named_like_a_script_or_a_sign_in_are_ordinary(site):
@@ -176,7 +181,6 @@ async def test_pages_named_like_a_script_or_a_sign_in_are_ordinary(site):
     found, skipped = await listing(f"{site.url}/docs/")
     _, node, guide = found.values()
     assert (node.filename, guide.filename, skipped) == ("Node.js.html", "sso-setup.html", {})
-    assert node.modified.isoformat() == "2024-03-01T09:00:00+00:00"
 
 
 async def test_a_sitemap_as_the_source_gives_its_pages_and_no_others(site):

@@ -1,3 +1,4 @@
+import errno
 import os
 import sys
 import unicodedata
@@ -8,8 +9,8 @@ import pytest
 from infra import limits
 from infra.errors import VouchError
 from infra.knowledge.sources.connectors import normalise
-from infra.knowledge.sources.types import Entry, SourceUnavailable
-from tests.support.website import listing
+from infra.knowledge.sources.types import SourceUnavailable
+from tests.support.website import Fetched, listing
 
 
 def write(root, *names):
@@ -22,12 +23,12 @@ async def test_files_get_composed_names_and_links(tmp_path):
     write(tmp_path, unicodedata.normalize("NFD", "hr/휴 #1.MD"))
     found, _ = await listing(tmp_path, base_url="https://wiki.example/docs/")
     link = "https://wiki.example/docs/hr/%ED%9C%B4%20%231.MD"
-    assert list(found.values()) == [Entry("hr/휴 #1.MD", "휴 #1.MD", link, b"text")]
+    assert found == {"hr/휴 #1.MD": Fetched("휴 #1.MD", link, b"text")}
 
 
 async def test_a_single_file_is_a_source(tmp_path):
     write(tmp_path, "a.md", "b.md")
-    assert await listing(tmp_path / "a.md") == ({"a.md": Entry("a.md", "a.md", None, b"text")}, {})
+    assert await listing(tmp_path / "a.md") == ({"a.md": Fetched("a.md", None, b"text")}, {})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -59,20 +60,21 @@ async def test_what_is_left_out_and_why(tmp_path, monkeypatch):
     }
 
 
-async def test_a_subfolder_that_cannot_be_listed_keeps_its_documents(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("code", "stays"), [(errno.EIO, True), (errno.EACCES, False)])
+async def test_a_subfolder_outlasts_a_fault_but_not_its_closing(tmp_path, monkeypatch, code, stays):
     write(tmp_path, "hr/a.md", "hr-old.md")
     iterdir = Path.iterdir
 
     # Permissions do not bind root, as which tests may run.
     def refuse(folder):
         if folder.name == "hr":
-            raise PermissionError(13, "Permission denied")
+            raise OSError(code, os.strerror(code))
         return iterdir(folder)
 
     monkeypatch.setattr(Path, "iterdir", refuse)
     found, skipped = await listing(tmp_path)
     assert list(found) == ["hr-old.md"]
-    assert skipped["hr/"].covers("hr/a.md")
+    assert skipped["hr/"].covers("hr/a.md") == stays
     assert not skipped["hr/"].covers("hr-older.md")
 
 
@@ -101,6 +103,7 @@ def test_a_location_has_one_spelling(tmp_path, monkeypatch):
         "http://",
         "http://a:b/",
         "http://a b/",
+        "https://a.example/?usp=sharing #people",
     ],
     ids=lambda location: repr(location[:20]),
 )

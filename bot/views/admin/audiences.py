@@ -1,0 +1,66 @@
+"""What admins are asked about a source's audience, and told when it is withheld or failing."""
+
+from bot.views.actions import Button
+from bot.views.admin import indexing
+from bot.views.kit.blocks import Message, button, buttons, context, escape, messages, section
+from infra.knowledge.sources.source_store import Source
+from infra.knowledge.store.withholding import Doubt
+from infra.text.catalogue import tr
+
+
+def who_may_see(source: Source) -> str:
+    """The question for a source that has no default audience, as mrkdwn."""
+    question = tr(
+        "Who may see {name}? Vouch reads it with a credential, so it may hold more than every "
+        "member should know. Nothing is read until you choose. For other channels, send the "
+        "command again with them at its end.",
+        name=indexing.name(source),
+    )
+    return "\n".join([question, *(escape(line, 1_500) for line in indexing.caveats(source))])
+
+
+def choices(private_channels: dict[str, str]) -> dict[str, str]:
+    """The labels of that question's buttons, by the word that each adds to the command."""
+    only = {id: tr("Only #{name}", name=name) for id, name in private_channels.items()}
+    return only | {"everyone": tr("All members")}
+
+
+def restricts_nothing(public_channels: list[str]) -> str:
+    return tr(
+        "Any member can join or read a public channel, so keeping a source to {channels} hides it "
+        "from nobody. To keep it secret, name private channels only.",
+        channels=indexing.audience(public_channels),
+    )
+
+
+def notice(source: Source) -> Message:
+    """What needs an admin's attention, with a button if they can settle it."""
+    name = indexing.name(source)
+    if source.is_withheld:
+        headline = tr("The source {name} is withheld, so no answer uses it.", name=name)
+    elif source.doubt and not source.failing_since:
+        headline = tr("Please confirm who may see the source {name}.", name=name)
+    else:
+        headline = tr("The source {name} keeps failing, so answers may be out of date.", name=name)
+    blocks = [section(headline), section(indexing.source(source))]
+    if source.doubt and source.doubt is not Doubt.RESTORED:
+        label = (
+            tr("Keep it for these channels") if source.channels else tr("Keep it for all members")
+        )
+        how = tr(
+            "To change that, send `/vouch sources add {location}` with channels at its end. To "
+            "remove it, send `/vouch sources remove {location}`.",
+            location=escape(source.location, 1_000),
+        )
+        keep = button(label, Button.CONFIRM_COMMAND, f"sources keep {source.question}")
+        blocks += [buttons(keep), context(how)]
+    return messages(headline, blocks)[0]
+
+
+def after_restore(count: int) -> Message:
+    text = tr(
+        "Vouch was restored from a backup, which may predate a restriction. Its sources "
+        "({count:,}) are withheld until the operator runs `vouch index --confirm-audience`.",
+        count=count,
+    )
+    return messages(text, [section(text)])[0]
