@@ -58,6 +58,10 @@ def has_credential(settings: Settings, location: str) -> bool:
     return bool(service and service.has_credential(settings, address))
 
 
+def can_mirror(location: str) -> bool:
+    return bool((service := service_of(location)) and service.rights)
+
+
 def needs_audience(settings: Settings, location: str) -> bool:
     """Whether somebody must say who may see it. What a credential opens is for nobody yet."""
     service = service_of(location)

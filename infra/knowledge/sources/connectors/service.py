@@ -1,8 +1,8 @@
 """What a connector declares, and the rules under which every connector's listing runs."""
 
 import datetime
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, replace
 
 import structlog
@@ -57,6 +57,8 @@ class Service:
     """Tries the credential for the doctor, and says whose it is. None means that none is set."""
     rights: Rights | None = None
     """Who may open each document. Without this, a source cannot be mirrored."""
+    matches_by_email: bool = True
+    """Its rights name people by their addresses, and not by their ids in Slack."""
     has_credential: Callable[[Settings, str], bool] = lambda settings, address: True
     """Whether that address is read with one. It is then withheld when its sync is overdue."""
     knows_audience: bool = False
@@ -69,25 +71,36 @@ class Service:
         believed however much it lacks: to hold the removal back would show restricted text.
         """
         try:
-            if listing.guard and self.self_hosted:
-                await listing.guard.check_again(listing.location.removeprefix("file://"))
-            async with aclosing(self.changes(listing)) as events:
-                async for event in events:
-                    yield _contained(event) if isinstance(event, Change) else event
+            await self.require_allowed(listing)
+            with listing_failures(self.name):
+                async with aclosing(self.changes(listing)) as events:
+                    async for event in events:
+                        yield _contained(event) if isinstance(event, Change) else event
         except SourceGone:
             yield Complete(certain=True)
             raise
-        except RequestFailed as error:
-            raise SourceUnavailable(
-                "{name} could not be listed ({cause}).", name=self.name, cause=error
-            ) from error
-        except MISSHAPEN as error:
-            log.error("listing_misshapen", service=self.name, exc_info=error)
-            raise SourceUnavailable(
-                "{name} could not be listed ({cause}).", name=self.name, cause=_UNEXPECTED
-            ) from error
         if not listing.only:
             yield Complete(certain=True)
+
+    async def require_allowed(self, listing: Listing) -> None:
+        if listing.guard and self.self_hosted:
+            await listing.guard.check_again(listing.location.removeprefix("file://"))
+
+
+@contextmanager
+def listing_failures(name: str) -> Iterator[None]:
+    """A request that fails, or a reply of the wrong shape, ends the whole listing."""
+    try:
+        yield
+    except RequestFailed as error:
+        raise SourceUnavailable(
+            "{name} could not be listed ({cause}).", name=name, cause=error
+        ) from error
+    except MISSHAPEN as error:
+        log.error("listing_misshapen", service=name, exc_info=error)
+        raise SourceUnavailable(
+            "{name} could not be listed ({cause}).", name=name, cause=_UNEXPECTED
+        ) from error
 
 
 def if_readable(change: Change, size: int | None = None) -> Change | Removed:

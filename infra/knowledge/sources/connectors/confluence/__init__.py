@@ -15,7 +15,7 @@ from infra.knowledge.sources.changes import (
     Readers,
     Removed,
 )
-from infra.knowledge.sources.connectors.api import Json, RequestFailed, finding_root
+from infra.knowledge.sources.connectors.api import Denied, Json, RequestFailed, finding_root
 from infra.knowledge.sources.connectors.confluence.client import (
     ScopeMissing,
     open_api,
@@ -41,8 +41,12 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
     """What must go comes first, so that it goes even if the rest is cut short."""
     async with _space_of(listing) as space:
         if not listing.mirror:
-            with suppress(RequestFailed, ScopeMissing, *MISSHAPEN):
-                yield Readers(await space.directory.viewers())
+            with suppress(RequestFailed, *MISSHAPEN):
+                # A space that stops telling who may view it could otherwise narrow unseen.
+                viewers: frozenset[str] = frozenset()
+                with suppress(Denied, ScopeMissing):
+                    viewers = await space.directory.viewers()
+                yield Readers(viewers)
         places = {}
         for id, line in space.lines.items():
             sets = await space.restrictions(line) if line else None

@@ -92,12 +92,14 @@ class Directory:
             yield Group(
                 group, label, members, "default" if _DEFAULT_GROUP.fullmatch(label) else "group"
             )
+        # Older releases give an address in a person's profile alone.
+        lists_emails = any("email" in user for user in active.values())
         for account in sorted(accounts):
             if not (user := active.get(account)):
                 yield Group.account(account, account.removeprefix(_USER))
-            elif "email" in user or account not in recent:
+            elif lists_emails or account not in recent:
                 id = user.get("username") or user[self._USER_ID]
-                email = await self._email_of(user)
+                email = user.get("email") if lists_emails else await self._email_of(user)
                 yield Group.account(
                     account, f"{user.get('displayName')} ({email or id})", id, email
                 )
@@ -108,10 +110,8 @@ class Directory:
                 yield user
 
     async def _email_of(self, user: Json) -> str | None:
-        """Older releases give it in a person's profile alone."""
-        if "email" not in user:
-            with suppress(Denied):
-                user = await self._api.json(f"rest/mobile/1.0/profile/{quote(user['username'])}")
+        with suppress(Denied):
+            user = await self._api.json(f"rest/mobile/1.0/profile/{quote(user['username'])}")
         return user.get("email")
 
     async def _labels(self) -> dict[str, str]:

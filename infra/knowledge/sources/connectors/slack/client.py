@@ -1,7 +1,7 @@
 """Slack's Web API as a source's: its ways of refusing and of paging."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 import aiohttp
@@ -30,6 +30,18 @@ async def listed(api: Api, method: str, name: str, **query: str) -> AsyncIterato
     async for page in api.pages(method, {"limit": 999, **query}, _on):
         for each in page[name]:
             yield each
+
+
+def is_of_company(user: Mapping[str, Any], team_id: str, enterprise_id: str | None) -> bool:
+    """On Grid, colleagues may belong to another workspace."""
+    grid = (user.get("enterprise_user") or {}).get("enterprise_id")
+    return user.get("team_id") == team_id or (grid is not None and grid == enterprise_id)
+
+
+def is_outsider(user: Mapping[str, Any], team_id: str, enterprise_id: str | None) -> bool:
+    """A guest, or someone from another company."""
+    is_guest = any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
+    return is_guest or not is_of_company(user, team_id, enterprise_id)
 
 
 def _on(page: Json, query: Json) -> Json | None:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from infra.knowledge.sources.changes import ChatThread
 from infra.knowledge.sources.connectors.api import Api, Denied, Json
+from infra.knowledge.sources.connectors.slack.client import is_of_company
 from infra.readers.document import Section
 from infra.readers.outline import left_out
 from infra.readers.tables import pipe_table
@@ -105,12 +106,9 @@ class Transcriber:
         if team == self._me["team_id"] and not (look_up or message.get("bot_id")):
             return "colleague"
         user = await self._user(id)
-        grid = (user.get("enterprise_user") or {}).get("enterprise_id")
         if user.get("is_bot"):
             return "app"
-        if user.get("team_id") != self._me["team_id"] and not (
-            grid and grid == self._me.get("enterprise_id")
-        ):
+        if not is_of_company(user, self._me["team_id"], self._me.get("enterprise_id")):
             return "outsider"
         return "guest" if user.get("is_restricted") else "colleague"
 
