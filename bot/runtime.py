@@ -11,6 +11,7 @@ from bot.changes.configured import apply_setting
 from bot.jobs.worker import working
 from bot.listeners.app import create_app
 from bot.ops.readiness import Readiness
+from bot.ops.restoring import settle_if_restored
 from bot.ops.server import create_server, listening, receive_from_slack
 from bot.policy.roles import Policy
 from bot.policy.toolbox import with_mcp_tools
@@ -46,6 +47,7 @@ async def running(
         identity = await identify(slack)
         core = await enter(open_core(settings))
         await enter(storage.supervise(settings))
+        await settle_if_restored(core.db, settings)
         for location in await apply_setting(core.db, settings, is_whole=True):
             log.warning("configured_source_was_removed", location=location)
         directory = Directory(slack, identity)

@@ -11,6 +11,7 @@ from graphs.glossary.graph import Cascade
 from graphs.work import Graph
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
+from infra.conversations.reading_slots import ReadingSlots
 from infra.glossary.glossary import Glossary
 from infra.knowledge.knowledge import Knowledge
 from infra.llm.models import Models
@@ -32,5 +33,4 @@ class Services:
     tools: Sequence[Tool]
     pacer: Pacer = field(default_factory=Pacer)
     models: Models | None = None
-    reading_for: set[str] = field(default_factory=set)
-    """The people whose attachments this process is reading now."""
+    reading_slots: ReadingSlots = field(default_factory=ReadingSlots)

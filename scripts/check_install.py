@@ -78,8 +78,12 @@ class Page:
     """The local Slack, used as its browser page uses it."""
 
     def __init__(self, address: str) -> None:
-        self._address = address
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        self._address = address.partition("/?")[0]
+        self._opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+        )
+        # This exchanges the token for a cookie.
+        self._opener.open(address).close()
 
     def fetch(self, path: str, body: dict[str, Any] | None = None) -> str:
         data = json.dumps(body).encode() if body else None

@@ -10,12 +10,13 @@ from bot.slack.client import SlackError
 from bot.turns.leak_warnings import warnings_for
 from bot.views.approvals import card
 from infra.approvals import ledger
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Approval, Rewording
 from infra.approvals.types import Decision
 from infra.conversations import audit
 from infra.text.catalogue import mark, tr
 
 _EDITED_MEANWHILE = mark("The request was edited meanwhile. Please read it again, then decide.")
+_VOID = mark("This card is from before a restore. Please decide on the newer one.")
 _VOTED = mark("Your approval is already counted. It takes someone else now.")
 _NO_RESPONSE = mark("This request takes several people, so one person cannot answer in its place.")
 
@@ -26,7 +27,8 @@ async def vote(
     """Approve the text that the ballot was drawn for, or what `edit` makes of it."""
     approval = await decidable(services, ballot.partition(":")[0], user)
     if ballot != card.ballot(approval):
-        raise await _refusal(services, approval, user, _EDITED_MEANWHILE)
+        is_void = approval.restored and not approval.edited_text
+        raise await _refusal(services, approval, user, _VOID if is_void else _EDITED_MEANWHILE)
     text = edit(approval) if edit else approval.action.text
     decision: Decision = "approve" if text == approval.action.text else "edit"
     await _decide(services, approval, user, decision, text)
@@ -39,6 +41,25 @@ async def decline(services: Services, id: str, user: str, how: Decision, note: s
 async def confirm(services: Services, id: str, user: str) -> None:
     if not (await _own(services, id, user)).confirmed and not await ledger.confirm(services.db, id):
         await _undecided(services, id, user)
+
+
+async def reword(services: Services, id: str, user: str, edit: Callable[[Approval], str]) -> None:
+    """Send approvers what `edit` makes of the request, and never what it was."""
+    approval = await unsent(services, id, user)
+    reworded = None
+    if (text := edit(approval)) != approval.action.text:
+        name = (await services.directory.person(user)).name
+        reworded = Rewording(text, name, await _warnings(services, approval, text))
+    if not await ledger.confirm(services.db, id, reworded):
+        await ledger.expire(services.db, id)
+        await unsent(services, id, user)
+
+
+async def unsent(services: Services, id: str, user: str) -> Approval:
+    approval = await _own(services, id, user)
+    if approval.confirmed:
+        raise TooLate("The approvers have it already. You can still withdraw it.")
+    return approval
 
 
 async def withdraw(services: Services, id: str, user: str) -> None:
@@ -83,15 +104,19 @@ async def _refusal(services: Services, approval: Approval, user: str, reason: st
     return Refusal(reason)
 
 
+async def _warnings(services: Services, approval: Approval, text: str) -> list[str]:
+    """Whoever votes next is warned of what a new text holds. A guest learns no internal name."""
+    is_member = await services.policy.is_trusted_person(approval.asker)
+    return await warnings_for(approval.spec, text, services.glossary if is_member else None)
+
+
 async def _decide(
     services: Services, approval: Approval, user: str, decision: Decision, note: str = ""
 ) -> None:
     quorum = max(approval.quorum, quorum_of(services.settings, approval.spec.name))
     warnings = approval.warnings
     if decision == "edit" and quorum > 1:
-        # Whoever votes next is warned of what the new text holds. A guest learns no internal name.
-        is_member = await services.policy.is_trusted_person(approval.asker)
-        warnings = await warnings_for(approval.spec, note, services.glossary if is_member else None)
+        warnings = await _warnings(services, approval, note)
     if await ledger.decide(
         services.db,
         approval.id,

@@ -209,11 +209,14 @@ def backup(file: Path) -> None:
 
 
 @main.command()
-@click.argument("file", type=_FILE)
-def restore(file: Path) -> None:
+@click.argument("file", type=_FILE, required=False)
+@click.option("--done", is_flag=True, help="The database was put back from a snapshot already.")
+def restore(file: Path | None, done: bool) -> None:
     """Load a backup into an empty database or a new data folder."""
     from bot.cli.operations.backup import restore
 
+    if bool(file) == done:
+        raise click.UsageError("Give either a backup's file or --done.")
     run(restore, file)
 
 

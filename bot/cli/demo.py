@@ -21,7 +21,7 @@ from infra.knowledge.sources import source_store
 from infra.knowledge.sources.connectors import normalise
 from infra.knowledge.types import EVERYONE
 from infra.localslack.directory import ADMIN, APPROVER, EXPERT, SECOND_APPROVER, WORKFLOW
-from infra.localslack.server import LocalSlack
+from infra.localslack.server import HOST, LocalSlack
 from infra.postgres.store import open_store
 from infra.servers import storage
 from infra.text.catalogue import mark
@@ -75,7 +75,7 @@ async def demo(configured: Settings, sources: Sequence[str]) -> None:
             tools += filter(None, [search, open_link_reader(sampled, terms=SAMPLE_LINK_TERMS)])
         bot = await stack.enter_async_context(running(settings, tools))
         await bot.index_ready.wait()
-        say(f"\nVouch is ready. Open the local Slack at {slack.url}", bold=True)
+        say(f"\nVouch is ready. Open the local Slack at {slack.page_url}", bold=True)
         mode = f"written by {settings.model}" if settings.has_model else "quoted, with no model"
         say(f"Answers are {mode}. Ctrl-C stops the demo.")
         await asyncio.Future()
@@ -98,6 +98,7 @@ def demo_settings(configured: Settings, slack: LocalSlack) -> Settings:
             "experts": (EXPERT,),
             "channels": (),
             "workflows": (WORKFLOW,),
+            "host": HOST,
             "port": 0,
         }
     )
@@ -109,12 +110,8 @@ async def open_local_slack(
     is_chosen = "port" in settings.model_fields_set
     for port in [settings.port] if is_chosen else [settings.port, 0]:
         with suppress(VouchError):
-            return await stack.enter_async_context(
-                LocalSlack(settings.host, port, suggestions=suggestions)
-            )
-    raise VouchError(
-        f"Cannot listen on {settings.host}:{settings.port}. Set VOUCH_PORT or VOUCH_HOST."
-    )
+            return await stack.enter_async_context(LocalSlack(port, suggestions=suggestions))
+    raise VouchError(f"Cannot listen on {HOST}:{settings.port}. Set VOUCH_PORT.")
 
 
 async def _prepare(settings: Settings, locations: Sequence[str]) -> None:

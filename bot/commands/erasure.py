@@ -19,12 +19,12 @@ async def erase(services: Services, command: Command) -> list[Message]:
     if thread := Thread.named(as_typed(command.text)):
         if not command.confirmed:
             return await _ask_about_thread(services, thread)
-        indexed = await erasures.erase(db, thread.id)
         count = await retention.erase(db, [thread.id], by=command.user)
+        indexed = await erasures.erase(db, thread.id, by=command.user, is_known=bool(count))
     elif (member := referenced_id(command.text)) and is_user(member):
         if not command.confirmed:
             return await _ask_about_member(services, member)
-        indexed = await erasures.erase(db, member)
+        indexed = await erasures.erase(db, member, by=command.user, is_known=True)
         count = await retention.erase_member(db, member, by=command.user)
     else:
         raise VouchError("Name a person, or paste the link to a thread.")
@@ -33,7 +33,7 @@ async def erase(services: Services, command: Command) -> list[Message]:
     lines = [
         tr(
             "Threads erased from Vouch: {count:,}. "
-            "The messages in Slack and the audit record stay.",
+            "The messages in Slack stay, and so does the audit record of what ran.",
             count=count,
         )
     ]

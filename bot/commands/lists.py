@@ -53,18 +53,18 @@ async def outsiders(services: Services, command: Command) -> list[Message]:
 
 async def require_served(services: Services, channel: str) -> None:
     """Refuse to restrict documents to a channel that would never get them."""
-    name = (await services.directory.channel(channel)).name
-    if not name:
+    found = await services.directory.channel(channel)
+    if not found.name:
         raise VouchError(
             "{channel} is not a channel that I can see. Pick it from Slack's "
             "suggestions, and invite Vouch if it is private.",
             channel=channel,
         )
-    if not await services.policy.is_trusted_channel(channel):
+    if found.shared and not await services.policy.is_trusted_channel(channel):
         raise VouchError(
             "#{name} is shared with another company, so it gets no documents. An "
             "admin can allow it with /vouch outsiders add.",
-            name=name,
+            name=found.name,
         )
 
 

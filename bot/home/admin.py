@@ -57,7 +57,8 @@ async def glossary(services: Services, user: str) -> list[Item]:
 
 async def _warnings(services: Services, channels: list[str] | None) -> Item:
     """A setting cannot ask Slack, and a channel may be shared or opened after it was named."""
-    unserved = [id for id in channels or () if not await services.policy.is_trusted_channel(id)]
+    shared = [id for id in channels or () if (await services.directory.channel(id)).shared]
+    unserved = [id for id in shared if not await services.policy.is_trusted_channel(id)]
     public = [id for id in channels or () if not (await services.directory.channel(id)).private]
     lines = [
         tr("⚠️ It is not used in {channel}, which is shared or unknown.", channel=f"<#{id}>")

@@ -9,6 +9,7 @@ from infra.approvals.ledger import Approval
 from infra.conversations import handoffs
 from infra.conversations.handoffs import Handoff
 from infra.conversations.people import preferences
+from infra.conversations.threads import Thread
 from infra.knowledge.search.access import MEMBERS
 from infra.text.catalogue import tr
 
@@ -41,8 +42,8 @@ async def _is_shown(services: Services, item: Approval | Handoff) -> bool:
     documents = item.documents if isinstance(item, Handoff) else item.request.documents
     # A request from 0.1.0 does not say what it drew on.
     documents = [MEMBERS] if documents is None else documents
-    db = services.db
-    return await may_show(services, db, item.channel, item.asker, documents, ask_slack=False)
+    thread = Thread.from_id(item.thread_id)
+    return await may_show(services, services.db, thread, item.asker, documents, ask_slack=False)
 
 
 async def _theirs_to_decide(

@@ -55,6 +55,14 @@ async def confirm(services: Services, click: Click) -> None:
     await requests.confirm(services, click.value, click.user)
 
 
+async def open_rewording(services: Services, click: Click) -> View:
+    return modals.reword(await requests.unsent(services, click.value, click.user))
+
+
+async def submit_rewording(services: Services, form: Submission) -> None:
+    await requests.reword(services, form.subject, form.user, partial(_edited_text, form=form))
+
+
 async def withdraw(services: Services, click: Click) -> None:
     await requests.withdraw(services, click.value, click.user)
 
@@ -66,10 +74,12 @@ HANDLERS = Handlers(
         Button.REJECT: opens(modals.reject),
         Button.RESPOND: opens(modals.respond),
         Button.CONFIRM: confirm,
+        Button.REWORD: open_rewording,
         Button.WITHDRAW: withdraw,
     },
     submissions={
         Modal.EDIT: submit_edit,
+        Modal.REWORD: submit_rewording,
         Modal.REJECT: submit_rejection,
         Modal.RESPOND: submit_response,
     },

@@ -64,11 +64,12 @@ async def _answer_form(
     services: Services, handoff: Handoff, draft: AnswerForm | None = None
 ) -> View:
     channel = await services.directory.channel(handoff.channel)
+    is_trusted = await services.policy.is_trusted_channel(handoff.channel)
     asker = await services.directory.person(handoff.asker)
     return saving.answer(
         handoff,
         in_channel=await can_save_for(services, handoff.channel),
-        for_outsiders=channel.shared or asker.outsider,
+        for_outsiders=channel.shared or asker.outsider or not is_trusted,
         draft=draft,
         note=await _caveat(services, handoff),
     )

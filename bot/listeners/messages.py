@@ -17,7 +17,7 @@ from bot.services import Services
 from bot.slack.markup import mentioned
 from bot.slack.messages import attachments_of, forwards_of, references_in
 from bot.turns import dead_ends
-from infra.conversations import attachments, inbox, threads
+from infra.conversations import attachments, direct, inbox, threads
 from infra.conversations.inbox import Arrival
 from infra.conversations.threads import Thread
 from infra.telemetry.metrics import INTAKE_SECONDS
@@ -76,8 +76,9 @@ class Intake(AsyncMiddleware):
 
     async def _deleted(self, event: Payload, ts: str) -> None:
         id = inbox.turn_id(event["channel"], ts)
-        await inbox.retract(self._db, id)
         await attachments.retract(self._db, id)
+        await inbox.retract(self._db, id)
+        await inbox.retract(self._db, direct.turn_id(id))
         if root := (event.get("previous_message") or {}).get("thread_ts"):
             await dead_ends.close_if_card(self._services, Thread(event["channel"], root).id, ts)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.policy.approvers import listed_approvers, panels, quorum_of, require_enough
 from bot.slack.client import SlackError
 from bot.slack.directory import Directory
-from bot.slack.ids import is_group, is_workflow
+from bot.slack.ids import is_direct, is_group, is_workflow
 from infra.approvals.ledger import Approval
 from infra.approvals.types import ToolSpec
 from infra.config.settings import ASKER, Settings
@@ -96,8 +96,13 @@ class Policy:
         return not person.outsider or await self._includes(await self._allowed_outsiders(), user)
 
     async def is_trusted_channel(self, channel: str, *, seen_shared: bool = False) -> bool:
-        shared = seen_shared or (await self.directory.channel(channel)).shared
-        return not shared or channel in await self._allowed_outsiders()
+        """Whether all who can read there count as members."""
+        if seen_shared or (await self.directory.channel(channel)).shared:
+            return channel in await self._allowed_outsiders()
+        if is_direct(channel) or not (outsiders := await self.directory.outsiders_in(channel)):
+            return True
+        allowed = await self._allowed_outsiders()
+        return channel in allowed or outsiders <= await self.directory.recent_users_in(allowed)
 
     async def is_admin(self, user: str) -> bool:
         return await self._holds_role(self.settings.admins, user)
@@ -133,7 +138,7 @@ class Policy:
         if not await self.is_trusted_person(user):
             raise Refusal("Guests and people from other companies cannot decide requests.")
         if not await self.is_trusted_channel(approval.channel):
-            raise Refusal("Requests cannot be decided in a channel shared with another company.")
+            raise Refusal("Requests cannot be decided where guests or another company can read.")
 
     async def readable(self, user: str, channels: Iterable[str]) -> set[str]:
         """Those of `channels` whose messages the user could read in Slack."""

@@ -1,6 +1,7 @@
 """What Slack knows of people, channels and groups."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from async_lru import alru_cache
 
 from bot.slack.client import Identity, Slack, SlackRefused, every
 from bot.slack.ids import is_direct, is_group, is_workflow
+from bot.slack.roster import PAGE_SIZE, Roster, is_outsider
 from infra.text import clean
 
 log = structlog.get_logger()
@@ -21,6 +23,7 @@ CACHE_SIZE = 10_000
 # Slack allows fifty lookups of channels a minute. Past so many, a recent one serves several posts.
 BURST_LOOKUPS = 20
 BURST_SECONDS = 5
+SPARE_LOOKUPS = 10
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Person:
     zone: tzinfo = UTC
     locale: str = ""
     """The language of their Slack, as ko-KR."""
+    team: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Channel:
     shared: bool
     """With another company."""
     name: str = ""
+    size: int = 0
 
 
 class Directory:
@@ -53,17 +58,27 @@ class Directory:
         self._identity = identity
         self.person = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._person)
         self.channel = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._channel)
-        self.members = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._members)
+        self.roster = Roster(slack, identity)
+        self._members_at = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._members)
+        self._known_members_at = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._known_members)
         self._recent_users_in = alru_cache(CACHE_SIZE, ttl=CACHE_SECONDS)(self._users_in)
         self._refreshed: deque[tuple[float, str]] = deque(maxlen=BURST_LOOKUPS)
+        self._spared = deque([-math.inf] * SPARE_LOOKUPS, maxlen=SPARE_LOOKUPS)
 
     def refresh(self, channel: str, *, sparingly: bool = False) -> None:
-        """Have the next lookup of the channel ask Slack, since it may have been shared."""
+        """Have the next lookup of the channel ask Slack, since its readers may have changed."""
         now, recent = time.monotonic(), self._refreshed
         in_burst = len(recent) == BURST_LOOKUPS and now - recent[0][0] < CACHE_SECONDS
         is_recent = any(id == channel and now - at < BURST_SECONDS for at, id in recent)
         if not is_direct(channel) and not (sparingly and in_burst and is_recent):
             recent.append((now, channel))
+            self.channel.cache_invalidate(channel)
+
+    def refresh_if_quiet(self, channel: str) -> None:
+        """For a new question. If its channel has changed unseen, its answer is withheld later."""
+        now = time.monotonic()
+        if not is_direct(channel) and now - self._spared[0] > CACHE_SECONDS:
+            self._spared.append(now)
             self.channel.cache_invalidate(channel)
 
     async def _person(self, id: str) -> Person:
@@ -76,42 +91,55 @@ class Directory:
             if refusal.code in ("user_not_found", "user_not_visible"):
                 return Person(id, outsider=True)
             raise
-        grid = (user.get("enterprise_user") or {}).get("enterprise_id")
-        colleague = user.get("team_id") == self._identity.team_id or (
-            grid is not None and grid == self._identity.enterprise_id
-        )
-        guest = any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
+        self.roster.note(user)
         profile = user.get("profile") or {}
         offset = timedelta(seconds=user.get("tz_offset") or 0)
         name = profile.get("display_name") or user.get("real_name")
         return Person(
             clean(name or user.get("name") or id),
-            outsider=guest or not colleague,
+            outsider=is_outsider(user, self._identity),
             deactivated=bool(user.get("deleted")),
             human=not user.get("is_bot"),
             title=clean(profile.get("title") or ""),
             zone=timezone(offset, user.get("tz") or "UTC"),
             locale=user.get("locale") or "",
+            team=user.get("team_id") or "",
         )
 
     async def _channel(self, id: str) -> Channel:
         if is_direct(id):
             return Channel(private=True, shared=False)
         try:
-            channel = (await self._slack.conversations_info(channel=id))["channel"]
+            info = await self._slack.conversations_info(channel=id, include_num_members=True)
         except SlackRefused as refusal:
             if refusal.code == "channel_not_found":
                 # It is gone, or closed to the bot. Assume what discloses least.
                 return Channel(private=True, shared=True)
             raise
+        channel = info["channel"]
         return Channel(
             private=bool(channel.get("is_private") or channel.get("is_mpim")),
             shared=bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")),
             name=clean(channel.get("name") or ""),
+            size=channel.get("num_members") or 0,
         )
 
-    async def _members(self, channel: str) -> set[str]:
-        return {*await every(self._slack, "conversations.members", "members", channel=channel)}
+    async def members(self, channel: str) -> set[str]:
+        """Listed again whenever their number has changed, which takes only one call to learn."""
+        return await self._members_at(channel, (await self.channel(channel)).size)
+
+    async def outsiders_in(self, channel: str) -> set[str]:
+        members = await self._known_members_at(channel, (await self.channel(channel)).size)
+        return self.roster.outsiders_among(members)
+
+    async def _members(self, channel: str, size: int) -> set[str]:
+        listing = {"channel": channel, "limit": PAGE_SIZE}
+        return {*await every(self._slack, "conversations.members", "members", **listing)}
+
+    async def _known_members(self, channel: str, size: int) -> set[str]:
+        members = await self._members_at(channel, size)
+        await self.roster.look_up_unlisted(members, self.person)
+        return members
 
     async def users_in(self, ids: Iterable[str]) -> set[str]:
         """The users among `ids`, and the members of the groups among them."""

@@ -1,8 +1,10 @@
 """Files to and from Slack."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
+from aiohttp import ClientTimeout
 from yarl import URL
 
 from bot.slack.client import Slack, SlackRefused, translated_errors
@@ -10,6 +12,10 @@ from infra.conversations.inbox import Attachment
 from infra.errors import VouchError
 from infra.limits import MEGABYTE
 from infra.text import storable
+
+# A file may take long as a whole, so long as its bytes keep coming.
+STALL_SECONDS = 30.0
+TRANSFER_SECONDS = 300
 
 
 class FileUnavailable(VouchError):
@@ -35,9 +41,9 @@ async def download(slack: Slack, file: Attachment, most_bytes: int) -> tuple[str
     url = URL(file["url"])
     if not _is_slacks(url, URL(slack.base_url)):
         raise FileUnavailable("it is kept outside Slack")
-    with translated_errors():
+    with translated_errors(), _naming_a_stall():
         async with slack.session.get(
-            url, headers={"Authorization": f"Bearer {slack.token}"}
+            url, headers={"Authorization": f"Bearer {slack.token}"}, timeout=_transfer_timeout()
         ) as got:
             if got.status >= 500:
                 got.raise_for_status()
@@ -51,6 +57,18 @@ async def download(slack: Slack, file: Attachment, most_bytes: int) -> tuple[str
     if not got.ok or is_login_page:
         raise FileUnavailable("Slack would not hand it over")
     return file["name"], bytes(content)
+
+
+def _transfer_timeout() -> ClientTimeout:
+    return ClientTimeout(TRANSFER_SECONDS, sock_connect=STALL_SECONDS, sock_read=STALL_SECONDS)
+
+
+@contextmanager
+def _naming_a_stall() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise FileUnavailable("its download stalled") from None
 
 
 async def described(slack: Slack, file: Attachment) -> Attachment:
@@ -75,6 +93,8 @@ async def stage(slack: Slack, name: str, content: bytes) -> str:
     """Send a file's bytes and return its id. Nobody sees it until the upload is completed."""
     slot = await slack.files_getUploadURLExternal(filename=name, length=len(content))
     with translated_errors():
-        async with slack.session.post(slot["upload_url"], data=content) as response:
+        async with slack.session.post(
+            slot["upload_url"], data=content, timeout=_transfer_timeout()
+        ) as response:
             response.raise_for_status()
     return str(slot["file_id"])

@@ -6,7 +6,7 @@ from bot.policy.language import of_thread
 from bot.services import Services
 from bot.views import notices, reply
 from bot.views.kit import blocks
-from infra.conversations import closing, inbox, outbox
+from infra.conversations import closing, direct, inbox, outbox
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
 from infra.postgres.database import Queries, Session
@@ -78,7 +78,9 @@ async def give_up_on_post(session: Session, post: Post, reason: str) -> None:
     thread_id, name = post.thread_id, f"{_NOTICE}:{uuid4().hex}"
     async with session.transaction() as tx:
         await outbox.mark_refused(tx, post.id)
-        if post.recipient or not (post.message or post.file_id or post.was_draft):
+        is_awaited = direct.is_opener(post) and await direct.was_promised(tx, post)
+        is_missed = not post.recipient and (post.message or post.file_id or post.was_draft)
+        if not (is_awaited or is_missed):
             return
         asker = None
         if is_notice(post):

@@ -24,7 +24,7 @@ from bot.turns import dead_ends
 from bot.turns.audience import may_show
 from bot.turns.redraw import redraw
 from bot.views import reply
-from infra.conversations import files, outbox
+from infra.conversations import direct, files, outbox
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
 from infra.postgres import queue
@@ -43,7 +43,8 @@ TIMEOUTS_BEFORE_GIVING_UP = 8
 # the answer comes as a new message.
 WATCHED_SECONDS = 30
 UPDATES = "updates"
-_UNCHANGEABLE = {"cant_update_message", "edit_window_closed"}
+# Slack gives the last when a streamed draft is to become a message without rich text.
+_UNCHANGEABLE = {"cant_update_message", "edit_window_closed", "block_mismatch"}
 _CLOCK_DRIFT_SECONDS = 300
 
 
@@ -134,11 +135,11 @@ class Sender:
 
     async def _screened(self, post: Post) -> Post:
         """The post, or its stand-in if the conversation may no longer see what it draws on."""
-        guard, channel = post.guard, self._thread.channel
+        guard = post.guard
         if not guard or not (post.message or post.file_id):
             return post
         if await may_show(
-            self._services, self._session, channel, guard["asker"], guard["documents"]
+            self._services, self._session, self._thread, guard["asker"], guard["documents"]
         ):
             return post
         log.info("post_withheld", post=post.key)
@@ -192,7 +193,10 @@ class Sender:
             if not post.recipient and has_strayed(posted):
                 await dead_ends.leave_deleted_thread(self._services, self._session, post, ts)
                 raise Postponed(0)
-        await outbox.mark_sent(self._session, post.id, channel, ts or post.slack_id)
+        if direct.is_opener(post) and channel and ts:
+            await direct.mark_opened(self._session, post, Thread(channel, ts))
+        else:
+            await outbox.mark_sent(self._session, post.id, channel, ts or post.slack_id)
 
     async def _change(self, post: Post, channel: str, ts: str) -> None:
         async def change() -> None:

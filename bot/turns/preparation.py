@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.policy.language import fixed_for
 from bot.services import Services
 from bot.slack.ids import is_workflow
+from bot.turns.audience import scope_of
 from bot.turns.evidence.gathering import files_of, gather, question_of
 from bot.turns.evidence.notice import sentences_on
 from bot.turns.evidence.reading import Uses
@@ -35,14 +36,14 @@ class Situation:
 
 
 async def situation_of(services: Services, turn: InboxRow) -> Situation:
-    channel = Thread.from_id(turn.thread_id).channel
-    member = await services.policy.is_trusted_person(turn.author)
-    trusted = await services.policy.is_trusted_channel(channel, seen_shared=turn.shared)
+    thread = Thread.from_id(turn.thread_id)
+    trusted = await services.policy.is_trusted_channel(thread.channel, seen_shared=turn.shared)
+    scope = await scope_of(services, services.db, thread, turn.author)
     return Situation(
         name=(await services.directory.person(turn.author)).name,
-        private=(await services.directory.channel(channel)).private,
+        private=(await services.directory.channel(thread.channel)).private,
         trusted_channel=trusted,
-        scope=Scope(members=member and trusted, channel=channel),
+        scope=scope if trusted else Scope(members=False, channel=thread.channel),
     )
 
 

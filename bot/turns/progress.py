@@ -125,12 +125,18 @@ class _Display:
             and await self._session.holds_lock(services.db)
             # Slack would not take a lookup for each few words of a draft.
             and await may_show(
-                services, services.db, channel, self._asker, documents, ask_slack=not self._post
+                services,
+                services.db,
+                self._thread,
+                self._asker,
+                documents,
+                ask_slack=not self._post,
             )
         )
 
     async def _open_draft(self) -> None:
         db, thread, text = self._services.db, self._thread, self._text
+        asker = await self._services.directory.person(self._asker)
         if not await self._may("start") or not (post := await outbox.open_draft(db, thread.id)):
             return
         self._post = post
@@ -140,7 +146,7 @@ class _Display:
                 thread_ts=thread.ts,
                 markdown_text=reply.streamed_draft(text),
                 recipient_user_id=self._asker,
-                recipient_team_id=self._services.identity.team_id,
+                recipient_team_id=asker.team or self._services.identity.team_id,
             )
             self._streaming = True
         except SlackRefused:

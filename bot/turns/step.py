@@ -11,10 +11,12 @@ from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, TokenRefused
 from bot.turns import dead_ends
+from bot.turns.direct import ask_directly, can_ask_directly
 from bot.turns.driver import Driver, require_length
 from bot.turns.evidence.recent import recent_memory
 from bot.turns.preparation import Situation, context_for, situation_of, turn_for
 from bot.turns.progress import showing_progress
+from bot.views import direct as direct_view
 from bot.views import notices, withheld
 from bot.views import reply as reply_view
 from bot.views.kit import blocks
@@ -23,8 +25,9 @@ from graphs.turn import Progress, Reply
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.slots import Queued
-from infra.conversations import handoffs, inbox, outbox, retention
+from infra.conversations import direct, handoffs, inbox, outbox, retention
 from infra.conversations.inbox import InboxRow
+from infra.conversations.reading_slots import NoSlot
 from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
@@ -59,8 +62,13 @@ class Step:
         except Queued:
             await inbox.reset_attempts(self._session, self._turn.id)
             return False
-        except Postponed:
+        except Postponed as postponed:
             await inbox.reset_attempts(self._session, self._turn.id)
+            if isinstance(postponed, NoSlot) and postponed.is_long:
+                turn, notice = self._turn, blocks.notice(tr(notices.FILE_WAITS))
+                await outbox.put(
+                    self._session, turn.thread_id, f"waits:{turn.id}", notice, guard=None
+                )
             raise
         except SlackBusy as busy:
             await inbox.reset_attempts(self._session, self._turn.id)
@@ -83,6 +91,7 @@ class Step:
         turn, session = self._turn, self._session
         if turn.state == "waiting" and await self._let_settle():
             return True
+        self._services.reading_slots.require_turn(turn.id)
         position = await self._conversation.position(turn.id) if turn.state == "running" else None
         approval = None
         if isinstance(position, Paused):
@@ -100,7 +109,13 @@ class Step:
             # A new message says whether its channel is shared. Nothing does for an old one.
             self._services.directory.refresh(self._thread.channel)
             self._services.directory.person.cache_invalidate(turn.author)
+        else:
+            self._services.directory.refresh_if_quiet(self._thread.channel)
         situation = await situation_of(self._services, turn)
+        if position is None and await self._is_overheard_by_outsiders(situation):
+            await ask_directly(self._services, session, turn)
+            await self._end(direct.MOVED, direct_view.outsiders_here(turn.author))
+            return True
         if position is None or isinstance(position, CutOff) or approval:
             position = await self._run(position, approval, situation)
         match position:
@@ -111,6 +126,13 @@ class Step:
             case Finished():
                 await self._reply(position)
         return True
+
+    async def _is_overheard_by_outsiders(self, situation: Situation) -> bool:
+        return (
+            not situation.trusted_channel
+            and can_ask_directly(self._turn)
+            and await self._services.policy.is_trusted_person(self._turn.author)
+        )
 
     async def _let_settle(self) -> bool:
         is_reply = self._turn.sent_at.timestamp() > float(self._thread.ts) + 1e-5

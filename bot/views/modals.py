@@ -9,6 +9,7 @@ from bot.views.kit import long_input
 from bot.views.kit.blocks import Block, context, escape, mention, section
 from bot.views.kit.forms import View, choice, field, modal, text_box
 from infra.approvals.ledger import Approval
+from infra.conversations.handoffs import Handoff
 from infra.conversations.inbox import InboxRow
 from infra.conversations.people.preferences import Preferences
 from infra.text.catalogue import tr, translated
@@ -17,20 +18,30 @@ DEFAULT = "default"
 
 
 def edit(approval: Approval) -> View:
-    spec, text = approval.spec, approval.action.text
-    if spec.typed:
-        inputs = SchemaForm(spec, text).blocks() or card.action(approval)[:1]
-    else:
-        label = card.argument_name(spec).capitalize()
-        inputs = long_input.fields(label, text, multiline=spec.multiline, length=spec.max_length)
-    terms = escape(translated(spec.terms), 2_000)
+    terms = escape(translated(approval.spec.terms), 2_000)
     notes = [context(f"{tr('Submitting approves exactly this.')} {terms}")]
     if approval.quorum > 1:
         notes.append(
             context(tr("A change clears the approvals so far, and yours is then the first."))
         )
-    blocks = [_which(approval), *inputs, *notes]
+    blocks = [_which(approval), *_inputs(approval), *notes]
     return modal(Modal.EDIT, tr("Edit and approve"), card.ballot(approval), blocks, tr("Approve"))
+
+
+def reword(approval: Approval) -> View:
+    """The asker's own edit, before any approver has seen the request."""
+    blocks = [*_inputs(approval), context(tr("Approvers see only what you send from here."))]
+    return modal(Modal.REWORD, tr("Edit and send"), approval.id, blocks, tr("Send to approvers"))
+
+
+def reword_handoff(handoff: Handoff) -> View:
+    blocks = [
+        *long_input.fields(tr("Question"), handoff.question),
+        context(tr("Experts see only what you send from here.")),
+    ]
+    return modal(
+        Modal.REWORD_HANDOFF, tr("Edit and send"), handoff.id, blocks, tr("Send to experts")
+    )
 
 
 def reject(approval: Approval) -> View:
@@ -78,6 +89,14 @@ def settings(current: Preferences, models: Sequence[str]) -> View:
             field("model", tr("Model"), choice(offered, current.model or DEFAULT), optional=True)
         )
     return modal(Modal.SETTINGS, tr("Your settings"), "", blocks, tr("Save"))
+
+
+def _inputs(approval: Approval) -> list[Block]:
+    spec, text = approval.spec, approval.action.text
+    if spec.typed:
+        return SchemaForm(spec, text).blocks() or card.action(approval)[:1]
+    label = card.argument_name(spec).capitalize()
+    return long_input.fields(label, text, multiline=spec.multiline, length=spec.max_length)
 
 
 def _which(approval: Approval) -> Block:

@@ -11,3 +11,7 @@ NO_APPROVER = mark(
     "Nobody who may decide this has an active account. An admin can name new approvers."
 )
 NO_EXPERT = mark("None of the experts has an active account, so I have closed this question.")
+FILE_WAITS = mark(
+    "Your file takes a while to read, and others are ahead of it. I will answer here once I have "
+    "read it."
+)

@@ -8,7 +8,7 @@ import structlog
 
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
-from infra.approvals.results import CODE, ONLY_READ
+from infra.approvals.results import CODE
 from infra.approvals.slots import Queued, join_line, slots_of
 from infra.approvals.tool import PROGRESS, OutcomeUnknown, Output, Tool, ToolChanged, ToolFailure
 from infra.approvals.types import Outcome, Result, ToolSpec
@@ -96,7 +96,7 @@ class LedgerExecutor:
                     return
                 approval = approval.model_copy(update={"run": "started"})
                 output = await _call(tool, action.text, inputs)
-        except ToolFailure as failure:
+        except (ToolFailure, files.FileDeleted) as failure:
             FAILURES.labels(action.tool).inc()
             run: ledger.Run = "interrupted" if isinstance(failure, OutcomeUnknown) else "failed"
             await ledger.move_run(self._db, approval, run, Result(text=storable(str(failure))))
@@ -121,9 +121,8 @@ class LedgerExecutor:
         return tool
 
     async def _require_its_documents(self, approval: Approval) -> None:
-        """A tool keeps what it is sent, for others to read. A program's output is screened, and
-        a query was approved as fit for anyone."""
-        if approval.action.tool in (*ONLY_READ, CODE):
+        """What is sent cannot be taken back. A program sends nothing, and is screened later."""
+        if approval.action.tool == CODE:
             return
         if await self._lost(approval.request.documents or []):
             raise ToolFailure("It drew on a document that has been restricted or changed since.")
@@ -158,11 +157,14 @@ async def _call(tool: Tool, text: str, inputs: Mapping[str, bytes]) -> Output:
 
 
 def _outcome(approval: Approval) -> Outcome:
-    is_edit = approval.decision == "edit"
+    # A graph learns of the asker's own rewording as it does of an approver's edit.
+    is_edit = approval.decision in ("approve", "edit") and bool(
+        approval.decision == "edit" or approval.editor_name
+    )
     failure = None if approval.run == "finished" else approval.result
     return Outcome.model_validate(
         {
-            "decision": approval.decision,
+            "decision": "edit" if is_edit else approval.decision,
             "action": approval.action,
             "decided_by": (is_edit and approval.editor_name) or approval.decider_name,
             "note": failure.text if failure else "" if is_edit else approval.note,

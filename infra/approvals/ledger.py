@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 from uuid import uuid4
 
 from psycopg.types.json import Jsonb
@@ -53,9 +53,12 @@ class Approval(BaseModel, frozen=True):
     voters: list[str] = []
     """Who has approved the present revision. After an edit, the editor comes first."""
     revision: int = 0
-    """How often it has been edited. A vote names the revision that its voter saw."""
+    """Rises whenever the votes are cleared. A vote names the revision that its voter saw."""
     edited_text: str = ""
     editor_name: str = ""
+    """Who last changed the text: an approver, or the asker before sending it."""
+    restored: bool = False
+    """It was under way in a backup, so it may have run between that and the restore."""
 
     @property
     def channel(self) -> str:
@@ -67,6 +70,13 @@ class Approval(BaseModel, frozen=True):
         asked = self.request.action
         edited = self.note if self.decision == "edit" else self.edited_text
         return asked.model_copy(update={"text": edited}) if edited else asked
+
+
+class Rewording(NamedTuple):
+    text: str
+    by: str
+    """A name to credit."""
+    warnings: Sequence[str]
 
 
 async def open_request(
@@ -93,21 +103,24 @@ async def open_request(
             Approval,
             """INSERT INTO approvals (id, thread_id, interrupt_id, asker, request, spec, warnings,
                                       approvers, copies, private, confirmed, quorum,
-                                      expires_at, remind_at)
+                                      expires_at, remind_at, restored)
                VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
-                       now() + make_interval(secs => %s), now() + make_interval(secs => %s))
+                       now() + make_interval(secs => %s), now() + make_interval(secs => %s),
+                       EXISTS (SELECT FROM inbox
+                               WHERE thread_id = %s AND state = 'running' AND restored))
                RETURNING *""",
             [
                 *(uuid4().hex, thread_id, interrupt_id, asker),
                 *(request.model_dump_json(), spec.model_dump_json()),
                 *(_as_json(warnings), [*approvers], [*copies], private, confirmed),
-                *(max(quorum, 1) if spec.needs_card else 0, ttl, ttl * REMIND_AFTER),
+                *(max(quorum, 1) if spec.needs_card else 0, ttl, ttl * REMIND_AFTER, thread_id),
             ],
         )
-        await record(tx, approval, "requested", asker, request.action.text)
+        text, is_shown = request.action.text, confirmed and bool(copies or not private)
+        await record(tx, approval, "requested", asker, text if is_shown else audit.digest(text))
         if not approval.quorum:
             approval = await _close(tx, approval, "approve", audit.SYSTEM)
-            await record(tx, approval, "allowed without a card", audit.SYSTEM, request.action.text)
+            await record(tx, approval, "allowed without a card", audit.SYSTEM, text)
     return approval
 
 
@@ -222,7 +235,7 @@ async def _vote(tx: Session, approval: Approval, by: str, name: str, quorum: int
     if len(voted.voters) < voted.quorum:
         return voted
     return await _close(
-        tx, voted, "edit" if voted.revision else "approve", by, name, voted.edited_text
+        tx, voted, "edit" if voted.edited_text else "approve", by, name, voted.edited_text
     )
 
 
@@ -239,8 +252,8 @@ async def _close(
     return closed
 
 
-async def confirm(db: Queries, id: str) -> Approval | None:
-    """The asker agrees that approvers see the action."""
+async def confirm(db: Queries, id: str, reworded: Rewording | None = None) -> Approval | None:
+    """The asker agrees that approvers see the action, or what they have made of it."""
     async with db.transaction() as tx:
         approval = await tx.one(
             Approval,
@@ -251,9 +264,23 @@ async def confirm(db: Queries, id: str) -> Approval | None:
             [REMIND_AFTER, id],
         )
         if approval:
-            await record(tx, approval, "confirmed", approval.asker)
+            approval = await reword(tx, approval, reworded) if reworded else approval
+            await record(tx, approval, "confirmed", approval.asker, approval.action.text)
             await _wake(tx, approval)
     return approval
+
+
+async def reword(tx: Session, approval: Approval, reworded: Rewording) -> Approval:
+    """Replace the request's text. Unlike after an edit, no card shows what it was before."""
+    action = approval.action.model_copy(update={"text": reworded.text})
+    request = approval.request.model_copy(update={"action": action})
+    [changed] = await tx.all(
+        Approval,
+        """UPDATE approvals SET request = %s, edited_text = '', editor_name = %s, warnings = %s
+           WHERE id = %s RETURNING *""",
+        [request.model_dump_json(), reworded.by, _as_json(reworded.warnings), approval.id],
+    )
+    return changed
 
 
 async def expire_due(db: Queries) -> None:

@@ -71,14 +71,32 @@ async def of_thread(db: Queries, thread_id: str) -> list[StoredAttachment]:
 
 
 async def bytes_kept_for(db: Queries, owner: str) -> int:
-    query = "SELECT coalesce(sum(size), 0) FROM attachments WHERE owner = %s"
-    return int(await db.value(query, [owner]))
+    query = "SELECT coalesce(sum(size), 0) FROM attachments WHERE owner = %s AND problem <> %s"
+    return int(await db.value(query, [owner, Jsonb(_DELETED)]))
 
 
 async def retract(db: Queries, message_id: str, but: Sequence[str] = ()) -> None:
-    """Stop reading a message's deleted files. Their bytes stay, since a card may name them."""
-    await db.execute(
-        """UPDATE attachments SET parts = '[]', length = 0, picture_type = '', problem = %s
-           WHERE message_id = %s AND id <> ALL(%s)""",
-        [Jsonb(_DELETED), message_id, [*but]],
-    )
+    """Remove the text and the bytes of a message's deleted files."""
+    async with db.transaction() as tx:
+        # A retry, or the same question in a direct message, reads them under an id of its own.
+        file_ids = await tx.values(
+            """UPDATE attachments a SET parts = '[]', length = 0, picture_type = '',
+                   problem = %(deleted)s, file = file - 'preview'
+               WHERE id <> ALL(%(but)s) AND (thread_id, id) IN (
+                   SELECT thread_id, id FROM attachments WHERE message_id = %(message)s
+                   UNION ALL
+                   SELECT threads.id, own ->> 'id'
+                   FROM inbox JOIN threads ON thread_id IN (threads.id, origin),
+                        jsonb_array_elements(inbox.attachments) own
+                   WHERE inbox.id = %(message)s)
+               RETURNING file ->> 'id'""",
+            {"deleted": Jsonb(_DELETED), "message": message_id, "but": [*but]},
+        )
+        if file_ids:
+            # The same file, sent twice, has one id.
+            await tx.execute(
+                """DELETE FROM files WHERE id = ANY(%s) AND NOT EXISTS (
+                       SELECT FROM attachments a WHERE a.thread_id = files.thread_id
+                         AND file ->> 'id' = files.id AND problem <> %s)""",
+                [file_ids, Jsonb(_DELETED)],
+            )

@@ -1,5 +1,9 @@
-"""The append-only record. An entry is written in the transaction of its change."""
+"""The append-only record. An entry is written in the transaction of its change.
 
+It keeps the text of a request that approvers were shown or that ran, and else only a digest.
+"""
+
+import hashlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -37,6 +41,20 @@ async def record(
         """INSERT INTO audit (event, actor, action, subject, thread_id, text)
            VALUES (%s, %s, %s, %s, %s, %s)""",
         [event, actor, action, subject, thread_id, text],
+    )
+
+
+def digest(text: str) -> str:
+    """As `audit_digest` in the database."""
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
+async def forget_unrun(tx: Queries, *, asker: str = "", thread_id: str = "") -> None:
+    """Keep only digests of that person's or that thread's requests that never ran."""
+    await tx.execute(
+        """UPDATE audit SET text = audit_digest(text) WHERE id IN (
+               SELECT id FROM audit_of_unrun_requests WHERE asker = %s OR thread_id = %s)""",
+        [asker, thread_id],
     )
 
 

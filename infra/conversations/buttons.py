@@ -11,14 +11,21 @@ async def retire(tx: Session, channel: str, ts: str, thread_ts: str | None = Non
     await queue.enqueue(tx, TASK, lock=TASK, channel=channel, ts=ts, thread_ts=thread_ts)
 
 
-async def retire_thread(tx: Session, thread_id: str) -> None:
-    """Those of every post in the thread, and of every copy."""
+async def abandon(tx: Session, thread_id: str, name: str) -> None:
+    """Leave a post and its copies in Slack, without buttons. The next of that name is a new one."""
+    await retire_thread(tx, thread_id, name)
+    query = "DELETE FROM outbox WHERE thread_id = %s AND starts_with(key, %s)"
+    await tx.execute(query, [thread_id, name])
+
+
+async def retire_thread(tx: Session, thread_id: str, name: str = "") -> None:
+    """Those of every post in the thread and of every copy, or only of those with that name."""
     for post in await tx.all(
         dict,
         """SELECT channel, slack_id AS ts,
                   CASE WHEN recipient IS NULL THEN split_part(thread_id, ':', 2) END AS thread_ts
            FROM outbox WHERE thread_id = %s AND slack_id IS NOT NULL AND channel IS NOT NULL
-             AND (state <> 'sent' OR message @? '$.**.action_id')""",
-        [thread_id],
+             AND (state <> 'sent' OR message @? '$.**.action_id') AND starts_with(key, %s)""",
+        [thread_id, name],
     ):
         await retire(tx, **post)

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from pydantic import BaseModel
 
+from infra.errors import VouchError
 from infra.postgres.database import Queries
 from infra.text.decoding import decode
 
@@ -26,6 +27,10 @@ class File(BaseModel, frozen=True):
     """The start of a text file, so that a model can see a CSV's columns."""
 
 
+class FileDeleted(VouchError):
+    pass
+
+
 async def store(db: Queries, thread_id: str, name: str, content: bytes, preview: str = "") -> File:
     """The id is a digest, so approving a card approves these very bytes."""
     digest = hashlib.sha256(f"{thread_id}\0{name}\0".encode())
@@ -41,7 +46,8 @@ async def store(db: Queries, thread_id: str, name: str, content: bytes, preview:
 
 async def load(db: Queries, thread_id: str, id: str) -> tuple[str, bytes]:
     query = "SELECT name, content FROM files WHERE thread_id = %s AND id = %s"
-    [row] = await db.all(dict, query, [thread_id, id])
+    if not (row := await db.one(dict, query, [thread_id, id])):
+        raise FileDeleted("A file that it needs has been deleted.")
     return row["name"], row["content"]
 
 

@@ -89,6 +89,10 @@ class InboxRow(Arrival):
     asks: bool = False
     """It was put as a question when it arrived."""
     deleted: bool = False
+    awaits_direct: bool = False
+    """It is to be asked again in a direct message, once there is a thread for it."""
+    restored: bool = False
+    """It was unfinished in a backup, so what it asks for may have been done since."""
 
 
 async def accept(tx: Session, *arrivals: Arrival) -> bool:

@@ -13,6 +13,9 @@ from psycopg.types.json import Jsonb
 
 from infra.postgres.database import Queries
 
+# Begins the name of a direct message that opens a conversation of its own.
+OPENER = "direct:"
+
 
 class Guard(TypedDict):
     """A post is sent only while its conversation may see the documents that it draws on."""
@@ -176,8 +179,9 @@ async def pending(db: Queries, thread_id: str) -> list[Post]:
 
 async def is_copy(db: Queries, channel: str, ts: str) -> bool:
     """Whether that is a direct message about another conversation."""
-    query = "SELECT 1 FROM outbox WHERE recipient IS NOT NULL AND slack_id = %s AND channel = %s"
-    return bool(await db.value(query, [ts, channel]))
+    query = """SELECT 1 FROM outbox WHERE recipient IS NOT NULL AND slack_id = %s AND channel = %s
+                 AND NOT starts_with(key, %s)"""
+    return bool(await db.value(query, [ts, channel, OPENER]))
 
 
 async def count_pending(db: Queries) -> int:

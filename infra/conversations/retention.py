@@ -1,4 +1,4 @@
-"""Pruning checkpoints and erasing threads. The audit record is never erased."""
+"""Pruning checkpoints and erasing threads."""
 
 from infra.conversations import audit, buttons
 from infra.postgres.database import Queries, lock_key
@@ -73,13 +73,18 @@ async def erase_idle_threads(db: Queries, days: int) -> int:
 
 
 async def erase(db: Queries, thread_ids: list[str], *, by: str) -> int:
-    """Erase threads whatever their state. A turn that is running ends first."""
+    """Erase threads whatever their state. A turn that is running ends first.
+
+    The direct messages in which their questions were answered go too.
+    """
     erased = 0
-    for id in thread_ids:
+    moved = await db.values("SELECT id FROM threads WHERE origin = ANY(%s)", [thread_ids])
+    for id in dict.fromkeys([*thread_ids, *moved]):
         async with db.transaction() as tx:
             for lock in (id, delivery_lock(id)):
                 await tx.execute(f"SELECT pg_advisory_xact_lock({lock_key()})", [lock])
             await buttons.retire_thread(tx, id)
+            await audit.forget_unrun(tx, thread_id=id)
             if await _delete(tx, [id]):
                 await audit.record(tx, "erased", actor=by, action="thread", thread_id=id)
                 erased += 1
@@ -98,6 +103,7 @@ async def erase_member(db: Queries, member: str, *, by: str) -> int:
         await tx.execute("DELETE FROM feedback WHERE author = %s", [member])
         await tx.execute("DELETE FROM preferences WHERE member = %s", [member])
         await tx.execute("DELETE FROM home_views WHERE member = %s", [member])
+        await audit.forget_unrun(tx, asker=member)
         await audit.record(tx, "erased", actor=by, action="member", subject=member)
     return erased
 

@@ -16,6 +16,7 @@ from infra.knowledge.embedding.embedders import (
     LocalEmbedder,
     create_embedder,
     local_embedder_named,
+    with_stored_embedder,
 )
 from infra.knowledge.embedding.encoding import Vectors
 from infra.knowledge.indexing import documents, stored_vectors
@@ -185,7 +186,7 @@ async def open_knowledge(settings: Settings, db: Database) -> AsyncIterator[Know
     # Ranking multiplies small matrices, after each of which BLAS's threads would spin for work.
     threadpool_limits(1, "blas")
     chroma = ChromaServer(settings)
-    knowledge = Knowledge(settings, db, chroma)
+    knowledge = Knowledge(await with_stored_embedder(settings, db), db, chroma)
     try:
         yield knowledge
     finally:

@@ -33,6 +33,7 @@ GENERAL = "C0GENERAL"
 ENGINEERING = "C0ENGINEERING"
 PRIVATE = "C0PRIVATE"
 SHARED = "C0SHARED"
+WITH_GUEST = "C0CONTRACTORS"
 
 
 def dm_of(user: str) -> str:
@@ -125,6 +126,7 @@ class Directory:
         self.add_channel(ENGINEERING, "engineering", [*staff, OTHER_BOT])
         self.add_channel(PRIVATE, "planning", [MEMBER, COLLEAGUE], private=True)
         self.add_channel(SHARED, "partners", [*staff, OUTSIDER], shared=True)
+        self.add_channel(WITH_GUEST, "contractors", [*staff, GUEST])
         for id, name in staff.items():
             self.add_person(id, name)
         self.add_person(GUEST, "Guest", is_restricted=True)
@@ -145,9 +147,9 @@ class Directory:
         is_restricted: bool = False,
         bot_id: str | None = None,
     ) -> None:
-        """People of this team join #general, and each human gets a DM with the bot."""
+        """Full members of this team join #general, and each human gets a DM with the bot."""
         self.people[id] = Person(id, name, team, is_restricted, bot_id)
-        if team == TEAM:
+        if team == TEAM and not is_restricted:
             self.channels[GENERAL].members.add(id)
         if bot_id is None:
             self.channels[dm_of(id)] = Channel(dm_of(id), "Vouch", {id, BOT}, "im")

@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -16,6 +16,7 @@ _PER_MINUTE = {
     "chat.startStream": 20,
     "chat.stopStream": 20,
     "usergroups.users.list": 20,
+    "users.list": 20,
     "apps.connections.open": 50,
     "chat.update": 50,
     "chat.delete": 50,
@@ -63,7 +64,14 @@ class Hold:
         self.released.set()
 
 
-Fault = Error | RateLimited | HttpError | Drop | Hold
+@dataclass(frozen=True)
+class Trickle:
+    """Sends the answer a byte at a time."""
+
+    pause: float
+
+
+Fault = Error | RateLimited | HttpError | Drop | Hold | Trickle
 
 
 @dataclass(slots=True)
@@ -141,6 +149,8 @@ class Faults:
                 await released.wait()
                 return carry_out() if response is None else response
         response = carry_out()
+        if isinstance(call.fault, Trickle) and isinstance(response.body, bytes):
+            response.body = _slowly(response.body, call.fault.pause)
         if isinstance(call.fault, Drop) and request.transport:
             request.transport.close()
         return response
@@ -168,3 +178,9 @@ class Faults:
             return RateLimited(math.ceil((1 - tokens) / per_second))
         self._buckets[key] = (tokens - 1, call.at)
         return None
+
+
+async def _slowly(content: bytes, pause: float) -> AsyncIterator[bytes]:
+    for byte in content:
+        await asyncio.sleep(pause)
+        yield bytes([byte])

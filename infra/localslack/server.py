@@ -16,14 +16,13 @@ from infra.localslack.sampleweb.tavily import SampleWeb
 from infra.localslack.user import User
 from infra.localslack.workspace import Workspace
 
+HOST = "127.0.0.1"
 REQUEST_BYTES = 100 * 1024 * 1024
 Found = TypeVar("Found")
 
 
 class LocalSlack(Workspace):
-    def __init__(
-        self, host: str = "127.0.0.1", port: int = 0, *, suggestions: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, port: int = 0, *, suggestions: Sequence[str] = ()) -> None:
         """The page offers the suggestions as questions to ask."""
         super().__init__()
         self.faults = Faults()
@@ -48,25 +47,24 @@ class LocalSlack(Workspace):
         self.other_bot = self.user(directory.OTHER_BOT)
         self.workflow = self.user(directory.WORKFLOW)
 
-        self._host, self._port = host, port
+        self._port = port
+        self._page = Page(self, suggestions)
         app = web.Application(client_max_size=REQUEST_BYTES)
-        app.add_routes([*self.api.routes(), *self.web.routes(), *Page(self, suggestions).routes()])
+        app.add_routes([*self.api.routes(), *self.web.routes(), *self._page.routes()])
         app.add_routes([web.get("/socket", self.delivery.accept)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
 
     async def __aenter__(self) -> Self:
         await self._runner.setup()
         try:
-            await web.TCPSite(self._runner, self._host, self._port, backlog=1024).start()
+            await web.TCPSite(self._runner, HOST, self._port, backlog=1024).start()
         except OSError as error:
             await self._runner.cleanup()
             raise VouchError(
-                f"The local Slack cannot listen on {self._host}:{self._port} ({error.strerror}). "
-                "Choose another address or port."
+                f"The local Slack cannot listen on {HOST}:{self._port} ({error.strerror}). "
+                "Choose another port."
             ) from error
-        address, port = self._runner.addresses[0][:2]
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self.url = f"http://{HOST}:{self._runner.addresses[0][1]}"
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -74,6 +72,11 @@ class LocalSlack(Workspace):
         await self.delivery.close_sockets()
         await self._runner.cleanup()
         await self.delivery.close()
+
+    @property
+    def page_url(self) -> str:
+        """Whoever has this address can act as anyone in the workspace."""
+        return f"{self.url}/?token={self._page.token}"
 
     @property
     def api_url(self) -> str:

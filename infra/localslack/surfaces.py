@@ -107,6 +107,7 @@ class Message(Surface):
     edited: str | None = None
     deleted: bool = False
     stream: Stream | None = None
+    was_streamed: bool = False
     as_announced: tuple[str, list[Json]] = ("", [])
     events: list[Event] = field(default_factory=list)
 

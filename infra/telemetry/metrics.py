@@ -1,4 +1,4 @@
-"""What /metrics reports. Counters are per process; gauges are read from Postgres on a scrape."""
+"""What /metrics reports. Counters are per process; most gauges are read from Postgres."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -30,4 +30,7 @@ QUEUE_DEPTH = Gauge("vouch_queue_depth", "Jobs that are due", registry=REGISTRY)
 QUEUE_AGE = Gauge("vouch_queue_age_seconds", "The oldest due job's wait", registry=REGISTRY)
 OPEN_CARDS = Gauge("vouch_open_cards", "Requests that wait for a decision", registry=REGISTRY)
 UNDELIVERED = Gauge("vouch_undelivered_posts", "Posts that Slack has not taken", registry=REGISTRY)
+WAITING_FOR_READER = Gauge(
+    "vouch_waiting_for_reader", "Turns whose attachments wait in this process", registry=REGISTRY
+)
 FROM_POSTGRES = (QUEUE_DEPTH, QUEUE_AGE, OPEN_CARDS, UNDELIVERED)

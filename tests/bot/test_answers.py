@@ -93,9 +93,9 @@ async def test_nobody_is_pinged_who_is_not_needed(team, slack, model):
     model.script(
         "Route", {"to": "about"}, {"to": "documents"}, {"to": "about"}, {"to": "documents"}
     )
-    for channel, is_open in [({}, True), ({"to": SHARED}, False)]:
+    for channel, is_open in [({}, True), ({"to": SHARED, "by": slack.outsider}, False)]:
         question = await team.mention("So what is it that you are able to do here?", **channel)
-        await slack.member.say("What documents do you have?", question)
+        await slack.user(question.user).say("What documents do you have?", question)
         await team.settle()
         can, has = (each.content for each in slack.replies(question))
         assert ("Search the web" in can, "leave.md" in has) == (is_open, is_open)

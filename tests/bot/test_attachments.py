@@ -4,7 +4,7 @@ import base64
 
 from infra import limits
 from infra.limits import MEGABYTE
-from infra.localslack.directory import SHARED
+from infra.localslack.directory import SHARED, WITH_GUEST
 from infra.localslack.surfaces import forwarded
 from tests.infra.readers.test_pdf import lines, pdf
 from tests.support.bot import JAVA
@@ -62,6 +62,8 @@ async def test_a_deleted_file_reaches_no_later_program(team, slack, model, sandb
         await slack.colleague.click(card, "Withdraw")
         await team.settle()
     assert "91000" not in str([call.text for call in model.calls])
+    assert await team.db.values("SELECT name FROM files") == []
+    assert "91000" not in str(await team.db.values("SELECT a::text FROM attachments a"))
 
 
 async def test_pictures_and_the_best_pages_reach_a_model_that_takes_them(team, slack, model):
@@ -101,7 +103,7 @@ async def test_a_message_has_a_total_a_person_a_quota_and_outsiders_store_nothin
     await team.post_with(question, "c.txt: I keep at most 1 MB of files for you")
     await team.post_with(question, "limit of 100")
 
-    for user, place in ((slack.outsider, {"to": SHARED}), (slack.guest, {})):
+    for user, place in ((slack.outsider, {"to": SHARED}), (slack.guest, {"to": WITH_GUEST})):
         question = await team.mention(JAVA, by=user, files={"d.txt": b"Hello."}, **place)
         await team.post_with(question, "d.txt: I read no files for guests")
     assert await team.db.values("SELECT name FROM attachments WHERE size > 0") == ["a.txt"]

@@ -72,12 +72,11 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         assert SECRET in card.content
         await secrets.take_from(channel, how)
         model.calls.clear()
-        if decision == "Approve":
-            model.script("Attempt", {"coverage": "enough", "answer": "Gullwing [1]."})
         await (slack.member if decision == "Withdraw" else slack.approver).click(card, decision)
         await team.settle()
         ending = slack.replies(question)[-1].content
-        assert ("Gullwing" if decision == "Approve" else "was withdrawn") in ending
+        assert ("has been restricted" if decision == "Approve" else "was withdrawn") in ending
+        assert slack.searches == []
         assert "details are hidden" in card.content
         assert not card.buttons
         assert not secrets.posted()
@@ -94,7 +93,8 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         await slack.member.submit("Tell me a joke about it")
         await slack.member.say("Now a joke in Korean please", question)
         await team.settle()
-        assert MERGER in model.of("chat")[-1].text
+        # In a shared channel, the asker is answered directly, in a thread with a memory of its own.
+        assert (MERGER in model.of("chat")[-1].text) == (how == "restricted")
         assert not secrets.prompted()
 
         # A reply in the outbox.

@@ -58,7 +58,7 @@ async def test_the_demo_from_a_cited_answer_to_a_reindex(page, team, tmp_path):
 @pytest.mark.usefixtures("sandboxed")
 async def test_pasted_code_is_edited_approved_and_draws_a_chart(page, team, slack):
     await team.start()
-    ui = await SlackPage.open(page, slack.url)
+    ui = await SlackPage.open(page, slack.page_url)
     await ui.ask(f"@Vouch run this ```python\n{CHART}print(6 * 9)```")
     await expect(ui.bot_replies.last).to_contain_text("Run Python code")
     await ui.switch_to("Approver")
@@ -71,7 +71,7 @@ async def test_pasted_code_is_edited_approved_and_draws_a_chart(page, team, slac
 
 async def test_home_expiry_and_a_saved_answer(page, team, slack):
     await team.start(experts=EXPERT)
-    ui = await SlackPage.open(page, slack.url)
+    ui = await SlackPage.open(page, slack.page_url)
     await ui.ask(f"@Vouch {REGATTA}")
     await expect(ui.bot_replies.last).to_contain_text("Waiting for")
     await ui.switch_to("Approver")

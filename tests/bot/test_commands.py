@@ -10,7 +10,7 @@ from infra.knowledge.sources.source_store import list_sources
 from infra.localslack.directory import ADMIN, MEMBER, SHARED
 from infra.localslack.faults import Hold
 from infra.postgres import queue
-from tests.support.bot import JAVA, LEAVE
+from tests.support.bot import JAVA, LEAVE, REGATTA
 
 
 async def reply_to(user, text):
@@ -150,7 +150,8 @@ async def test_erasing_leaves_only_the_audit_and_other_peoples_threads(team, sla
     await slack.until(lambda: not card.buttons)
     for table in ("inbox", "outbox", "checkpoints", "checkpoint_blobs"):
         assert await team.db.values(f"SELECT DISTINCT thread_id FROM {table}") == [kept.thread_id]
-    assert len([entry async for entry in audit.entries(team.db, action="requested")]) == 1
+    [requested] = [entry async for entry in audit.entries(team.db, action="requested")]
+    assert requested.text == audit.digest(REGATTA)
 
     await slack.approver.click(card, "Approve", stale=True)
     await team.told(slack.approver, "no longer exists")

@@ -250,7 +250,7 @@ async def test_a_guest_learns_no_internal_name_and_no_channels_name(team, slack)
     await store.import_sheet(team.db, sheet, team.bot.services.glossary.rules)
     question = f"When does Bluebell open in <#{PRIVATE}|>?"
     _, members = await team.card(question)
-    _, guests = await team.card(question, by=slack.guest)
+    _, guests = await team.card(question, slack.guest.dm, slack.guest, button="Send to approvers")
     assert "internal name" in members.content
     assert "internal name" not in guests.content
     assert "planning" not in members.content + guests.content
@@ -268,7 +268,7 @@ async def test_home_asks_for_each_group_once_however_often_it_is_opened(team, sl
 async def test_in_the_browser_a_person_forwards_pastes_and_edits(page, team, slack):
     await team.start()
     await slack.colleague.say(LEAVE)
-    ui = await SlackPage.open(page, slack.url)
+    ui = await SlackPage.open(page, slack.page_url)
     await ui.channel.get_by_role("article", name="Colleague").hover()
     await ui.click("Forward")
     await ui.ask("@Vouch can you help with this one?")

@@ -109,6 +109,7 @@ async def test_no_unchecked_draft_stays(team, slack, model, monkeypatch):
     model.chunk_pause = 0.03
     is_answer = lambda args: "Change question" in str(args)  # noqa: E731
     for refusals, ending in (
+        # The local Slack then refuses the notice too, as block_mismatch, so it is posted anew.
         ({"chat.update": ("invalid_blocks", is_answer)}, "would not take"),
         ({"chat.update": ("cant_update_message", bool)}, "limit of 100"),
         ({"chat.update": ("restricted_action", bool)}, None),

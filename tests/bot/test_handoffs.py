@@ -173,7 +173,7 @@ async def test_a_private_question_is_not_offered_for_saving_as_it_stands(team, s
 
 async def test_in_a_shared_channel_nobody_is_misled(team, slack):
     await team.start()
-    _, card = await team.card(JAVA, SHARED, button="Answer")
+    _, card = await team.card(JAVA, SHARED, slack.outsider, button="Answer")
     assert "documents are not used" in card.content
     assert "Searched" not in card.content
     await slack.expert.click(card, "Answer")

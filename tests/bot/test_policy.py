@@ -17,6 +17,7 @@ from infra.localslack.directory import (
     PRIVATE,
     SECOND_APPROVER,
     SHARED,
+    WITH_GUEST,
 )
 from infra.localslack.faults import Error, HttpError
 from tests.support.bot import JAVA, LEAVE, REGATTA
@@ -46,8 +47,16 @@ DECIDING = {
         GENERAL,
         {APPROVER: True, COLLEAGUE: False},
     ),
-    "a listed guest": ({"approvers": GUEST}, GENERAL, {GUEST: False}),
-    "an allowed guest": ({"approvers": GUEST, "allowed_outsiders": GUEST}, GENERAL, {GUEST: True}),
+    "a listed guest": (
+        {"approvers": GUEST, "allowed_outsiders": WITH_GUEST},
+        WITH_GUEST,
+        {GUEST: False},
+    ),
+    "an allowed guest": (
+        {"approvers": GUEST, "allowed_outsiders": GUEST},
+        WITH_GUEST,
+        {GUEST: True},
+    ),
     "an outsider in an allowed channel": (
         {"approvers": f"{OUTSIDER},{APPROVER}", "allowed_outsiders": SHARED},
         SHARED,
@@ -80,21 +89,25 @@ async def test_who_gets_documents_where(team, slack):
     places = [
         (MEMBER, GENERAL),
         (MEMBER, PRIVATE),
-        (GUEST, GENERAL),
+        (GUEST, WITH_GUEST),
+        (MEMBER, WITH_GUEST),
         (MEMBER, SHARED),
         (OUTSIDER, SHARED),
     ]
-    assert [await gets_documents(*place) for place in places] == [True, True, False, False, False]
+    assert [await gets_documents(*place) for place in places] == [True] * 2 + [False] * 4
     await slack.admin.command(f"/vouch outsiders add <@{GUEST}|guest>")
     await slack.admin.command(f"/vouch outsiders add <#{SHARED}|shared>")
-    assert [await gets_documents(*place) for place in places] == [True, True, True, True, False]
+    assert [await gets_documents(*place) for place in places] == [True] * 5 + [False]
     await slack.admin.command(f"/vouch outsiders remove <@{GUEST}>")
-    assert not await gets_documents(GUEST, GENERAL)
+    assert not await gets_documents(GUEST, WITH_GUEST)
 
 
 async def test_no_card_is_raised_that_nobody_could_decide(team, slack):
     await team.start(approvers="asker")
-    questions = [await team.mention(REGATTA, SHARED), await team.mention(REGATTA, by=slack.guest)]
+    questions = [
+        await team.mention(REGATTA, SHARED, slack.outsider),
+        await team.mention(REGATTA, slack.guest.dm, slack.guest),
+    ]
     await team.settle()
     for question in questions:
         [reply] = slack.replies(question)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from infra.conversations import audit, retention
 from infra.localslack.directory import APPROVER, APPROVERS, BOT, GUEST, MEMBER, PRIVATE, dm_of
 from tests.support.bot import JAVA, REGATTA
 
@@ -46,6 +47,42 @@ async def test_nobody_else_confirms_and_a_withdrawn_request_reaches_no_approver(
     await team.settle()
     assert copies(slack) == []
     assert slack.searches == []
+    assert await team.db.values("SELECT text FROM audit WHERE event = 'requested'") == [
+        audit.digest(REGATTA)
+    ]
+
+
+async def test_approvers_see_only_the_askers_own_wording_and_not_for_longer(team, slack):
+    await team.start()
+    private, sent = f"I am unwell. {REGATTA}", "Where is the 2031 regatta held?"
+    for ending in ("Approve", "Withdraw"):
+        _, card = await team.card(private, PRIVATE, button="Send to approvers")
+        await slack.colleague.click(card, "Edit")
+        assert not (slack.colleague.modal and "unwell" in str(slack.colleague.modal.blocks))
+        await slack.member.click(card, "Edit")
+        await slack.member.submit(sent)
+        await team.settle()
+        copy = slack.history(slack.approver.dm)[-1]
+        assert sent in copy.content
+        await (
+            slack.approver.click(copy, ending)
+            if ending == "Approve"
+            else slack.member.click(card, ending)
+        )
+        await team.settle()
+    assert slack.searches == [sent]
+    assert "regatta" not in copy.content + copy.text
+    assert "unwell" not in str([each.wire() for each in copies(slack)])
+
+    async def recorded():
+        return [entry.event async for entry in audit.entries(team.db) if entry.text == sent]
+
+    assert "unwell" not in str(await team.db.values("SELECT text FROM audit"))
+    assert await recorded() == ["confirmed", "approve", "run started", "confirmed"]
+    # Their threads have long gone when they are erased.
+    await retention.erase_everyone(team.db)
+    await retention.erase_member(team.db, MEMBER, by=APPROVER)
+    assert await recorded() == ["confirmed", "approve", "run started"]
 
 
 async def test_an_asker_who_may_approve_shows_the_request_to_nobody(team, slack):

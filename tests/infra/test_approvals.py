@@ -6,12 +6,12 @@ from functools import partial
 import psycopg
 import pytest
 
-from infra.approvals import ledger
+from infra.approvals import ledger, restoring
 from infra.approvals.executor import LedgerExecutor, NotDecided
 from infra.approvals.slots import Queued, Slots, wake_next
 from infra.approvals.tool import OutcomeUnknown, Output
 from infra.approvals.types import Action, Request, ToolSpec
-from infra.conversations import audit, threads
+from infra.conversations import audit, inbox, threads
 
 THREAD = "C1:1.0"
 
@@ -145,12 +145,61 @@ async def test_a_decision_and_its_audit_entry_stand_or_fall_together(db, monkeyp
 
 
 @pytest.mark.parametrize(
-    "statement", ["UPDATE audit SET actor = 'U9'", "DELETE FROM audit", "TRUNCATE audit"]
+    "statement",
+    [
+        "UPDATE audit SET actor = 'U9'",
+        "UPDATE audit SET text = ''",
+        "UPDATE audit SET text = audit_digest(text)",
+        "DELETE FROM audit",
+        "TRUNCATE audit",
+    ],
 )
-async def test_the_audit_record_is_append_only(db, statement):
-    await request(db, Recorder())
+async def test_the_audit_record_of_what_ran_is_append_only(db, statement):
+    id = await request(db, tool := Recorder())
+    await decide(db, id, "approve", by="U2")
+    await executor_of(db, THREAD, [tool]).carry_out(id)
     with pytest.raises(psycopg.errors.RaiseException, match="append-only"):
         await db.execute(statement)
+
+
+@pytest.mark.parametrize("name", ["search", "link", "desk.ticket"])
+async def test_nothing_is_sent_that_drew_on_a_document_since_restricted(db, name):
+    async def restricted(documents):
+        return {"d1"}
+
+    id = await request(db, tool := Recorder(name=name))
+    await decide(db, id, "approve", by="U2")
+    outcome = await LedgerExecutor(db, THREAD, [tool], restricted).carry_out(id)
+    assert (outcome.run, tool.runs) == ("failed", [])
+
+
+async def test_a_restore_voids_votes_and_approvals_that_have_not_run(db):
+    async with db.transaction() as tx:
+        await inbox.accept(tx, inbox.Arrival(id="t", thread_id=THREAD, author="U1", text="?"))
+    await inbox.start_attempt(db, "t")
+    tool, free = Recorder(), Recorder(name="desk.list", needs_card=False)
+    voted, edited, ran = [
+        await request(db, tool, interrupt_id=name, quorum=quorum)
+        for name, quorum in [("a", 2), ("b", 1), ("c", 1)]
+    ]
+    uncarded = await request(db, free, interrupt_id="d")
+    await decide(db, voted, "approve", by="U2")
+    await decide(db, edited, "edit", by="U2", note="better")
+    await decide(db, ran, "approve", by="U2")
+    executor = executor_of(db, THREAD, [tool, free])
+    await executor.carry_out(ran)
+    async with db.transaction() as tx:
+        assert await restoring.after_restore(tx, ttl=60) == 2
+
+    for id, text in [(voted, "asked"), (edited, "better")]:
+        now = await ledger.get(db, id)
+        assert (now.decision, now.voters, now.restored, now.action.text) == (None, [], True, text)
+        assert await decide(db, id, "approve", by="U3") is None
+    assert (await executor.carry_out(uncarded)).run == "interrupted"
+    assert (await executor.carry_out(ran)).run == "finished"
+    assert (tool.runs, free.runs) == (["asked"], [])
+    # The turn may have gone on to further requests after the backup.
+    assert (await ledger.get(db, await request(db, tool, interrupt_id="e"))).restored
 
 
 async def test_an_action_without_a_slot_waits_unstarted_and_is_woken_in_its_turn(db):

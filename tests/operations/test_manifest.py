@@ -44,6 +44,7 @@ NEEDS = {
     "usergroups.users.list": {"usergroups:read"},
     "users.conversations": READ,
     "users.info": {"users:read"},
+    "users.list": {"users:read"},
     "app_home_opened": set(),
     "app_mention": {"app_mentions:read"},
     **{f"message.{kind}": {f"{kind}:history"} for kind in KINDS},
@@ -86,7 +87,7 @@ def test_the_manifest_matches_the_code():
     ("addition", "noticed"),
     [
         ("slack.reactions_add(name='eyes')", "reactions.add"),
-        ("every(slack, 'users.list', 'members')", "users.list"),
+        ("every(slack, 'pins.list', 'items')", "pins.list"),
         ('app.event("reaction_added")(listener)', "reaction_added"),
     ],
 )

@@ -9,9 +9,12 @@ from unittest.mock import patch
 
 import pytest
 
+from bot.ops.restoring import settle_if_restored
 from graphs.serde import serializer
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.sources.source_store import list_sources
+from infra.knowledge.store import withholding
 from infra.localslack.directory import APPROVER, EXPERT, PRIVATE, SECOND_APPROVER
 from infra.localslack.surfaces import File
 from infra.postgres import backup
@@ -212,13 +215,33 @@ async def test_a_paused_thread_resumes_after_backups_of_both_kinds_of_server(
         # With no sources to read and a new Chroma, only the backup can fill the index.
         team.documents.rename(tmp_path / "unmounted")
         await team.start(database_url=empty_database_url, chroma_url=None)
-        await slack.approver.click(card, "Approve")
+        again = await team.post_with(question, "may have run already")
+        await slack.approver.click(card, "Approve", stale=True)
+        await team.told(slack.approver, "before a restore")
+        await slack.approver.click(again, "Approve")
         await team.post_with(question, "Gullwing")
+        assert await withholding.count_withheld(team.db) == 1
+        code, output = await vouch.run(
+            "index", "--confirm-audience", DATABASE_URL=empty_database_url
+        )
+        assert code == 0, output
         await team.post_with(await team.mention(JAVA), "limit of 100")
-        assert len(slack.searches) == 1
+        assert (len(slack.searches), card.buttons) == (1, [])
     finally:
         await team.stop()
         storage.stop_embedded(tmp_path / "data")
+
+
+async def test_a_restore_with_postgres_own_program_is_noticed_once(
+    db, empty_database_url, tmp_path
+):
+    await db.execute("VACUUM (FULL, FREEZE) restore_mark")
+    await backup.dump(db, tmp_path / "a.dump")
+    async with open_database(empty_database_url) as restored:
+        await backup.load(restored, tmp_path / "a.dump")
+        for each, times in [(db, 0), (restored, 1), (restored, 1)]:
+            await settle_if_restored(each, Settings())
+            assert await each.value("SELECT count(*) FROM audit WHERE event = 'restored'") == times
 
 
 async def test_a_mistaken_backup_or_restore_loses_nothing(db, empty_database_url, tmp_path):

@@ -15,7 +15,7 @@ from bot.policy.approvers import quorum_of
 from bot.policy.toolbox import with_mcp_tools
 from bot.turns.driver import Driver, require_length
 from bot.turns.evidence.notice import sentences_on
-from bot.turns.evidence.reading import Uses, keep, material_of, open_reader
+from bot.turns.evidence.reading import Uses, examine, keep, material_of, open_reader
 from bot.turns.records import ThreadRecords
 from bot.wiring import Core, open_core, open_tools
 from graphs.code.pasted import asks_to_run
@@ -207,7 +207,9 @@ async def _attach(
                 owner=operator(),
                 name=storable(path.name),
             )
-            kept.append(await keep(session, reader, file, path.read_bytes(), uses))
+            content = path.read_bytes()
+            file = await examine(reader, file, content, uses)
+            kept.append(await keep(session, file, content, uses))
     return kept
 
 

@@ -10,6 +10,7 @@ import click
 
 from bot.cli.terminal import say
 from infra import limits
+from infra.knowledge.indexing.masking import masked
 from infra.knowledge.indexing.passages import passages_of
 from infra.readers import Reader
 from infra.readers.document import Unreadable
@@ -34,7 +35,7 @@ async def _reading(reader: Reader, path: Path) -> dict[str, Any]:
     """A file that a sync would skip has no passages, and the reason for its warning."""
     source = storable(str(path))
     try:
-        document = await reader.read(path.name, _content(path))
+        document = masked(await reader.read(path.name, _content(path)))
         passages = passages_of(document, None)
     except Unreadable as error:
         return {

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from bot.cli.terminal import say
+from bot.cli.terminal import operator, say
+from bot.ops.restoring import settle
 from infra.config.settings import Settings
 from infra.postgres.backup import dump, load
 from infra.postgres.database import open_database
+from infra.postgres.store import open_store
 from infra.servers import storage
 
 
@@ -16,7 +18,12 @@ async def backup(settings: Settings, file: Path) -> None:
     say(f"Saved the database in {file}. It holds documents and conversations, so keep it private.")
 
 
-async def restore(settings: Settings, file: Path) -> None:
-    async with open_database(await storage.database_url(settings), size=1) as db:
-        await load(db, file)
-    say(f"Restored {file}. Chroma is refilled when Vouch next starts.")
+async def restore(settings: Settings, file: Path | None) -> None:
+    """Without a file, the database has been put back by other means."""
+    if file:
+        async with open_database(await storage.database_url(settings), size=1) as db:
+            await load(db, file)
+        say(f"Restored {file}. Chroma is refilled when Vouch next starts.")
+    async with open_store(settings) as db, db.transaction() as tx:
+        notes = await settle(tx, settings, operator())
+    say("\n".join(notes))

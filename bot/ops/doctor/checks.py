@@ -9,7 +9,7 @@ from bot.ops.doctor.diagnostic import Diagnostic, NotChecked
 from bot.ops.readiness import require_free_space
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.knowledge.embedding.embedders import create_embedder
+from infra.knowledge.embedding.embedders import create_embedder, with_stored_embedder
 from infra.knowledge.indexing import stored_vectors
 from infra.knowledge.indexing.vector_index import ChromaServer
 from infra.knowledge.languages import language_advice
@@ -58,10 +58,11 @@ async def _embedder(settings: Settings) -> str:
 
 async def _index(settings: Settings) -> str:
     try:
-        embedder = create_embedder(settings).name
         async with _database(settings) as db:
             if await pending_migrations(db):
                 return "Not read until the database is migrated."
+            settings = await with_stored_embedder(settings, db)
+            embedder = create_embedder(settings).name
             documents, passages = await state.count_live(db)
             built_with = (await state.index_state(db)).embedder
             mismatched = await stored_vectors.lacks_vectors(db, embedder)
@@ -75,7 +76,7 @@ async def _index(settings: Settings) -> str:
         )
     if not documents:
         return "Empty. Add documents with `vouch index FOLDER` or VOUCH_SOURCES."
-    found = f"Documents: {documents:,}. Passages: {passages:,}. Built with this embedder."
+    found = f"Documents: {documents:,}. Passages: {passages:,}. Embedded by {embedder}."
     return f"{found}\n{advice}" if advice else found
 
 

@@ -1,22 +1,20 @@
 """Fetching a turn's files from Slack, within a message's total and the asker's quota."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
 
 from bot.services import Services
+from bot.slack.client import SlackUnreachable
 from bot.slack.files import FileUnavailable, described, download
-from bot.turns.evidence.reading import Uses, keep, open_reader
+from bot.turns.evidence.reading import Uses, examine, keep, open_reader
 from infra import limits
 from infra.conversations import attachments
 from infra.conversations.attachments import StoredAttachment
 from infra.conversations.inbox import Attachment, InboxRow
 from infra.limits import MEGABYTE
 from infra.postgres.database import Queries
-from infra.postgres.queue import Postponed
 
-# People whose files one process reads at once. Each takes a reader's memory.
-SLOTS = 2
-SLOT_WAIT_SECONDS = 0.5
+# A download that breaks is tried again with its turn, this many times.
+RETRIES = 2
 
 
 async def fetch_files(
@@ -46,7 +44,7 @@ async def fetch_files(
     if not wanted:
         return stored
     taken = [each for each in stored if each.turn_id == turn.id and each.size]
-    async with _slot(services.reading_for, turn.author), open_reader() as reader:
+    async with open_reader() as reader:
         for message_id, announced in wanted:
             record = StoredAttachment(
                 thread_id=turn.thread_id,
@@ -63,34 +61,25 @@ async def fetch_files(
                     raise FileUnavailable(
                         "I read no files for guests, or where another company can read"
                     )
-                content = await _content(services, db, turn.author, file, taken)
+                kept = await attachments.bytes_kept_for(db, turn.author)
+                async with services.reading_slots.held(turn.id, turn.author):
+                    content = await _content(services, turn, file, taken, kept)
+                    record = record.model_copy(update={"name": _free_name(record.name, taken)})
+                    record = await examine(reader, record, content, uses)
             except FileUnavailable as reason:
                 await attachments.put(db, record.model_copy(update={"problem": str(reason)}))
             else:
-                record = record.model_copy(update={"name": _free_name(record.name, taken)})
-                taken.append(await keep(db, reader, record, content, uses))
+                taken.append(await keep(db, record, content, uses))
     return await attachments.of_thread(db, turn.thread_id)
 
 
-@asynccontextmanager
-async def _slot(holders: set[str], person: str) -> AsyncIterator[None]:
-    """Nobody holds two, and a turn that finds none free gives up its worker."""
-    if person in holders or len(holders) >= SLOTS:
-        raise Postponed(SLOT_WAIT_SECONDS)
-    holders.add(person)
-    try:
-        yield
-    finally:
-        holders.remove(person)
-
-
 async def _content(
-    services: Services, db: Queries, owner: str, file: Attachment, taken: list[StoredAttachment]
+    services: Services, turn: InboxRow, file: Attachment, taken: list[StoredAttachment], kept: int
 ) -> bytes:
+    """`kept` is how many bytes of the asker's quota are used."""
     if len(taken) >= limits.ATTACHMENTS_PER_MESSAGE:
         raise FileUnavailable("I read at most {count} files of a message", count=len(taken))
     quota = services.settings.attachment_quota_mb
-    kept = await attachments.bytes_kept_for(db, owner)
 
     def require_room(size: int) -> None:
         if sum(each.size for each in taken) + size > limits.MESSAGE_ATTACHMENT_BYTES:
@@ -107,7 +96,12 @@ async def _content(
         require_room(file["size"])
     if "text" in file:
         return file["text"].encode()
-    _, content = await download(services.slack, file, limits.ATTACHMENT_BYTES)
+    try:
+        _, content = await download(services.slack, file, limits.ATTACHMENT_BYTES)
+    except SlackUnreachable:
+        if turn.attempts < RETRIES:
+            raise
+        raise FileUnavailable("its download kept breaking off") from None
     require_room(len(content))
     return content
 

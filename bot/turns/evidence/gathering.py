@@ -15,7 +15,7 @@ from graphs.material.pointing import open_question, pointed_at
 from graphs.material.types import Material, Message, Unread
 from graphs.word_rules.rules import is_empty
 from infra import limits
-from infra.conversations import attachments, inbox
+from infra.conversations import attachments, direct, inbox
 from infra.conversations.attachments import StoredAttachment
 from infra.conversations.files import File
 from infra.conversations.inbox import Forward, InboxRow
@@ -38,7 +38,14 @@ async def gather(
     if turn.kind == "expert" or is_bare:
         return Material()
     turns = [each for each in await inbox.of_thread(db, thread.id) if each.sent_at <= turn.sent_at]
-    transcript = await read_thread(services, thread, turns)
+    asked = turns
+    if origin := await direct.origin_of(db, thread) if is_direct(thread.channel) else None:
+        # A question that was moved here is about the thread in which it was asked.
+        asked = [
+            each for each in await inbox.of_thread(db, origin.id) if each.author == turn.author
+        ]
+        thread = origin
+    transcript = await read_thread(services, thread, asked)
     files = {
         inbox.turn_id(thread.channel, message["ts"]): attachments_of(message)
         for message in transcript.messages
@@ -64,7 +71,8 @@ async def gather(
     earlier = [each for row in turns for each in row.forwards if each not in turn.forwards]
     messages += [writer.forwarded(each) for each in earlier]
     messages += [writer.forwarded(each, is_new=True) for each in turn.forwards]
-    unread = _unread_messages(transcript, messages, is_new=turn.addressed_at is not None)
+    is_new = turn.addressed_at is not None or turn.id in (direct.turn_id(each.id) for each in asked)
+    unread = _unread_messages(transcript, messages, is_new=is_new)
     return replace(
         material,
         messages=tuple(

@@ -20,6 +20,8 @@ from infra.text.decoding import decode
 
 # Less than the indexer's reader gets, since somebody waits, and the bot's memory is shared.
 READ_SECONDS = 60
+# A scan gets the time above for each page, and this in all.
+TOTAL_SECONDS = 180
 READ_MEMORY_BYTES = 384 * limits.MEGABYTE
 _PICTURE_TYPES = {
     b"\x89PNG": "image/png",
@@ -49,10 +51,10 @@ def open_reader() -> Reader:
     return Reader(READ_SECONDS, READ_MEMORY_BYTES)
 
 
-async def keep(
-    db: Queries, reader: Reader, file: StoredAttachment, content: bytes, uses: Uses
+async def examine(
+    reader: Reader, file: StoredAttachment, content: bytes, uses: Uses
 ) -> StoredAttachment:
-    """Read a file and store the result. Its bytes are stored only if something can use them."""
+    """The record with the file's text, or with why it has none."""
     picture_type = _picture_type(content)
     if picture_type and len(content) <= limits.PICTURE_BYTES and await uses.takes_pictures():
         file = file.model_copy(update={"picture_type": picture_type})
@@ -61,6 +63,11 @@ async def keep(
         if picture_type:
             # Its text may have been recognised, but nobody has looked at it.
             file = file.model_copy(update={"problem": _why_not_shown(len(content), uses)})
+    return file
+
+
+async def keep(db: Queries, file: StoredAttachment, content: bytes, uses: Uses) -> StoredAttachment:
+    """Store an examined file, and its bytes only if something can use them."""
     async with db.transaction() as tx:
         stored = None
         if uses.programs or file.picture_type:
@@ -126,7 +133,11 @@ async def _with_text(reader: Reader, file: StoredAttachment, content: bytes) -> 
     if files.is_text(name) and not is_supported(name):
         name += ".txt"
     try:
-        document = await reader.read(name, content)
+        async with asyncio.timeout(TOTAL_SECONDS):
+            document = await reader.read(name, content)
+    except TimeoutError:
+        late = mark("it takes over {count} seconds to read; send fewer pages", count=TOTAL_SECONDS)
+        return file.model_copy(update={"problem": late})
     except Unreadable as reason:
         return file.model_copy(update={"problem": str(reason)})
     parts = await asyncio.to_thread(_parts_of, document)

@@ -17,6 +17,7 @@ from bot.views.kit.blocks import (
     mention,
     messages,
     moment,
+    notice,
     place,
     plain,
     quoted,
@@ -30,6 +31,10 @@ from infra.text.catalogue import mark, tr, translated, trn
 
 _ERROR_TAIL = 1_500
 _ARGUMENTS = (mark("query"), mark("code"), mark("address"), mark("arguments"))
+_RESTORED = mark(
+    "⚠️ *This may have run already.* I was restored from a backup, and do not know what happened "
+    "after it was made. Earlier approvals no longer count."
+)
 _DECIDED = {
     "approve": mark("Approved by {who}."),
     "edit": mark("Edited and approved by {who}."),
@@ -48,7 +53,7 @@ def card(approval: Approval) -> list[Message]:
     blocks = [
         _title(approval),
         *_description(approval.spec),
-        *([] if approval.revision and not approval.decision else _repair(request)),
+        *([] if approval.edited_text and not approval.decision else _repair(request)),
         *action(approval),
         section(tr("*Why:* {reason}", reason=escape(request.reason, 2_000))),
         context(tr("Asked by {who}", who=mention(approval.asker))),
@@ -74,6 +79,9 @@ def card(approval: Approval) -> list[Message]:
 
 def copy(approval: Approval) -> list[Message]:
     """An approver's own card: the action and the asker, and nothing else of the conversation."""
+    if approval.decision == "withdrawn":
+        blank = notice(tr("The request was withdrawn."))[0]
+        return [{**blank, "blocks": [_title(approval), *blank["blocks"]]}]
     where = place(approval.channel, approval.private)
     blocks = [
         _title(approval),
@@ -105,9 +113,10 @@ def action(approval: Approval) -> list[Block]:
     warnings = (
         tr("⚠️ *This seems to hold {what}.*", what=escape(translated(each), 200)) for each in found
     )
+    restored = [tr(_RESTORED)] if approval.restored and not approval.decision else []
     return [
         *_text(approval.spec, asked.text),
-        *listing([*files, *warnings]),
+        *listing([*restored, *files, *warnings]),
         *([context(escape(translated(terms)))] if (terms := approval.spec.terms) else []),
     ]
 
@@ -125,7 +134,7 @@ def votes(approval: Approval) -> list[Block]:
             count=approval.quorum - len(approval.voters),
         )
     ]
-    if approval.revision:
+    if approval.edited_text:
         editor = mention(approval.voters[0])
         lines.insert(
             0, tr("{who} edited this, so any earlier approval no longer counts.", who=editor)
@@ -134,7 +143,7 @@ def votes(approval: Approval) -> list[Block]:
 
 
 def ballot(approval: Approval) -> str:
-    """What a vote is cast on: the request's id, and after an edit also which revision was shown."""
+    """What a vote is cast on: the request's id, and once revised also which revision was shown."""
     return f"{approval.id}:{approval.revision}" if approval.revision else approval.id
 
 
@@ -277,6 +286,7 @@ def _confirmation(approval: Approval) -> list[Block]:
         section(f"{warning} {_deadline(approval)}"),
         buttons(
             button(tr("Send to approvers"), Button.CONFIRM, approval.id, "primary"),
+            button(tr("Edit"), Button.REWORD, approval.id),
             button(tr("Withdraw"), Button.WITHDRAW, approval.id),
         ),
     ]

@@ -14,8 +14,8 @@ Ending = Literal[
     "answered", "in part", "expert", "waiting", "asked back", "unanswered", "failed", "refused"
 ]
 
-# Each question once, with how it ended. Small talk is no question, and one that failed or was
-# asked back lives on in its retry or its reply.
+# Each question once, with how it ended. Small talk is no question, and one that failed, was
+# moved or was asked back lives on in its retry or its reply.
 _QUESTIONS: LiteralString = """
     SELECT turn.*, h.saved, CASE
         WHEN h.state = 'answered' THEN 'expert'
@@ -30,6 +30,7 @@ _QUESTIONS: LiteralString = """
     WHERE coalesce(finished_at, received_at) > now() - make_interval(days => %(days)s)
       AND kind NOT IN ('expert', 'search') AND turn.state IN ('running', 'done') AND NOT deleted
       AND CASE WHEN outcome = 'refused' THEN text <> ''
+               WHEN outcome = 'moved' THEN false
                WHEN outcome = 'question' THEN turn.question IS NOT NULL
                WHEN outcome = 'chat' THEN turn.question IS NOT NULL AND (asks OR EXISTS (
                    SELECT FROM approvals a WHERE a.thread_id = turn.thread_id

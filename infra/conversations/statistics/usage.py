@@ -41,7 +41,7 @@ async def load_of(db: Queries, member: str, asked_at: datetime) -> Load:
         """SELECT
                (SELECT count(*) FROM inbox WHERE author = %(member)s AND state <> 'overheard'
                   AND received_at >= %(at)s - interval '1 hour' AND received_at < %(at)s
-                  AND outcome IS DISTINCT FROM 'refused') AS questions_in_hour,
+                  AND coalesce(outcome, '') NOT IN ('refused', 'moved')) AS questions_in_hour,
                (SELECT count(*) FROM approvals WHERE asker = %(member)s AND decision IS NULL)
                    AS open_cards,
                coalesce((SELECT tokens FROM daily_usage

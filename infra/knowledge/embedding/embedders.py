@@ -21,6 +21,7 @@ from infra.knowledge.embedding.encoding import Encoding, unit
 from infra.knowledge.embedding.grader import Grader, Signals
 from infra.knowledge.embedding.models.download import model_folder
 from infra.knowledge.embedding.models.transformer import Transformer
+from infra.postgres.database import Queries
 from infra.telemetry.metrics import FAILURES
 from infra.text import Language
 from infra.text.catalogue import mark
@@ -28,7 +29,6 @@ from infra.text.catalogue import mark
 if TYPE_CHECKING:
     from langchain_openai import OpenAIEmbeddings
 
-OPENAI_DEFAULT = "text-embedding-3-small"
 _THREADS = min(os.cpu_count() or 1, 4)
 _MAX_TOKENS = 384
 # A token is at least a byte, so these keep within 8,192 tokens a text and 300,000 a request.
@@ -193,8 +193,23 @@ class OpenAIEmbedder(Embedder):
 
 
 def _choice(settings: Settings) -> str:
-    uses_openai = settings.openai_api_key and not settings.openai_base_url
-    return settings.embeddings or (OPENAI_DEFAULT if uses_openai else "local")
+    """A key alone sends no passage anywhere."""
+    return settings.embeddings or "local"
+
+
+async def with_stored_embedder(settings: Settings, db: Queries) -> Settings:
+    """Unless told otherwise, an index that holds vectors from the same server goes on with it."""
+    if settings.embeddings or not settings.has_model:
+        return settings
+    name = await db.value(
+        """SELECT embedder FROM knowledge_index i
+           WHERE EXISTS (SELECT FROM knowledge_vectors WHERE embedder = i.embedder)"""
+    )
+    if not name or any(name == model.name for model in LOCAL_MODELS.values()):
+        return settings
+    model = name.partition(" at ")[0]
+    is_same_server = OpenAIEmbedder(model, settings).name == name
+    return settings.model_copy(update={"embeddings": model}) if is_same_server else settings
 
 
 def create_embedder(settings: Settings) -> Embedder:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from infra import readers
-from infra.knowledge.indexing import passages
+from infra.knowledge.indexing import masking, passages
 from infra.knowledge.indexing.documents import Record, Revision
 from infra.knowledge.sources.changes import Change, ChatThread, ContentDenied, ContentUnavailable
 from infra.readers.document import Document, ReaderKilled, Unreadable
@@ -53,6 +53,7 @@ async def revise(change: Change, old: Record | None, reader: readers.Reader) -> 
         document = replace(
             document, title=one_line(clean(change.title)) if change.title else document.title
         )
+        document = await asyncio.to_thread(masking.masked, document)
         new = await asyncio.to_thread(passages.passages_of, document, change.link)
     except Unreadable as reason:
         return _unreadable(record, reason)
@@ -81,7 +82,8 @@ def _version_of(change: Change) -> str | None:
 
 def _digest(change: Change, data: bytes) -> str:
     """Of everything that decides what is stored for a document."""
-    recipe = readers.fingerprint(), passages.VERSION, change.filename, change.link, change.title
+    versions = readers.fingerprint(), masking.VERSION, passages.VERSION
+    recipe = *versions, change.filename, change.link, change.title
     digest = sha256(ascii(recipe).encode())
     digest.update(data)
     return digest.hexdigest()

@@ -42,7 +42,11 @@ def update(workspace: Workspace, args: Arguments) -> Json:
         raise ApiError("streaming_state_conflict")
     if len(_EMOJI.sub(_SHORTCODE, args.get("text", "")).encode()) > UPDATED_TEXT_BYTES:
         raise ApiError("msg_too_long")
-    workspace.echo(workspace.revise(message, **_content(args), **metadata_of(args)))
+    content = _content(args)
+    types = {block["type"] for block in content["blocks"]}
+    if message.was_streamed and types and not types & {"rich_text", "markdown"}:
+        raise ApiError("block_mismatch")
+    workspace.echo(workspace.revise(message, **content, **metadata_of(args)))
     return receipt(message) | {"text": message.text}
 
 

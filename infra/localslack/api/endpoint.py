@@ -60,6 +60,7 @@ _METHODS: dict[str, Callable[[Workspace, Arguments], Json]] = {
     "usergroups.users.list": lookups.group_members,
     "users.conversations": lookups.user_conversations,
     "users.info": lookups.user_info,
+    "users.list": lookups.users,
     "views.open": views.open,
     "views.publish": views.publish,
     "views.push": views.push,

@@ -1,7 +1,7 @@
 """Reading conversations, people and groups."""
 
 from infra.localslack.api.arguments import Arguments
-from infra.localslack.directory import BOT, Json, Person, dm_of
+from infra.localslack.directory import BOT, TEAM, WORKFLOW, Json, Person, dm_of
 from infra.localslack.errors import ApiError
 from infra.localslack.surfaces import Message
 from infra.localslack.workspace import Workspace
@@ -54,11 +54,15 @@ def _as_parent(wire: Json, thread: list[Message]) -> Json:
 
 
 def conversation_info(workspace: Workspace, args: Arguments) -> Json:
-    return {"channel": args.channel(workspace).wire()}
+    channel = args.channel(workspace)
+    size = {"num_members": len(channel.members)} if args.flag("include_num_members") else {}
+    return {"channel": channel.wire() | size}
 
 
 def members(workspace: Workspace, args: Arguments) -> Json:
-    page, paging = args.page(sorted(args.channel(workspace).members), default=100)
+    # A workflow posts in a channel without being one of its members.
+    ids = args.channel(workspace).members - {WORKFLOW}
+    page, paging = args.page(sorted(ids), default=100)
     return {"members": page, **paging}
 
 
@@ -89,6 +93,12 @@ def user_info(workspace: Workspace, args: Arguments) -> Json:
     person = _person(workspace, args["user"])
     locale = {"locale": person.locale} if args.flag("include_locale") else {}
     return {"user": person.wire() | locale}
+
+
+def users(workspace: Workspace, args: Arguments) -> Json:
+    own = [each for each in workspace.people.values() if each.team == TEAM and not each.is_workflow]
+    page, paging = args.page(own, default=1_000)
+    return {"members": [person.wire() for person in page], **paging}
 
 
 def group_members(workspace: Workspace, args: Arguments) -> Json:

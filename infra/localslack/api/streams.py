@@ -20,10 +20,13 @@ def start(workspace: Workspace, args: Arguments) -> Json:
     for name in ("recipient_user_id", "recipient_team_id"):
         if channel.type != "im" and not args.get(name):
             raise ApiError(f"missing_{name}")
+    recipient = workspace.people.get(args.get("recipient_user_id", ""))
+    if recipient and args.get("recipient_team_id", recipient.team) != recipient.team:
+        raise ApiError("user_not_found")
     stream = Stream(time.monotonic() + workspace.stream_seconds)
     blocks = _grown([], _chunks(stream, args))
     message = workspace.add_message(
-        BOT, channel.id, args["thread_ts"], blocks=blocks, stream=stream
+        BOT, channel.id, args["thread_ts"], blocks=blocks, stream=stream, was_streamed=True
     )
     return {"channel": channel.id, "ts": message.ts}
 

@@ -1,8 +1,9 @@
-"""The browser page's server side. Only the page itself may use it."""
+"""The browser page's server side. Only the page may use it, and only with the token."""
 
 import base64
 import ipaddress
 import re
+import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
 
@@ -35,16 +37,41 @@ class Page:
     def __init__(self, workspace: Workspace, suggestions: Sequence[str]) -> None:
         self._workspace = workspace
         self._suggestions = list(suggestions)
+        self.token = secrets.token_urlsafe(24)
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get("/", _guarded(_asset)),
-            web.get("/archives/{channel}/{message}", _guarded(_asset)),
-            web.get(r"/static/{name:\w+\.\w+}", _guarded(_asset)),
-            web.get("/page/screen", _guarded(self._screen)),
-            web.get("/page/files/{id}", _guarded(self._file)),
-            web.post("/page/actions", _guarded(self._action)),
+            web.get("/", self._guarded(_asset)),
+            web.get("/archives/{channel}/{message}", self._guarded(_asset)),
+            web.get(r"/static/{name:\w+\.\w+}", self._guarded(_asset)),
+            web.get("/page/screen", self._guarded(self._screen)),
+            web.get("/page/files/{id}", self._guarded(self._file)),
+            web.post("/page/actions", self._guarded(self._action)),
         ]
+
+    def _guarded(self, handler: Handler) -> Handler:
+        """Refuses other origins, and host names, which another site could point at this address.
+
+        Other accounts on the machine reach loopback too, but do not have the token.
+        """
+
+        async def guard(request: web.Request) -> web.StreamResponse:
+            own = f"{request.scheme}://{request.host}"
+            if request.headers.get("Origin", own) != own or not _is_address(request.url.host):
+                raise web.HTTPForbidden(text="Open the local Slack at localhost or its IP address.")
+            # A browser sends a host's cookies to all its ports.
+            cookie = f"vouch-{request.url.port}"
+            given = (request.query.get("token", ""), request.cookies.get(cookie, ""))
+            if not any(
+                each.isascii() and secrets.compare_digest(each, self.token) for each in given
+            ):
+                raise web.HTTPForbidden(text="Open the whole address that `vouch demo` printed.")
+            response = await handler(request)
+            response.headers.update(_HEADERS)
+            response.set_cookie(cookie, self.token, httponly=True, samesite="Strict")
+            return response
+
+        return guard
 
     async def _screen(self, request: web.Request) -> web.Response:
         """A page that is up to date is answered at the next change."""
@@ -139,20 +166,6 @@ def _require(ack: Ack) -> None:
 
 async def _asset(request: web.Request) -> web.FileResponse:
     return web.FileResponse(_STATIC / request.match_info.get("name", "index.html"))
-
-
-def _guarded(handler: Handler) -> Handler:
-    """Refuses other origins, and host names, which another site could point at this address."""
-
-    async def guard(request: web.Request) -> web.StreamResponse:
-        own = f"{request.scheme}://{request.host}"
-        if request.headers.get("Origin", own) != own or not _is_address(request.url.host):
-            raise web.HTTPForbidden(text="Open the local Slack at localhost or its IP address.")
-        response = await handler(request)
-        response.headers.update(_HEADERS)
-        return response
-
-    return guard
 
 
 def _is_address(host: str | None) -> bool:

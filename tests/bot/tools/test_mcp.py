@@ -5,7 +5,14 @@ import json
 import pytest
 
 from infra.conversations import audit
-from infra.localslack.directory import APPROVER, COLLEAGUE, GENERAL, GUEST, SECOND_APPROVER
+from infra.localslack.directory import (
+    APPROVER,
+    COLLEAGUE,
+    GENERAL,
+    GUEST,
+    SECOND_APPROVER,
+    WITH_GUEST,
+)
 from tests.support.desk import Desk, over_http, tool, write_config
 
 RUNBOOK = "# Printer runbook\n\n## Paper jam\n\nOpen tray two and pull the green lever.\n"
@@ -88,7 +95,7 @@ async def test_a_runbook_is_quoted_in_a_ticket_that_two_people_edit_and_approve(
     assert f"[1] Tool · desk.{name}" in answer.content
 
     # The server is for members, and for one channel.
-    for place in ({"by": slack.user(GUEST)}, {"to": slack.member.dm}):
+    for place in ({"by": slack.user(GUEST), "to": WITH_GUEST}, {"to": slack.member.dm}):
         await team.mention("Open a ticket", **place)
         await team.settle()
         assert not [name for name in offered(model) if name.startswith(("desk", "find"))]

@@ -25,14 +25,25 @@ def offline(monkeypatch):
     ("settings", "name"),
     [
         ({}, LOCAL),
-        ({"openai_api_key": "k"}, "text-embedding-3-small"),
-        ({"openai_api_key": "k", "embeddings": "local"}, LOCAL),
+        ({"openai_api_key": "k"}, LOCAL),
+        ({"openai_api_key": "k", "embeddings": "e3"}, "e3"),
         ({"openai_base_url": "http://llm.test/v1"}, LOCAL),
         ({"openai_base_url": "http://me:pw@llm.test/v1", "embeddings": "e5"}, "e5 at llm.test"),
     ],
 )
 def test_the_settings_choose_the_embedder(settings, name):
     assert create_embedder(Settings(**settings)).name == name
+
+
+async def test_an_index_keeps_its_hosted_embedder_until_told_otherwise(library):
+    assert (await library.open(embeddings=None)).embedder.name == LOCAL
+    hosted = (await library.indexed({"a.md": "# A\n\nSome text."})).embedder.name
+    assert (await library.open(embeddings=None)).embedder.name == hosted
+    for other in (
+        {"embeddings": "local"},
+        {"embeddings": None, "openai_base_url": "http://b.test"},
+    ):
+        assert (await library.open(**other)).embedder.name == LOCAL
 
 
 def test_a_remote_model_without_a_server_is_refused():

@@ -22,7 +22,7 @@ def card(**button):
 
 @pytest.fixture
 async def ui(slack, connected, page):
-    return await SlackPage.open(page, slack.url)
+    return await SlackPage.open(page, slack.page_url)
 
 
 async def test_a_question_is_answered_with_a_card_that_an_approver_edits(slack, app, client, ui):
@@ -146,15 +146,25 @@ async def test_home_opens_for_each_person_and_a_button_can_ask_first(slack, app,
 )
 async def test_only_the_page_itself_can_act(slack, headers, status):
     action = {"type": "say", "user": MEMBER, "channel": GENERAL, "text": "hello"}
-    url = f"{slack.url}/page/actions"
+    url = slack.page_url.replace("/?", "/page/actions?")
     async with aiohttp.request("POST", url, json=action, headers=headers) as response:
         assert response.status == status
     assert len(slack.history(GENERAL)) == (status == 200)
 
 
+@pytest.mark.parametrize("query", ["", "?token=", "?token=wrong", "?token=열쇠"])
+async def test_nothing_is_shown_or_done_without_the_token(slack, query):
+    [file] = slack.member.write("", files={"a.txt": b"a"}).files
+    reads = ["/", "/page/screen", f"/page/files/{file.id}", "/archives/C/p1"]
+    for method, path in [("POST", "/page/actions"), *(("GET", each) for each in reads)]:
+        async with aiohttp.request(method, f"{slack.url}{path}{query}") as response:
+            assert response.status == 403
+
+
 async def test_an_uploaded_page_is_downloaded_and_never_shown(slack):
     [file] = slack.member.write("", files={"page.html": MARKUP.encode()}).files
 
-    async with aiohttp.request("GET", f"{slack.url}/page/files/{file.id}") as response:
+    url = slack.page_url.replace("/?", f"/page/files/{file.id}?")
+    async with aiohttp.request("GET", url) as response:
         assert response.content_type == "application/octet-stream"
         assert response.headers["Content-Disposition"].startswith("attachment")
