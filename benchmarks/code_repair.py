@@ -1,4 +1,4 @@
-"""HumanEval through the code graph, before and after repair: python -m benchmarks.code_repair
+"""HumanEval through the agent, before and after repair: python -m benchmarks.code_repair
 
 It needs a model and a sandbox. The benchmark approves each card, and runs the program with the
 problem's tests after it. A repair sees the test that failed, so only the first figure is a pass@1.
@@ -11,31 +11,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 from tqdm import tqdm
 
 from benchmarks.humaneval import Problem, load_problems
-from graphs.code.author import ModelAuthor
-from graphs.code.graph import build_code
-from graphs.serde import serializer
-from graphs.turn import RunContext, Turn
-from graphs.work import Graph
+from bot.wiring import Core, open_core
+from graphs.conversation import Conversation, Paused, Run
+from graphs.state.context import RunContext
+from graphs.state.serializer import serializer
+from graphs.state.turn import Turn
 from infra.approvals.tool import Tool
-from infra.approvals.types import Action, Outcome, Request, Result, ToolSpec
+from infra.approvals.types import Action, Outcome, Result, ToolSpec
 from infra.config.environment import load_settings
 from infra.config.settings import Settings
-from infra.knowledge.types import Findings, Scope
-from infra.llm.models import Models, open_models
+from infra.knowledge.search.access import Access
+from infra.knowledge.types import Scope
 from infra.sandbox.tool import open_code_tool
 
-REQUEST = "Complete this function. Give all of it, with the helpers shown.\n\n```python\n{}```"
-
-
-class NoDocuments:
-    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
-        return Findings(passages=[], answerable=False)
+REQUEST = "Complete this function, and run all of it with the helpers shown.\n\n```python\n{}```"
 
 
 @dataclass
@@ -55,31 +48,29 @@ class Examiner:
         action = self.approved[approval_id]
         output = await self.sandbox.run(self.problem.with_tests(action.text), {})
         self.passes.append(output.data["ok"])
-        result = Result(text=output.text, data=output.data)
+        result = Result(text=output.text, data=output.data, ok=output.ok)
         return Outcome(decision="approve", action=action, run="finished", result=result)
 
 
-async def examine(graph: Graph, problem: Problem, sandbox: Tool) -> list[bool]:
+async def examine(core: Core, problem: Problem, sandbox: Tool) -> list[bool]:
     """Whether each try passed. Empty if the model gave no program that compiles."""
-    examiner = Examiner(problem, sandbox)
-    context = RunContext(executor=examiner)
-    config: RunnableConfig = {"configurable": {"thread_id": problem.task_id}}
-    turn = Turn(id=problem.task_id, text=REQUEST.format(problem.prompt), author="Benchmark")
-    state = await graph.ainvoke({"turn": turn}, config, context=context)
-    while "__interrupt__" in state:
-        (card,) = state["__interrupt__"]
-        examiner.approved[card.id] = Request.model_validate(card.value["request"]).action
-        state = await graph.ainvoke(Command(resume={card.id: card.id}), config, context=context)
+    examiner, id = Examiner(problem, sandbox), problem.task_id
+    no_documents = Scope(members=False)
+    run = Run(RunContext(Access(core.db, no_documents), executor=examiner))
+    conversation = Conversation(core.assistant, InMemorySaver(serde=serializer()), id)
+    turn = Turn(id=id, text=REQUEST.format(problem.prompt), author="Benchmark", scope=no_documents)
+    position = await conversation.begin(turn, run)
+    while isinstance(position, Paused):
+        examiner.approved[position.interrupt_id] = position.request.action
+        position = await conversation.resume(position, position.interrupt_id, run)
     return examiner.passes
 
 
-async def measure(models: Models, settings: Settings, problems: list[Problem]) -> None:
+async def measure(settings: Settings, problems: list[Problem]) -> None:
     if not (sandbox := await open_code_tool(settings)):
         sys.exit("No sandbox works here. `vouch doctor` says why.")
-    graph = build_code(ModelAuthor(models), NoDocuments()).copy(
-        {"checkpointer": InMemorySaver(serde=serializer())}
-    )
-    tries = [await examine(graph, problem, sandbox) for problem in tqdm(problems, disable=None)]
+    async with open_core(settings) as core:
+        tries = [await examine(core, problem, sandbox) for problem in tqdm(problems, disable=None)]
     counts = (
         sum(passes[:1] == [True] for passes in tries),
         sum(any(passes) for passes in tries),
@@ -97,11 +88,11 @@ def main() -> None:
     parser.add_argument("--first", type=int, help="take only this many problems")
     options = parser.parse_args()
     settings = load_settings()
-    if not (models := open_models(settings)):
+    if not settings.has_model:
         sys.exit("Set OPENAI_API_KEY or OPENAI_BASE_URL, and VOUCH_MODEL.")
     if not (problems := load_problems(options.data)[: options.first]):
         sys.exit("There are no problems to run.")
-    asyncio.run(measure(models, settings, problems))
+    asyncio.run(measure(settings, problems))
 
 
 if __name__ == "__main__":

@@ -32,8 +32,7 @@ async def in_slack(stage: Stage) -> AsyncIterator[Figure]:
     async with stage.deploy(sandbox="auto") as bot:
         await bot.start()
         await bot.take_turns(1, askers=1)
-        # This model would go on for ever.
-        stage.model.replies["Solution"] = lambda _: {"code": f"{new_tag()}()", "explanation": ""}
+        stage.model.replies["chat"] = _never_stops
         stage.model.replies["Vetting"] = _finds_nothing
         attempts: dict[str, tuple[Callable[[], Awaitable[str]], str]] = {
             "QUESTION_LENGTH": (
@@ -59,11 +58,11 @@ async def in_slack(stage: Stage) -> AsyncIterator[Figure]:
             ),
             "SEARCHES_PER_TURN": (
                 partial(_approve_all, bot, about_the_web(new_tag())),
-                f"Cards: {limits.SEARCHES_PER_TURN}. I don't know",
+                f"Cards: {limits.SEARCHES_PER_TURN}.",
             ),
-            "CARDS_PER_TURN, TRIES_PER_TURN": (
+            "TRIES_PER_TURN": (
                 partial(_approve_all, bot, "Run this: ```1 / 0```"),
-                f"Cards: {limits.CARDS_PER_TURN}. I ran this",
+                f"Cards: {limits.TRIES_PER_TURN}. I ran this",
             ),
         }
         for name, (attempt, refusal) in attempts.items():
@@ -154,7 +153,13 @@ async def _approve_all(bot: Deployment, text: str) -> str:
 def _finds_nothing(call: Call) -> dict[str, object]:
     pages = call.material["pages"]
     ratings = [{"number": p["number"], "topic": "off topic", "official": False} for p in pages]
-    return {"ratings": ratings, "better_query": about_the_web(new_tag())}
+    return {"ratings": ratings}
+
+
+def _never_stops(call: Call) -> object:
+    if "Run this" in call.material["message"]:
+        return [("code", {"code": f"{new_tag()}()"})]
+    return [("search", {"query": about_the_web(new_tag())})]
 
 
 async def _output(bot: Deployment, process: Process) -> str:

@@ -11,79 +11,60 @@ from functools import partial
 from typing import Any
 
 from langchain_core.callbacks import get_usage_metadata_callback
-from langchain_core.messages import BaseMessage
-from pydantic import BaseModel
+from psycopg_pool import AsyncConnectionPool
 
-from graphs.assistant.router import ROUTE, Route
-from graphs.chat.prompts import AUDIT
-from graphs.chat.state import Audit, Chat
-from graphs.chat.talker import ModelTalker
-from graphs.code import author
-from graphs.code.state import Solution
-from graphs.memory import Memory
-from graphs.research.judging import JUDGE, Verdict
-from graphs.research.prompts import CHECK, WRITE
-from graphs.research.state import Attempt, Check
-from graphs.steps.ask import Ask
-from graphs.steps.web import VET, Vetting
-from graphs.turn import RunContext, Turn
+from graphs.agent.check import check_reply
+from graphs.agent.model import next_reply, vet_pages
+from graphs.agent.state import AgentState
+from graphs.evaluation import judge
+from graphs.state.context import RunContext
+from graphs.state.evidence import Evidence
+from graphs.state.memory import Memory
+from graphs.state.turn import Reply, Turn
+from graphs.steps.step import Step
+from infra.approvals.results import Page
 from infra.config.environment import load_settings
+from infra.knowledge.search.access import Access
 from infra.llm.failures import ModelFailure
 from infra.llm.models import Models, open_models
+from infra.postgres.database import Database
 
 QUESTION = "What is the column limit for Java code?"
 PASSAGE = "Java code has a column limit of 100 characters."
 ANSWER = "The limit is 100 characters [1]."
-SOURCES = [{"number": 1, "kind": "document", "title": "Java style", "text": PASSAGE}]
+SOURCE = Evidence(kind="document", title="Java style", text=PASSAGE)
+PAGE = Page(title="Java style", url="https://style.example/java", text=PASSAGE)
 
-Probe = Callable[[Callable[[Any], None]], Awaitable[object]]
-
-
-def ask(text: str, emit: Callable[[Any], None] = print) -> Ask:
-    return Ask(Turn(id="1", text=text, author="Mina"), Memory(), text, RunContext(), emit)
+Probe = Callable[[], Awaitable[object]]
 
 
-def prompts() -> dict[type[BaseModel], list[BaseMessage]]:
-    prompt = ask(QUESTION).prompt
+def probes(models: Models, on_event: Callable[[Any], None]) -> dict[str, Probe]:
+    """Each kind of call that Vouch makes, made by the code that makes it in a turn."""
+    turn = Turn(id="1", text=QUESTION, author="Mina")
+    # None of these calls reads the database.
+    access = Access(Database("", AsyncConnectionPool(open=False)), turn.scope)
+    step = Step(turn, Memory(), QUESTION, RunContext(access), on_event)
+    state = AgentState(turn=turn, evidence=[SOURCE])
+    reply = Reply(kind="answer", text=ANSWER, sources=[SOURCE.as_source(1)])
     return {
-        Route: prompt(ROUTE),
-        Attempt: prompt(WRITE, sources=SOURCES),
-        Check: prompt(CHECK, sources=SOURCES, answer=ANSWER),
-        Vetting: prompt(VET, pages=SOURCES, query=QUESTION),
-        Audit: ask("Hello!").prompt(AUDIT, reply="Hello, Mina."),
-        Solution: ask("Print the square root of 2.").prompt(author.WRITE),
-        Verdict: prompt(JUDGE, question=QUESTION, evidence=PASSAGE, answer=ANSWER),
+        "The agent, with tools offered": partial(next_reply, models, state, step, {"en"}),
+        "The check": partial(check_reply, models, state, step, ANSWER),
+        "Rating pages": partial(vet_pages, models, [PAGE], QUESTION, state, step),
+        "Marking an answer": partial(judge, models, QUESTION, reply, evidence=PASSAGE),
     }
-
-
-def probes(models: Models) -> dict[str, Probe]:
-    async def decide(
-        schema: type[BaseModel], prompt: list[BaseMessage], show: Callable[[Any], None]
-    ) -> object:
-        return await models.writer().decide(
-            schema, prompt, show=show if schema is Attempt else None
-        )
-
-    async def chat(show: Callable[[Any], None]) -> object:
-        greeting = ask("Hello! How are you?", show)
-        return (await ModelTalker(models).reply(greeting, Chat(turn=greeting.turn))).text
-
-    schemas = {
-        schema.__name__: partial(decide, schema, prompt) for schema, prompt in prompts().items()
-    }
-    return {**schemas, "Chat, with tools offered": chat}
 
 
 async def check(models: Models) -> bool:
     print("| Request | Result | Updates streamed | Tokens reported | Seconds |")
     print("|---|---|---|---|---|")
     passed = True
-    for name, probe in probes(models).items():
-        updates: list[Any] = []
+    updates: list[Any] = []
+    for name, probe in probes(models, updates.append).items():
+        updates.clear()
         started, result = time.perf_counter(), "valid"
         with get_usage_metadata_callback() as usage:
             try:
-                print(repr(await probe(updates.append)), file=sys.stderr)
+                print(repr(await probe()), file=sys.stderr)
             except ModelFailure as failure:
                 passed, result = False, str(failure)
         tokens = sum(each["total_tokens"] for each in usage.usage_metadata.values())

@@ -8,7 +8,7 @@ from bot.slack.client import Identity, Slack
 from bot.slack.directory import Directory
 from bot.slack.pacing import Pacer
 from graphs.glossary.graph import Cascade
-from graphs.work import Graph
+from graphs.steps.wiring import Graph
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
 from infra.conversations.reading_slots import ReadingSlots

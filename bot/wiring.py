@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from bot.policy.approvers import check_rules
-from graphs.assistant.graph import build_assistant
-from graphs.steps.library import Library
-from graphs.work import Graph
+from graphs.assistant import build_assistant
+from graphs.evidence.library import Library
+from graphs.steps.wiring import Graph
 from infra.approvals.results import CODE, LINK, SEARCH
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings

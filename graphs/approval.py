@@ -7,14 +7,10 @@ from typing import Any
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
-from graphs.citations import Evidence
-from graphs.steps.ask import Ask
-from graphs.steps.markdown import literal
-from graphs.steps.phrases import Phrase
-from graphs.turn import RunContext
-from graphs.work import Card, Work
+from graphs.state.context import RunContext
+from graphs.state.working import Decided, TurnState
+from graphs.steps.step import Step
 from infra import limits
-from infra.approvals.results import CODE
 from infra.approvals.types import Action, Outcome, Request, ToolSpec
 from infra.text import shorten
 
@@ -22,14 +18,13 @@ DECISIONS = ["approve", "edit", "reject", "respond"]
 REASON_LENGTH = 500
 
 
-async def approval(state: Work, runtime: Runtime[RunContext]) -> dict[str, list[Card]]:
-    """Pause for a decision. All above interrupt() runs again on resuming, so it only reads.
+async def approval(state: TurnState, runtime: Runtime[RunContext]) -> dict[str, Any]:
+    """Pause for the next decision. All above interrupt() runs again on resuming, so it only reads.
 
     The resume value is an approval's id and decides nothing: the executor reads the decision.
     """
-    assert state.request
-    action = state.request.action
-    executor = runtime.context.executor if runtime.context else None
+    request, *later = state.requests
+    action, executor = request.action, runtime.context.executor
     # The tool may have been switched off while the card was open.
     spec = executor.tools.get(action.tool) if executor else None
     card: dict[str, Any] = {
@@ -37,18 +32,21 @@ async def approval(state: Work, runtime: Runtime[RunContext]) -> dict[str, list[
             {
                 "name": action.tool,
                 "args": _arguments(action, spec),
-                "description": state.request.reason,
+                "description": request.reason,
             }
         ],
         "review_configs": [{"action_name": action.tool, "allowed_decisions": DECISIONS}],
-        "request": state.request.model_dump(mode="json"),
+        "request": request.model_dump(mode="json"),
     }
     approval_id = interrupt(card)
     if executor:
         outcome = await executor.carry_out(approval_id)
     else:
         outcome = Outcome(decision="withdrawn", action=action)
-    return {"cards": [*state.cards, Card(request=state.request, outcome=outcome)]}
+    return {
+        "requests": later,
+        "decided": [*state.decided, Decided(request=request, outcome=outcome)],
+    }
 
 
 def _arguments(action: Action, spec: ToolSpec | None) -> Any:
@@ -61,66 +59,34 @@ def request_for(action: Action, reason: str, **details: Any) -> Request:
     return Request(action=action, reason=shorten(reason.strip(), REASON_LENGTH), **details)
 
 
-def why_no_card(action: Action, cards: Sequence[Card], ask: Ask) -> str | None:
+def why_no_card(
+    action: Action, decided: Sequence[Decided], step: Step, waiting: Sequence[Request] = ()
+) -> str | None:
     """Why no card may be raised for this action, in words for a model."""
-    if not (spec := ask.tools.get(action.tool)):
+    if not (spec := step.tools.get(action.tool)):
         return "That tool is switched off."
-    alike = sum(card.outcome.without_card != spec.needs_card for card in cards)
+    alike = sum(each.outcome.without_card != spec.needs_card for each in decided)
+    alike += sum(step.tools[each.action.tool].needs_card == spec.needs_card for each in waiting)
     if alike >= (limits.CARDS_PER_TURN if spec.needs_card else limits.CALLS_WITHOUT_CARD_PER_TURN):
         return "No more requests can be made in this turn."
-    if was_asked(action, cards):
+    if was_asked(action, decided) or any(each.action == action for each in waiting):
         return "That has already been decided in this turn."
     return spec.problem_with(action.text)
 
 
-def was_asked(action: Action, cards: Sequence[Card]) -> bool:
+def was_asked(action: Action, decided: Sequence[Decided]) -> bool:
     """Both sides of an edit count: the original must not come back."""
     return any(
         (earlier.tool, earlier.text.strip()) == (action.tool, action.text.strip())
-        for card in cards
-        for earlier in (card.request.action, card.outcome.action)
+        for each in decided
+        for earlier in (each.request.action, each.outcome.action)
     )
 
 
-def closed_tools(cards: Sequence[Card]) -> list[str]:
+def closed_tools(decided: Sequence[Decided]) -> list[str]:
     """Tools that people chose not to run. Asking again in other words would be nagging."""
     return [
-        card.request.action.tool
-        for card in cards
-        if card.outcome.decision not in ("approve", "edit")
+        each.request.action.tool
+        for each in decided
+        if each.outcome.decision not in ("approve", "edit")
     ]
-
-
-def refusal(outcome: Outcome, ask: Ask, *, markdown: bool = True) -> str:
-    """A sentence on why nothing ran, or nothing if it was approved or answered."""
-    escape = literal if markdown else str
-    match outcome.decision:
-        case "reject":
-            is_untold = outcome.note.strip() and not outcome.note_shown
-            phrase = Phrase.REJECTED_BECAUSE if is_untold else Phrase.REJECTED
-            return ask.say(phrase, name=escape(outcome.decided_by), reason=escape(outcome.note))
-        case "expired":
-            return ask.say(Phrase.EXPIRED)
-        case "withdrawn":
-            return ask.say(Phrase.WITHDRAWN)
-    return ""
-
-
-def why_no_result(outcome: Outcome, ask: Ask) -> str:
-    """A sentence on why an approved action has no result, or nothing if it has one."""
-    if outcome.decision not in ("approve", "edit") or outcome.run == "finished":
-        return ""
-    if outcome.run == "interrupted" and outcome.action.tool == CODE:
-        return ask.say(Phrase.INTERRUPTED)
-    if outcome.run == "interrupted":
-        cause = literal(ask.translated(outcome.note)) or ask.say(Phrase.RESTARTED)
-        return ask.say(Phrase.OUTCOME_UNKNOWN, tool=literal(outcome.action.tool), cause=cause)
-    problem = outcome.note or (outcome.result.text if outcome.result else "")
-    return ask.say(
-        Phrase.TOOL_FAILED, problem=literal(ask.translated(problem) if outcome.note else problem)
-    )
-
-
-def response_evidence(outcome: Outcome) -> Evidence:
-    """The text that a person gave in place of a result."""
-    return Evidence(kind="person", title=outcome.decided_by, text=outcome.note)

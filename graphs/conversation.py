@@ -6,18 +6,22 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
-from langgraph.types import Command, StateSnapshot
+from langgraph.types import Command, Interrupt, StateSnapshot
 
-from graphs.memory import Memory
-from graphs.serde import serializer
-from graphs.turn import Draft, Progress, Reply, RunContext, Turn
-from graphs.work import Graph
-from infra.approvals.types import Request
+from graphs.state.context import Draft, Progress, RunContext
+from graphs.state.memory import Memory
+from graphs.state.serializer import serializer
+from graphs.state.turn import Reply, Turn
+from graphs.state.working import Decided
+from graphs.steps.wiring import Graph
+from infra.approvals.types import Outcome, Request
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 
 # LangGraph's default is 10,007.
-STEP_LIMIT = 100
+STEP_LIMIT = 200
+_INTERRUPT = "__interrupt__"
 
 
 @dataclass(frozen=True)
@@ -49,20 +53,23 @@ class Run:
     callbacks: Sequence[BaseCallbackHandler] = ()
 
 
-class Conversation:
+def saver_on(session: Session) -> AsyncPostgresSaver:
     """The caller holds the thread's lock on `session`, so a lost lock also stops these writes."""
+    # A saver serialises its writes, so sharing one would make every thread wait for the rest.
+    return AsyncPostgresSaver(session.connection, serde=serializer())
 
-    def __init__(self, assistant: Graph, session: Session, thread_id: str) -> None:
-        # A saver serialises its writes, so sharing one would make every thread wait for the rest.
-        saver = AsyncPostgresSaver(session.connection, serde=serializer())
+
+class Conversation:
+    def __init__(self, assistant: Graph, saver: BaseCheckpointSaver[str], thread_id: str) -> None:
         self._graph = assistant.copy({"checkpointer": saver})
+        self._saver = saver
         self._thread_id = thread_id
 
     async def position(self, turn_id: str) -> Position | None:
         """Where that turn stands. None if it has left no checkpoint."""
         state = await self.state()
         turn = state.values.get("turn")
-        return _position(state) if turn and turn.id == turn_id else None
+        return await self._position(state) if turn and turn.id == turn_id else None
 
     async def begin(self, turn: Turn, run: Run, memory: Memory | None = None) -> Position:
         """Start a turn. `memory` is what a new thread knows from elsewhere."""
@@ -74,11 +81,27 @@ class Conversation:
         return await self._run({"turn": turn, "memory": earlier.get("memory", Memory())}, run)
 
     async def resume(self, paused: Paused, approval_id: str, run: Run) -> Position:
+        if _is_foreign(state := await self.state()):
+            executor, action = run.context.executor, paused.request.action
+            outcome = Outcome(decision="withdrawn", action=action)
+            if executor:
+                outcome = await executor.carry_out(approval_id)
+            return await self._take_over(
+                state, run, Decided(request=paused.request, outcome=outcome)
+            )
         # A bare value would answer whichever interrupt is pending.
         return await self._run(Command(resume={paused.interrupt_id: approval_id}), run)
 
     async def carry_on(self, run: Run) -> Position:
+        if _is_foreign(state := await self.state()):
+            return await self._take_over(state, run)
         return await self._run(None, run)
+
+    async def interrupts(self, state: StateSnapshot) -> Sequence[Interrupt]:
+        if not _is_foreign(state) or not (saved := await self._saver.aget_tuple(state.config)):
+            return state.interrupts
+        writes = saved.pending_writes or ()
+        return [each for _, channel, value in writes if channel == _INTERRUPT for each in value]
 
     async def state(self, checkpoint_id: str | None = None) -> StateSnapshot:
         return await self._graph.aget_state(self._config(checkpoint_id))
@@ -115,13 +138,38 @@ class Conversation:
         ):
             if isinstance(event, Progress | Draft):
                 run.on_event(event)
-        return _position(await self.state())
+        return await self._position(await self.state())
+
+    async def _position(self, state: StateSnapshot) -> Position:
+        if interrupts := await self.interrupts(state):
+            [interrupt] = interrupts
+            return Paused(interrupt.id, Request.model_validate(interrupt.value["request"]))
+        if state.tasks or _is_foreign(state):
+            return CutOff()
+        return Finished(state.values["reply"], state.config["configurable"]["checkpoint_id"])
+
+    async def _take_over(self, state: StateSnapshot, run: Run, *latest: Decided) -> Position:
+        """Begin the turn again with what was decided in it. The ledger lets nothing run twice."""
+        turn = state.values["turn"]
+        inner = [
+            saved.checkpoint
+            async for saved in self._saver.alist(self._config())
+            if saved.config["configurable"]["checkpoint_ns"]
+            and getattr(saved.checkpoint["channel_values"].get("turn"), "id", None) == turn.id
+        ]
+        left = max(inner, key=lambda each: each["id"])["channel_values"] if inner else {}
+        # The second names are those of the graphs up to 0.2.0.
+        decided = left.get("decided", left.get("cards", []))
+        given = {
+            "turn": turn,
+            "decided": [*decided, *(each for each in latest if each not in decided)],
+            "evidence": left.get("evidence", left.get("documentation", [])),
+            "documents": left.get("documents", []),
+        }
+        return await self._run(given, run)
 
 
-def _position(state: StateSnapshot) -> Position:
-    if state.interrupts:
-        [interrupt] = state.interrupts
-        return Paused(interrupt.id, Request.model_validate(interrupt.value["request"]))
-    if state.tasks:
-        return CutOff()
-    return Finished(state.values["reply"], state.config["configurable"]["checkpoint_id"])
+def _is_foreign(state: StateSnapshot) -> bool:
+    """Whether a turn stopped in a graph that this one lacks: an earlier release's, or that of the
+    other mode, if a model has been switched on or off since."""
+    return "turn" in state.values and not state.tasks and not state.values.get("reply")

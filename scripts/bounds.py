@@ -5,8 +5,8 @@ from bot.listeners import messages
 from bot.slack import directory
 from bot.turns import step
 from bot.views.kit import blocks
-from graphs import memory
-from graphs.code import report
+from graphs.state import memory
+from graphs.steps import outcomes
 from infra import limits
 from infra.config import environment
 from infra.conversations.statistics import insights
@@ -44,7 +44,8 @@ LIMITS = [
     ("Length of its result", results.STORED_LENGTH, "characters", "Cut, visibly"),
     ("Length of a pasted link's page", links.PAGE_LENGTH, "characters", "Cut, visibly"),
     ("Cards for one question", limits.CARDS_PER_TURN, "", "The turn ends without another"),
-    ("Web searches for one research question", limits.SEARCHES_PER_TURN, "", "No more are asked"),
+    ("Lookups in the documents for one question", limits.LOOKUPS_PER_TURN, "", "No more are made"),
+    ("Web searches for one question", limits.SEARCHES_PER_TURN, "", "No more are asked"),
     ("Tries at one answer or program", limits.TRIES_PER_TURN, "", "The reply says what was tried"),
     ("Attachments in one message", limits.ATTACHMENTS_PER_MESSAGE, "", LEFT_OUT),
     ("Size of an attachment", limits.ATTACHMENT_BYTES, "MB", LEFT_OUT),
@@ -56,10 +57,11 @@ LIMITS = [
     ("Questions of a workflow in an hour", limits.WORKFLOW_QUESTIONS_PER_HOUR, "", REFUSED),
     ("Files given to one program", limits.FILES_FOR_A_PROGRAM, "", "The latest, as its card names"),
     ("Files returned by one program", limits.FILES_PER_RUN, "", "The rest are named, not posted"),
-    ("A program's output in a reply", report.SHOWN_LENGTH, "characters", "Cut, visibly"),
+    ("A program's output in a reply", outcomes.SHOWN_LENGTH, "characters", "Cut, visibly"),
     ("What a new direct message recalls", limits.RECENT_MINUTES, "minutes", "It starts afresh"),
     ("Source text in one prompt, by default", limits.CONTEXT_TOKENS, "tokens", "The best is given"),
     ("A thread's memory", memory.MEMORY_BYTES, "bytes", "The oldest messages are forgotten"),
+    ("Results that it keeps", memory.RESULTS_BYTES, "bytes", "The oldest are forgotten"),
     ("Pages from one web search", websearch.PAGES, "", "No more are fetched"),
     ("Time for one web search", websearch.TIMEOUT_SECONDS, "seconds", "An error with Retry"),
     ("Tries at one model call", models.TRIES, "", "An error with Retry"),

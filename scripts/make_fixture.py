@@ -83,23 +83,22 @@ async def converse_with_a_model(team: Team, slack: LocalSlack) -> dict[str, Mess
         await team.post_with(remembered, "limit of 100")
         await team.settle()
 
-        model.script("Solution", *({"imports": "", "code": f"print(6 / {n})"} for n in (0, 3)))
+        model.script("chat", *([("code", {"code": f"print(6 / {n})"})] for n in (0, 3)))
         question, first = await team.card("Write code to divide six")
         await slack.approver.click(first, "Approve")
         repair = await team.post_with(question, "try 2 of 3")
 
-        part = {"coverage": "partly", "missing": "The regatta.", "web_query": REGATTA}
-        model.script("Attempt", part | {"relevant": [1], "answer": "Leave is 25 days [1]."})
+        model.script("chat", [("search", {"query": REGATTA})])
         _, partial = await team.card(f"{LEAVE} And where is the regatta?")
 
         def object_and_stall(_: object) -> dict[str, str]:
-            model.hold("Attempt")
+            model.hold("chat")
             return {"support": "unsupported", "problem": "It names no unit."}
 
         model.script("Check", object_and_stall)
-        drafts = len(model.of("Attempt"))
+        drafts = len(model.of("chat"))
         cut_off = await team.mention(JAVA)
-        await model.wait_for("Attempt", drafts + 2)
+        await model.wait_for("chat", drafts + 2)
         await team.stop()
     return {"remembered": remembered, "repair": repair, "partial": partial, "cut_off": cut_off}
 
@@ -128,7 +127,6 @@ async def converse_with_tools(team: Team, slack: LocalSlack) -> dict[str, Messag
         _, quorum = await team.card()
         await slack.approver.click(quorum, "Approve")
 
-        model.script("Route", {"to": "chat"}, {"to": "chat"})
         _, chat = await team.card("What is the weather in Gullwing harbour?")
         model.script("chat", [("desk.create-ticket", {"title": "The printer is jammed"})])
         _, ticket = await team.card("Open a ticket for the printer")
@@ -140,7 +138,7 @@ async def converse_with_tools(team: Team, slack: LocalSlack) -> dict[str, Messag
         program = (
             "import csv\nprint(sum(int(r[1]) for r in [*csv.reader(open('laptops.csv'))][1:]))"
         )
-        model.script("Solution", {"imports": "", "code": program})
+        model.script("chat", [("code", {"code": program})])
         _, code = await team.card("Calculate how many laptops we have", files=table)
         await team.settle()
 

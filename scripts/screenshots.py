@@ -92,7 +92,6 @@ async def with_a_help_desk(folder: Path) -> AsyncIterator[None]:
             "body": "It jammed twice today. The handbook says:\n"
             "“If it jams again that day, ask the IT desk for a service.”",
         }
-        model.always("Route", {"to": "chat"})
         model.script("chat", [("desk.create-ticket", ticket)], "I opened ticket IT-1. [1]")
         desk = {"url": url, "account": "the vouch-bot user", "tools": ["create-ticket"]}
         os.environ |= {

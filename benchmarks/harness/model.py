@@ -60,46 +60,33 @@ def _reply(call: Call) -> object:
     """None leaves it to the server's defaults."""
     message = call.material.get("message", "")
     tag = tag_in(message) or ""
-    needs_web = about_the_web(tag) in message
-    wants_ticket = for_a_ticket(tag) in message
     match call.kind:
-        case "Route" if wants_ticket:
-            return json.dumps({"to": "chat", "question": message, "ask_back": ""})
-        case "chat" if wants_ticket:
-            return _ticketing(call, tag)
-        case "Route":
-            return json.dumps({"to": "research", "question": message, "ask_back": ""})
-        case "Attempt":
-            sources = call.material.get("sources", [])
-            if about_the_secret(tag) in message:
-                secret = next((each for each in sources if SECRET in each["text"]), None)
-                part = {"coverage": "partly", "missing": "The date."} if secret else {}
-                return json.dumps(_attempt(secret, tag) | part | {"web_query": about_the_web(tag)})
-            useful = [each for each in sources if not needs_web or each["kind"] != "document"]
-            return json.dumps(_attempt(useful[0] if useful else None, tag))
+        case "chat" if call.offered:
+            return _as_agent(call, message, tag)
         case "Grade":
-            return json.dumps({"relevant": not needs_web})
+            return json.dumps({"relevant": about_the_web(tag) not in message})
         case "chat":
             return _answer(message.partition("Context:\n")[2], tag)
     return None
 
 
-def _ticketing(call: Call, tag: str) -> object:
-    results = [each["content"] for each in call.body["messages"] if each["role"] == "tool"]
-    if not results:
-        return [("desk.create-ticket", {"title": f"Printer {tag}"})]
-    return f"On {tag}: it is open. [1]" if '"number"' in results[-1] else f"On {tag}: no ticket."
-
-
-def _attempt(source: dict[str, Any] | None, tag: str) -> dict[str, Any]:
-    return {
-        "relevant": [source["number"]] if source else [],
-        "coverage": "enough" if source else "none",
-        "answer": f"{_answer(source['text'], tag)} [{source['number']}]" if source else "",
-        "missing": "" if source else "No source mentions it.",
-        "other_words": "",
-        "web_query": "" if source else about_the_web(tag),
-    }
+def _as_agent(call: Call, message: str, tag: str) -> object:
+    has_asked = call.called or "already_decided" in call.material
+    results = [source for source in call.sources if source["kind"] != "document"]
+    if for_a_ticket(tag) in message:
+        if not has_asked:
+            return [("desk.create-ticket", {"title": f"Printer {tag}"})]
+        cited = f"it is open. [{results[-1]['number']}]" if results else "no ticket."
+        return f"On {tag}: {cited}"
+    is_secret = about_the_secret(tag) in message
+    secrets = [source for source in call.sources if is_secret and SECRET in source["text"]]
+    needs_web = is_secret or about_the_web(tag) in message
+    if needs_web and not has_asked and "search" in call.offered:
+        reason = secrets[0]["text"] if secrets else "No source mentions it."
+        return [("search", {"query": about_the_web(tag), "reason_for_approver": reason})]
+    for source in (secrets or results if needs_web else call.sources)[:1]:
+        return f"{_answer(source['text'], tag)} [{source['number']}]"
+    return [("ask_a_person", {"why": "not found"})]
 
 
 def _answer(context: str, tag: str) -> str:

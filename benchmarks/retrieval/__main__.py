@@ -19,8 +19,8 @@ from benchmarks.retrieval import follow_ups
 from benchmarks.retrieval.bm25 import Bm25
 from benchmarks.retrieval.recipe import Recipe, chunks_of
 from benchmarks.retrieval.sets import KORQUAD, OWN_QUESTIONS, XQUAD, Suite, casual, squad
-from graphs.research.judging import is_in_prompt
-from graphs.steps.library import Library
+from graphs.evaluation import is_in_prompt
+from graphs.evidence.library import Library
 from infra.config.settings import Settings
 from infra.knowledge.knowledge import Knowledge, open_knowledge
 from infra.knowledge.search.evaluation import Evaluation, evaluate, load_questions

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.retrieval.sets import OWN_QUESTIONS
-from graphs.assistant.graph import build_assistant
-from graphs.research.choosing import CLOSE_SCORE, near_best
-from graphs.research.followup import Interpreter
-from graphs.research.judging import converse
-from graphs.research.quoter import QUOTES
-from graphs.turn import Reply
+from graphs.assistant import build_assistant
+from graphs.evaluation import converse
+from graphs.quote.choosing import CLOSE_SCORE, near_best
+from graphs.quote.followup import Interpreter
+from graphs.quote.quoter import QUOTES
+from graphs.state.turn import Reply
 from infra.config.settings import Settings
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.embedding.encoding import Encoding

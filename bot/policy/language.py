@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from bot.services import Services
 from bot.slack.ids import is_direct
-from graphs.steps.ask import prose_of
+from graphs.text.markdown import prose_of
 from infra.conversations import backlog
 from infra.conversations.people import preferences
 from infra.conversations.threads import Thread

@@ -7,9 +7,9 @@ from bot.policy.approvers import quorum_of
 from bot.policy.roles import Refusal
 from bot.turns.leak_warnings import warnings_for
 from bot.turns.meter import Meter
-from graphs.conversation import Conversation, Paused, Position, Run
-from graphs.turn import Draft, Progress, RunContext, Stage
-from graphs.work import Graph
+from graphs.conversation import Conversation, Paused, Position, Run, saver_on
+from graphs.state.context import Draft, Progress, RunContext, Stage
+from graphs.steps.wiring import Graph
 from infra import limits
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
@@ -35,7 +35,7 @@ class Driver:
     def __init__(
         self, settings: Settings, assistant: Graph, session: Session, thread_id: str
     ) -> None:
-        self.conversation = Conversation(assistant, session, thread_id)
+        self.conversation = Conversation(assistant, saver_on(session), thread_id)
         self._settings = settings
         self._session = session
         self._thread_id = thread_id

@@ -11,9 +11,10 @@ from bot.turns.evidence.notice import sentences_on
 from bot.turns.evidence.reading import Uses
 from bot.turns.records import ThreadRecords
 from bot.views.kit import blocks
-from graphs.code.pasted import asks_to_run
-from graphs.material.types import Material
-from graphs.turn import RunContext, Turn
+from graphs.state.context import RunContext
+from graphs.state.thread import ThreadContent
+from graphs.state.turn import Turn
+from graphs.word_rules.pasted import asks_to_run
 from infra.approvals.executor import LedgerExecutor
 from infra.approvals.results import CODE
 from infra.conversations import outbox
@@ -74,7 +75,7 @@ async def context_for(
         has_experts=reaches_people and await services.policy.has_expert(),
         shows_drafts=services.pacer.allows_progress("draft"),
         sensitive_topics=await services.glossary.with_other_names(topics),
-        material=await gather(services, session, turn, situation.scope, uses, asker.zone),
+        thread=await gather(services, session, turn, situation.scope, uses, asker.zone),
         asker_title=asker.title,
         timezone=asker.zone,
         access=access,
@@ -87,10 +88,10 @@ async def turn_for(
     session: Session,
     row: InboxRow,
     situation: Situation,
-    material: Material | None = None,
+    material: ThreadContent | None = None,
 ) -> Turn:
     """The turn as it begins. The thread is told here of whatever was not read."""
-    material = Material() if material is None else material
+    material = ThreadContent() if material is None else material
     text = await question_of(services, row, situation.scope, material)
     if notes := sentences_on(material, services.settings, for_a_program=asks_to_run(text)):
         notice = blocks.notice("\n".join(notes))

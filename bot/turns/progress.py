@@ -16,7 +16,7 @@ from bot.slack.pacing import PROGRESS_BUDGETS
 from bot.turns.audience import may_show
 from bot.turns.delivery import UPDATES, has_strayed, message_arguments
 from bot.views import reply
-from graphs.turn import Draft, Progress, Stage
+from graphs.state.context import Draft, Progress, Stage
 from infra.conversations import outbox
 from infra.conversations.inbox import InboxRow
 from infra.conversations.outbox import Post

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from graphs.turn import Edit
+from graphs.state.context import Edit
 from infra.approvals import ledger
 from infra.conversations import files, inbox
 from infra.conversations.files import File

@@ -21,7 +21,8 @@ from bot.views import notices, withheld
 from bot.views import reply as reply_view
 from bot.views.kit import blocks
 from graphs.conversation import CutOff, Finished, Paused, Position
-from graphs.turn import Progress, Reply
+from graphs.state.context import Progress
+from graphs.state.turn import Reply
 from infra.approvals import ledger
 from infra.approvals.ledger import Approval
 from infra.approvals.slots import Queued
@@ -172,7 +173,7 @@ class Step:
                     return await self._driver.resume(position, approval, run)
                 if position:
                     return await conversation.carry_on(run)
-                turn = await turn_for(services, session, row, situation, context.material)
+                turn = await turn_for(services, session, row, situation, context.thread)
                 recent = await recent_memory(services, session, row, turn.author)
                 if row.kind == "rewind" and not recent:
                     return await conversation.rewind(turn, row.base_checkpoint, run)
@@ -208,7 +209,8 @@ class Step:
         turn, reply, experts = self._turn, finished.reply, self._services.settings.experts
         copies = await self._services.policy.needing_copies(experts, self._thread.channel)
         # What could be answered stands as a reply of its own, with its sources, above the card.
-        partial = reply_view.reply(turn.id, reply) if reply.sources or reply.files else []
+        is_shown = reply.offers_expert or reply.sources or reply.files
+        partial = reply_view.reply(turn.id, reply) if is_shown else []
         async with self._session.transaction() as tx:
             await handoffs.open_handoff(
                 tx,

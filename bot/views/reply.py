@@ -20,7 +20,7 @@ from bot.views.kit.blocks import (
     quoted,
     section,
 )
-from graphs.turn import Reply, Source
+from graphs.state.turn import Reply, Source
 from infra.knowledge.types import is_saved_answer
 from infra.text import Language, language_of
 from infra.text.catalogue import in_language, mark, speaking, spoken, tr

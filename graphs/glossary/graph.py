@@ -10,7 +10,7 @@ from langgraph.graph.state import CompiledStateGraph
 
 from graphs.glossary.prompts import PROPOSE, TermProposal
 from graphs.glossary.state import Standardised, Standardising, Word
-from graphs.work import Next, go
+from graphs.steps.wiring import Next, go
 from infra import limits
 from infra.errors import VouchError
 from infra.glossary import pending_store

@@ -1,1 +1,1 @@
-"""What the graphs' steps share: the turn as they see it, its sentences and its markup."""
+"""What the steps of both graphs share."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from graphs.steps.phrases import Phrase
+from graphs.text.phrases import Phrase
 from infra.text import korean, language_of
 from infra.text.terms import keywords, term_of, words_of
 
@@ -137,6 +137,11 @@ def wants_a_person(prose: str) -> bool:
 def wants_only_a_person(prose: str) -> bool:
     """The message names no topic of its own, so it is about the last question."""
     return len(keywords(_WANTS_A_PERSON.sub(" ", prose))) <= 1
+
+
+def is_bare_request_for_a_person(prose: str) -> bool:
+    """The message says nothing else that a model could weigh."""
+    return wants_a_person(prose) and not keywords(_WANTS_A_PERSON.sub(" ", prose))
 
 
 def wants_code(prose: str) -> bool:

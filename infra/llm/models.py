@@ -49,18 +49,13 @@ class Model:
         messages: Sequence[BaseMessage],
         *,
         vet: Callable[[Schema], object] | None = None,
-        show: Callable[[dict[str, Any]], None] | None = None,
     ) -> Schema:
-        """Fill in a schema. `vet` may raise BadReply; `show` gets the fields as they stream in."""
-
-        def show_fields(text: str) -> None:
-            if show and (fields := _fields_so_far(text)):
-                show(fields)
+        """Fill in a schema. `vet` may raise BadReply."""
 
         async def once(messages: Sequence[BaseMessage]) -> Schema:
-            reply = await self._call(messages, show_fields if show else None, schema=schema)
+            reply = await self._call(messages, None, schema=schema)
             try:
-                decision = schema.model_validate(storable_json(from_json(storable(reply.text))))
+                decision = schema.model_validate(storable_json(from_json(_object_in(reply.text))))
             except (ValidationError, ValueError) as error:
                 raise BadReply("It was not JSON in the shape that was asked for.") from error
             if vet:
@@ -75,9 +70,9 @@ class Model:
         tools: Sequence[Mapping[str, Any]],
         *,
         vet: Callable[[AIMessage], object],
-        show: Callable[[str], None],
+        show: Callable[[str], None] | None,
     ) -> AIMessage:
-        """Get text, tool calls or both. `show` gets all of the text so far.
+        """Get text, tool calls or both. With `show` it is streamed, and that gets the text so far.
 
         Pass the reply back whole with its calls' results: it holds notes that the server wants.
         """
@@ -156,7 +151,7 @@ class Model:
 
 
 class Models:
-    """The operator's models: one that routes and checks, and those that write."""
+    """The operator's models: one that checks, and those that write."""
 
     def __init__(self, settings: Settings) -> None:
         at_once = settings.model_concurrency
@@ -193,9 +188,6 @@ def _is_about_pictures(error: Exception) -> bool:
     return error.status_code in (400, 415, 422) or "image" in str(error.body).lower()
 
 
-def _fields_so_far(text: str) -> dict[str, Any]:
-    try:
-        fields = from_json(text, allow_partial="trailing-strings")
-    except ValueError:
-        return {}
-    return storable_json(fields) if isinstance(fields, dict) else {}
+def _object_in(text: str) -> str:
+    """Servers that only suggest a schema let a model put a fence or a sentence around it."""
+    return storable(text[text.find("{") : text.rfind("}") + 1])

@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
-from langchain_core.outputs import ChatGenerationChunk
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 
 from infra.llm.failures import BadReply
@@ -73,21 +73,30 @@ def _plain_id(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:9]
 
 
+def _notes_in(message: Mapping[str, Any]) -> dict[str, Any]:
+    calls = message.get("tool_calls") or []
+    signatures = [call[_SIGNATURES] for call in calls if call.get(_SIGNATURES)]
+    notes = {_REASONING: message.get(_REASONING), _SIGNATURES: signatures}
+    return {key: note for key, note in notes.items() if note}
+
+
 class NoteKeepingChat(ChatOpenAI):
-    """Carries the notes that come with streamed tool calls, which LangChain drops both ways."""
+    """Carries the notes that come with tool calls, which LangChain drops both ways."""
 
     def _convert_chunk_to_generation_chunk(
         self, chunk: dict[str, Any], *args: Any, **kwargs: Any
     ) -> ChatGenerationChunk | None:
         generation = super()._convert_chunk_to_generation_chunk(chunk, *args, **kwargs)
         if generation and chunk.get("choices"):
-            delta, notes = chunk["choices"][0]["delta"], generation.message.additional_kwargs
-            if reasoning := delta.get(_REASONING):
-                notes[_REASONING] = reasoning
-            calls = delta.get("tool_calls") or []
-            if signatures := [call[_SIGNATURES] for call in calls if call.get(_SIGNATURES)]:
-                notes[_SIGNATURES] = signatures
+            generation.message.additional_kwargs |= _notes_in(chunk["choices"][0]["delta"])
         return generation
+
+    def _create_chat_result(self, response: Any, *args: Any, **kwargs: Any) -> ChatResult:
+        result = super()._create_chat_result(response, *args, **kwargs)
+        whole = response if isinstance(response, dict) else response.model_dump(include={"choices"})
+        for generation, choice in zip(result.generations, whole["choices"], strict=True):
+            generation.message.additional_kwargs |= _notes_in(choice["message"])
+        return result
 
     def _get_request_payload(self, input_: LanguageModelInput, **kwargs: Any) -> dict[str, Any]:
         payload = super()._get_request_payload(input_, **kwargs)

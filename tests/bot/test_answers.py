@@ -8,6 +8,7 @@ from infra.knowledge.search.tables import tables_in
 from infra.localslack.blocks.markup import to_wire
 from infra.localslack.directory import COLLEAGUE, EXPERT, SHARED
 from infra.readers.tables import pipe_table
+from tests.support.assistant import program, search
 from tests.support.bot import JAVA, LEAVE, REGATTA
 from tests.support.model_server import Status
 
@@ -25,7 +26,7 @@ ORDERS = "order,region,status\n" + "".join(
 )
 
 
-def sources(model, kind="Attempt"):
+def sources(model, kind="chat"):
     return model.of(kind)[-1].material["sources"]
 
 
@@ -40,59 +41,57 @@ async def test_the_model_reads_whole_documents_within_its_budget(team, slack, mo
         (team.documents / name).write_text(text)
     await team.start(openai_base_url=model.url, context_tokens=3_000, tavily_api_key=None)
 
-    model.script("Attempt", {"coverage": "enough", "answer": "First [1]. Last [8][1]."})
+    model.script("chat", "First [1]. Last [8][1].")
     _, reply = await answer(team, "How do I do a database failover?")
     assert [source["place"] for source in sources(model)[:8]] == STEPS
     assert not any("part" in source for source in sources(model)[:8])
     assert sum(len(source["text"]) for source in sources(model)) <= 12_000
-    assert sources(model, "Check") == sources(model)
+    assert sources(model, "Check")[:2] == [sources(model)[0], sources(model)[7]]
     assert sources(model)[0]["date"] in reply.content
     assert "First [1]. Last [1]." in reply.content
     assert reply.content.count("failover.md") == 1
-    assert model.of("Attempt")[-1].material["document_languages"] == ["en", "ko"]
+    assert model.of("chat")[-1].material["document_languages"] == ["en", "ko"]
 
     model.calls.clear()
-    model.script("Attempt", {"coverage": "none", "answer": "", "relevant": [1], "read_more": [1]})
+    model.script("chat", [("search_documents", {"read_on": [1]})])
     await answer(team, "Which river flows past the mill, River 15?")
-    first, second = (call.material["sources"][0] for call in model.of("Attempt")[:2])
+    first, second = (call.sources[0] for call in model.of("chat")[:2])
     assert first["part"] == "only a piece of this section"
     assert first["text"] in second["text"]
     assert len(second["text"]) > len(first["text"])
 
     altered = FORM.replace("b=2", "b=3")
     links = f"Use [this]({FORM}), not [that]({altered}) or https://evil.example/x [1]."
-    model.script("Attempt", {"coverage": "enough", "answer": links})
+    model.script("chat", links)
     question, reply = await answer(team, "Where do I report stolen equipment?")
     assert reply.links == [FORM]
     assert "Use this, not that or (link left out) [1]." in reply.content
 
-    model.script("Route", {"to": "chat"})
     model.script("chat", "양식으로 신고하세요.", f"[양식]({FORM})으로 신고하세요 [1].")
-    model.always("Audit", {"restates_cited_reply": True})
+    model.script("Check", {"rests_on": "sources"})
     _, reply = await answer(team, "Say that in Korean please", question)
     assert (reply.links, "theft.md" in reply.content) == ([FORM], True)
 
 
 async def test_nobody_is_pinged_who_is_not_needed(team, slack, model):
     await team.start(openai_base_url=model.url, experts=EXPERT)
-    nothing = {"coverage": "none", "answer": "", "web_query": ""}
 
-    model.script("Attempt", nothing | {"ask_back": "Which office are you in?", "web_query": "x"})
+    model.script("chat", [("ask_back", {"question": "Which office are you in?"})])
     _, reply = await answer(team, "When does my office open?")
     assert reply.content.startswith("Which office are you in?")
 
-    model.script("Attempt", nothing | {"general_answer": "Transport Layer Security."})
+    model.script("chat", "Transport Layer Security.")
+    model.script("Check", {"rests_on": "general knowledge"})
     _, reply = await answer(team, "What does TLS stand for?")
     assert "General knowledge, not from the team's documents." in reply.content
 
-    model.script("Solution", {"language": "sql", "imports": "", "code": "SELECT 1 FROM ("})
+    model.script("chat", "```sql\nSELECT 1 FROM (\n```")
+    model.script("Check", {"rests_on": "new code"})
     _, reply = await answer(team, "Write SQL that sums a ledger")
     assert all(part in reply.content for part in ("has not been run", "SELECT 1 FROM ("))
-    assert "documentation" not in model.of("Solution")[0].material
 
-    model.script(
-        "Route", {"to": "about"}, {"to": "documents"}, {"to": "about"}, {"to": "documents"}
-    )
+    about = [("describe_yourself", {})]
+    model.script("chat", about, [("list_documents", {})], "There is leave.md [1].", about, about)
     for channel, is_open in [({}, True), ({"to": SHARED, "by": slack.outsider}, False)]:
         question = await team.mention("So what is it that you are able to do here?", **channel)
         await slack.user(question.user).say("What documents do you have?", question)
@@ -101,9 +100,8 @@ async def test_nobody_is_pinged_who_is_not_needed(team, slack, model):
         assert ("Search the web" in can, "leave.md" in has) == (is_open, is_open)
         assert "Run Python" not in can
 
-    model.script("Attempt", {"coverage": "partly", "missing": "Who approves it."})
+    model.script("Check", {"answers": "part"})
     question, partial = await answer(team, f"{LEAVE} Who approves it?")
-    assert "What I could not find: Who approves it." in partial.content
     assert not any(EXPERT in message.notified for message in slack.messages.values())
 
     await slack.colleague.click(partial, "Ask an expert")
@@ -119,7 +117,8 @@ async def test_nobody_is_pinged_who_is_not_needed(team, slack, model):
     await team.post_with(question, "limit of 100")
     assert handoff.buttons == card.buttons == []
 
-    model.script("Attempt", nothing | {"missing": "Nothing names a caretaker."})
+    unknown = {"why": "not found", "missing": "Nothing names a caretaker."}
+    model.script("chat", [("ask_a_person", unknown)])
     _, unanswered = await answer(team, "Who is the caretaker?")
     assert "Nothing names a caretaker." in unanswered.content
     assert {"Answer", "Change question", "Helpful"} <= {*unanswered.buttons}
@@ -127,8 +126,7 @@ async def test_nobody_is_pinged_who_is_not_needed(team, slack, model):
 
 async def test_an_edit_holds_through_a_retry_and_an_empty_result(team, slack, model):
     await team.start(openai_base_url=model.url)
-    named = {"coverage": "none", "answer": "", "web_query": "Jane Roe 2031 regatta harbour"}
-    model.always("Attempt", named)
+    model.script("chat", [search("Jane Roe 2031 regatta harbour")])
     # The stored message has the colleague's id, and the graph's has their name.
     question, card = await team.card(f"Where do Jane Roe and <@{COLLEAGUE}> sail in the regatta?")
     model.always("Vetting", Status(400))
@@ -136,7 +134,8 @@ async def test_an_edit_holds_through_a_retry_and_an_empty_result(team, slack, mo
     await slack.approver.submit("2031 regatta harbour")
     failure = await team.post_with(question, "Retry")
 
-    model.always("Attempt", named | {"web_query": "regatta of J. Roe's club"})
+    again = [search("regatta of J. Roe's club")]
+    model.script("chat", again, again, [("ask_a_person", {"why": "not found"})])
     model.always("Vetting", None)
     await slack.member.click(failure, "Retry")
     await team.settle()
@@ -158,14 +157,11 @@ async def test_a_program_gets_whole_tables_and_keeps_its_files(team, slack, mode
         await team.settle()
         return card.content, slack.replies(question)[-1].content
 
-    model.script("Attempt", {"coverage": "enough", "answer": "77 [1].", "needs_program": True})
-    model.script(
-        "Solution", {"imports": "", "code": "print(open('orders.csv').read().count('late'))"}
-    )
+    model.script("chat", program("print(open('orders.csv').read().count('late'))"))
     card, reply = await approve(await team.mention("How many orders have the status late?"))
     assert "orders.csv" in card.replace("open('orders.csv')", "")
     assert "170" in reply
-    assert "340 rows" in model.of("Solution")[0].text
+    assert model.of("chat")[0].sources[0]["file"] == "orders.csv"
 
     code = "import glob; print('found', len(glob.glob('*.txt')))"
     question = await team.mention(to_wire(f"run this ```{code}```", slack), files={"a.txt": b"a"})

@@ -158,7 +158,7 @@ async def test_acknowledging_never_waits_for_a_turn(team, slack, model):
     await team.start(openai_base_url=model.url, workers=2)
     model.hold()
     questions = [await team.mention(JAVA) for _ in range(5)]
-    await model.wait_for("Route", count=2)
+    await model.wait_for("chat", count=2)
     assert all(question.acknowledged for question in questions)
     assert (await slack.member.command("/vouch status")).acknowledged
     assert not any(map(slack.replies, questions))

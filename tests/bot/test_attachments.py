@@ -80,15 +80,14 @@ async def test_pictures_and_the_best_pages_reach_a_model_that_takes_them(team, s
     await team.post_with(question, "more than I can read at once")
     assert "Page 13" in (await team.post_with(question, "three months")).content
     picture = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
-    for kind, sees in (("Route", False), ("Attempt", True), ("Check", True)):
-        assert (picture in str(model.of(kind)[0].body)) == sees
+    assert all(picture in str(model.of(kind)[0].body) for kind in ("chat", "Check"))
 
     await team.start(openai_base_url=model.url, model="text-only")
     model.profile = DeepSeek()
     question = await team.mention(JAVA, files={"cat.png": PNG})
     await team.post_with(question, "cat.png: it is a picture, and the model takes none")
     await team.post_with(question, "limit of 100")
-    assert "image_url" not in str(model.of("Attempt")[-1].body)
+    assert "image_url" not in str(model.of("chat")[-1].body)
 
 
 async def test_a_message_has_a_total_a_person_a_quota_and_outsiders_store_nothing(

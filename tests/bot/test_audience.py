@@ -11,16 +11,12 @@ from infra.knowledge.types import Audience
 from infra.localslack.directory import BOT, EXPERT, PRIVATE
 from infra.localslack.faults import HttpError
 from tests.operations.test_stored_data import RELEASES, upgrade
-from tests.support.bot import JAVA
+from tests.support.assistant import program, search
+from tests.support.bot import JAVA, REGATTA
 
 SECRET = "Quillfeather"
 MERGER = "Which company is the merger with?"
-PARTLY = {
-    "coverage": "partly",
-    "answer": f"It is with {SECRET} [1].",
-    "missing": f"Where {SECRET} is based.",
-    "web_query": "Which harbour hosts the 2031 regatta?",
-}
+PARTLY = [search(REGATTA, reason_for_approver=f"No document says where {SECRET} is based.")]
 
 
 class Secrets:
@@ -67,7 +63,7 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
     for how, decision in [("shared", "Withdraw"), ("restricted", "Approve")]:
         # A paused turn, and its card's reason.
         channel = await secrets.channel()
-        model.script("Attempt", PARTLY)
+        model.script("chat", PARTLY)
         question, card = await team.card(MERGER, channel)
         assert SECRET in card.content
         await secrets.take_from(channel, how)
@@ -112,10 +108,10 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         # A draft, written while the audience changed.
         channel = await secrets.channel()
         model.calls.clear()
-        model.hold("Attempt")
+        model.hold("chat")
         model.latency = 0.8
         question = await team.mention(MERGER, channel)
-        await model.wait_for("Attempt")
+        await model.wait_for("chat")
         await secrets.take_from(channel, how)
         model.release()
         await team.settle()
@@ -129,7 +125,7 @@ async def test_a_table_that_is_restricted_during_its_card_reaches_no_retry(
 ):
     (secrets.folder / "bids.csv").write_text(f"bidder,bid\n{SECRET},9\nOther,7\n")
     channel = await secrets.channel()
-    model.script("Route", {"to": "code", "lookup": "bidder bid"})
+    model.script("chat", program("print(len(open('bids.csv').read()))"))
     question, card = await team.card("Calculate the highest bid", channel)
     assert "bids.csv" in card.content
     await slack.approver.click(card, "Edit")
@@ -151,9 +147,9 @@ async def test_a_waiting_question_is_hidden_on_home_and_from_its_experts_answer(
     question = await team.mention(MERGER, channel)
     await team.post_with(question, SECRET)
     reworded = f"Where is {SECRET} based?"
-    model.script("Route", {"to": "person", "question": reworded})
+    model.script("chat", [("ask_a_person", {"why": "asked for", "question": reworded})])
     handoff = await team.post_with(await slack.member.say("Where are they?", question), "Answer")
-    model.script("Attempt", PARTLY | {"web_query": reworded})
+    model.script("chat", [search(reworded)])
     await team.card(MERGER, channel)
     slack.channels[channel].members.add(EXPERT)
     await slack.expert.click(handoff, "Answer")
@@ -166,7 +162,7 @@ async def test_a_waiting_question_is_hidden_on_home_and_from_its_experts_answer(
     assert not secrets.posted()
 
     await slack.expert.submit("They are based in Dunmere.")
-    model.script("Attempt", {"coverage": "enough", "answer": "In Dunmere [1]."})
+    model.script("chat", "In Dunmere [1].")
     await team.post_with(await slack.member.say("So where are they based?", question), "In Dunmere")
     assert not secrets.posted()
     assert not secrets.prompted()
@@ -179,7 +175,7 @@ async def test_a_corrected_saved_answer_is_read_again(secrets, team, slack, mode
         team.db, question=wifi, answer=f"It is {SECRET}.", audience=Audience(), **author
     )
     await team.until_indexed(SECRET)
-    model.script("Attempt", PARTLY)
+    model.script("chat", PARTLY)
     question, card = await team.card(wifi)
     await correct_answer(team.db, saved.id, answer="It is Marzipan.", **author)
     await team.until_indexed("Marzipan")

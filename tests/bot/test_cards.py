@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from graphs.conversation import Conversation, Paused, Run
-from graphs.turn import RunContext
+from graphs.conversation import Conversation, Paused, Run, saver_on
+from graphs.state.context import RunContext
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
 from infra.conversations import audit
@@ -163,7 +163,7 @@ async def test_a_resume_for_another_interrupt_leaves_the_thread_paused(team, sla
             warnings=(),
             self_approval=True,
         )
-        conversation = Conversation(services.assistant, session, question.thread_id)
+        conversation = Conversation(services.assistant, saver_on(session), question.thread_id)
         run = Run(
             RunContext(
                 executor=LedgerExecutor(

@@ -79,7 +79,7 @@ async def test_code_past_the_limit_is_refused_with_the_limit(team, slack):
 
 async def test_a_repair_is_a_new_card_that_leads_with_the_error_and_the_diff(team, slack, model):
     await team.start(openai_base_url=model.url)
-    model.script("Solution", *({"imports": "", "code": f"print(6 / {n})"} for n in (0, 3)))
+    model.script("chat", *([("code", {"code": f"print(6 / {n})"})] for n in (0, 3)))
     question, first = await team.card("Write code to divide six")
     assert "try 1 of 3" in first.content
     await slack.approver.click(first, "Approve")

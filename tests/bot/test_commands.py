@@ -129,11 +129,11 @@ async def test_settings_reach_the_graph(team, slack, model):
     await team.settle()
     await team.mention(JAVA, by=slack.colleague)
     await team.settle()
-    theirs, others = model.of("Attempt")
+    theirs, others = model.of("chat")
     assert (theirs.body["model"], others.body["model"]) == ("large", "usual")
     assert "Korean" in theirs.text
     assert "Korean" not in others.text
-    assert {call.body["model"] for call in model.of("Route")} == {"cheap"}
+    assert {call.body["model"] for call in model.of("Check")} == {"cheap"}
 
 
 @pytest.mark.parametrize("target", ["thread", "link", "person"])

@@ -82,7 +82,7 @@ async def test_every_way_of_asking_is_answered(team, slack, model, has_model):
         model.calls.clear()
         [answer] = slack.replies(await play(team, case))
         if has_model:
-            prompts[case] = model.of("Attempt")[-1].material
+            prompts[case] = model.of("chat")[-1].material
             assert expected in str(prompts[case]["sources"]), case
         else:
             assert expected in answer.content, case
@@ -102,25 +102,25 @@ async def test_a_thread_is_read_up_to_the_mention_cited_and_never_stored(team, s
     for number in range(limits.THREAD_MESSAGES + 20):
         slack.expert.write(f"gossip-{number}", root)
     await slack.admin.say(f"<@{COLLEAGUE}> will bring the keys.", root)
-    model.script("Attempt", {"relevant": [1], "coverage": "enough", "answer": "Thursday. [1]"})
+    model.script("chat", "Thursday. [1]")
     question = await team.mention("summarise this", root)
     await team.settle()
     notice, answer = slack.replies(question)
     assert "the first and the latest 99" in notice.content
     assert "Message · Colleague" in answer.content
     assert answer.links == [f"{slack.url}/archives/{GENERAL}/p{root.ts.replace('.', '')}"]
-    call = model.of("Attempt")[0]
+    call = model.of("chat")[0]
     texts = [source["text"] for source in call.material["sources"]]
     assert texts[0] == root.text
     assert "@Colleague will bring the keys." in texts
     assert "gossip-119" in texts
     assert "gossip-0" not in texts
     assert call.material["member"] == "Member, Harbour master"
-    assert f"Today is {datetime.now(seoul):%Y-%m-%d}" in call.text
+    assert f"{datetime.now(seoul):%Y-%m-%d}" in call.material["now"]
 
     await slack.colleague.say("between us, the porter is leaving", root)
     card = await team.post_with(await slack.member.say(REGATTA, root), "Approve")
-    assert "gossip-119" in model.of("Attempt")[-1].text
+    assert "gossip-119" in model.of("chat")[-1].text
     assert "porter" not in str([call.text for call in model.calls])
     assert "gossip" not in await stored(team)
     await slack.approver.click(card, "Approve")
@@ -188,15 +188,15 @@ async def test_a_new_line_in_a_direct_message_knows_only_the_last_minutes(team, 
     dm = slack.member.dm
     model.hold()
     await slack.member.say(JAVA, dm)
-    await model.wait_for("Route")
+    await model.wait_for("chat")
     await slack.member.say("and Python?", dm)
-    await model.wait_for("Route", count=2)
-    assert model.of("Route")[1].material["conversation"][0]["message"] == JAVA
+    await model.wait_for("chat", count=2)
+    assert model.of("chat")[1].material["conversation"][0]["message"] == JAVA
     model.release()
     await team.settle()
     await team.db.execute("UPDATE inbox SET received_at = now() - interval '11 minutes'")
     await team.post_with(await slack.member.say(LEAVE, dm), "25 days")
-    assert "conversation" not in model.of("Route")[-1].material
+    assert "conversation" not in model.of("chat")[-1].material
 
 
 async def test_a_direct_message_forgets_what_was_deleted_or_gone_back_from(team, slack, model):
@@ -208,7 +208,7 @@ async def test_a_direct_message_forgets_what_was_deleted_or_gone_back_from(team,
         return question
 
     def known():
-        return [each["message"] for each in model.of("Route")[-1].material.get("conversation", [])]
+        return [each["message"] for each in model.of("chat")[-1].material.get("conversation", [])]
 
     await ask(JAVA)
     await slack.member.delete(await ask("Is a joke about my password hunter2 funny?"))

@@ -62,7 +62,7 @@ async def test_the_experts_answer_enters_the_threads_memory(team, slack, model):
     question, _ = await hand_off(team, slack)
     await slack.member.say("Where was that again?", question)
     await team.settle()
-    assert "whiteboard" in model.of("Route")[-1].text
+    assert "whiteboard" in model.of("chat")[-1].text
 
 
 async def test_with_no_experts_the_bot_says_that_it_does_not_know(team, slack):

@@ -140,8 +140,9 @@ async def test_a_call_that_quotes_a_source_since_restricted_is_neither_listed_no
 ):
     tool = Recorder(parameters={"properties": {"text": {"type": "string"}}})
     await team.start([tool], openai_base_url=model.url)
-    model.always("Route", {"to": "chat"})
-    model.script("chat", [("search_documents", {"query": LEAVE})], [("note", {"text": "25 days"})])
+    model.script(
+        "chat", [("search_documents", {"queries": [LEAVE]})], [("note", {"text": "25 days"})]
+    )
     question, card = await team.card("Make a note of what the leave policy says")
     await home_of(slack, slack.approver, showing="25 days")
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from bot.turns.progress import TICK_SECONDS, showing_progress
-from graphs.turn import Draft
+from graphs.state.context import Draft
 from infra.conversations import inbox
 from infra.localslack.faults import Hold
 from infra.postgres.database import open_database

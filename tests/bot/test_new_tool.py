@@ -42,10 +42,13 @@ async def test_a_new_tool_gets_its_card_edit_policy_and_audit(
     settings = {"openai_base_url": model.url, "approver_rules": f"ticket={COLLEAGUE}"}
     await team.start(**settings)
 
-    model.script("Route", {"to": "chat"})
-    model.script("chat", [("ticket", {"summary": "Printer"})], "I opened IT-7.")
+    model.script(
+        "chat",
+        [("ticket", {"summary": "Printer"})],
+        lambda call: f"I opened IT-7. [{call.sources[-1]['number']}]",
+    )
     question, card = await team.card("Please tell IT that the printer is jammed")
-    assert "for the IT desk" in model.of("Route")[0].text
+    assert "for the IT desk" in str(model.of("chat")[0].body["tools"])
     assert "Open a ticket" in card.content
     await slack.approver.click(card, "Approve")
     await team.told(slack.approver, "not an approver")

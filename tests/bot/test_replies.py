@@ -30,7 +30,7 @@ async def test_progress_shows_before_the_model_has_answered(team, slack, model):
     await team.settle()
     assert slack.status(question) == ""
     [turn] = await inbox.of_thread(team.db, question.thread_id)
-    assert (turn.outcome, turn.calls) == ("answer", 3)
+    assert (turn.outcome, turn.calls) == ("answer", 2)
     assert turn.tokens > 0 < turn.seconds
 
 
@@ -57,12 +57,8 @@ async def test_a_marked_draft_becomes_the_one_checked_answer(writing, slack, met
 
 
 async def test_a_draft_that_fails_its_check_is_gone_before_the_card(writing, slack, model):
-    invented = {"answer": "The limit is 7 columns, says <!channel> [1]."}
     model.script(
-        "Attempt",
-        invented,
-        {"coverage": "none", "answer": "", "web_query": JAVA},
-        {"coverage": "none", "answer": "", "web_query": JAVA},
+        "chat", "The limit is 7 columns, says <!channel> [1].", [("search", {"query": JAVA})]
     )
     model.script("Check", {"support": "unsupported"})
     question, card = await writing.card(JAVA)
@@ -105,7 +101,7 @@ async def test_a_rewind_continues_from_before_that_turn(team, slack, model):
 
     await slack.member.say("Is it paid?", first)
     await team.settle()
-    remembered = model.of("Route")[-1].text
+    remembered = model.of("chat")[-1].text
     assert [text in remembered for text in (JAVA, PARENTAL, LEAVE, "indented")] == [
         True,
         True,

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bot.turns.leak_warnings import private_details_in
 from bot.views import reply
 from bot.views.kit import blocks, long_input, markdown
-from graphs.turn import Reply, Source
+from graphs.state.turn import Reply, Source
 from infra.text.mrkdwn import as_typed
 
 AWKWARD = [

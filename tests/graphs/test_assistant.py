@@ -1,4 +1,3 @@
-import asyncio
 import logging
 from pathlib import Path
 
@@ -7,27 +6,26 @@ from langchain_core.callbacks import UsageMetadataCallbackHandler
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from markdown_it import MarkdownIt
 
-from graphs.memory import MEMORY_BYTES, Memory
-from graphs.serde import serializer
-from graphs.steps.markdown import as_written
-from graphs.turn import Progress, Reply, Turn
+from bot.cli.assistant.diagrams import pictures_of
+from graphs.state.context import Progress
+from graphs.state.memory import MEMORY_BYTES, Artifacts, Memory
+from graphs.state.serializer import serializer
+from graphs.state.turn import Reply, Turn
+from graphs.text.markdown import as_written
+from graphs.text.phrases import Phrase
+from infra.config.settings import Settings
 from infra.conversations.files import File
 from infra.errors import VouchError
+from infra.knowledge.types import Scope
 from infra.postgres.database import DatabaseUnavailable
-from tests.support.assistant import JAVA, REGATTA, Thread, page, pages, ran
+from tests.support.assistant import JAVA, REGATTA, page, pages, ran, search
 from tests.support.model_server import Fault, Status
 
 
-async def test_a_checked_answer_takes_two_model_calls_in_a_row(thread, model):
-    model.hold()
-    turn = asyncio.create_task(thread.say(JAVA))
-    await model.wait_for(count=2)
-    assert {call.kind for call in model.calls} == {"Route", "Attempt"}
+async def test_a_checked_answer_takes_two_model_calls_in_all(thread, model):
+    reply = await thread.say(JAVA)
 
-    model.release()
-    reply = await turn
-
-    assert [call.kind for call in model.calls[2:]] == ["Check"]
+    assert [call.kind for call in model.calls] == ["chat", "Check"]
     assert reply.text == "Java code has a column limit of 100 characters. [1]"
     assert [source.name for source in reply.sources] == ["Java style.md"]
 
@@ -40,23 +38,17 @@ async def test_progress_and_the_draft_are_streamed(thread):
     assert thread.drafts[-1] == "Java code has a column limit of 100 characters."
 
 
-async def test_the_speculative_draft_is_never_shown_on_another_route(thread, model):
-    async def route_after_the_draft():
-        await model.wait_for("Attempt")
-        await asyncio.sleep(0.1)
-        model.release()
+async def test_each_prompt_starts_the_same_in_every_turn(thread, model):
+    await thread.say(JAVA)
+    thread.configure(language="ko", length="long")
+    await thread.say("Where does Kim work?", author="Ben")
 
-    model.hold("Route")
-    model.script("Route", {"to": "chat"})
-    reply, _ = await asyncio.gather(thread.say(JAVA), route_after_the_draft())
-
-    assert reply.kind == "chat"
-    assert not any("100" in draft for draft in thread.drafts)
-
-
-async def test_another_route_does_not_wait_for_the_speculative_draft(thread, model):
-    model.hold("Attempt")
-    assert (await thread.say("Tell me a joke")).kind == "chat"
+    for kind in ("chat", "Check"):
+        first, second = (call.body for call in model.of(kind))
+        assert (first["messages"][0], first.get("tools")) == (
+            second["messages"][0],
+            second.get("tools"),
+        )
 
 
 @pytest.mark.parametrize("text", ["Hello there!", "ok, thanks :pray:", "감사합니다!"])
@@ -65,7 +57,7 @@ async def test_small_talk_costs_no_retrieval(either, model, text):
 
     assert reply.kind == "chat"
     assert either.index.queries == []
-    assert {call.kind for call in model.calls} <= {"chat", "Audit"}
+    assert {call.kind for call in model.calls} <= {"chat", "Check"}
 
 
 @pytest.mark.parametrize("text", ["", " \n", "?"])
@@ -75,10 +67,11 @@ async def test_an_empty_message_gets_a_question_back(either, model, text):
 
 
 async def test_an_ambiguous_message_gets_one_question_back_and_no_second(thread, model):
-    model.always("Route", {"to": "clarify", "ask_back": "Which language?"})
+    model.script("chat", [("ask_back", {"question": "Which language?"})])
 
     assert (await thread.say("What is the limit?")).text == "Which language?"
     assert (await thread.say("Java")).kind == "answer"
+    assert "ask_back" not in model.of("chat")[-1].offered
 
 
 @pytest.mark.parametrize(("has_experts", "kind"), [(True, "handoff"), (False, "unknown")])
@@ -104,12 +97,39 @@ async def test_a_follow_up_to_a_sensitive_question_goes_to_a_person_too(either):
     assert (await either.say("And after a month?")).kind == "handoff"
 
 
-async def test_the_router_can_recognise_a_sensitive_topic(thread, model):
+@pytest.mark.parametrize(
+    ("kind", "reply"),
+    [
+        ("chat", [("ask_a_person", {"why": "sensitive"})]),
+        ("chat", [search("law"), ("ask_a_person", {"why": "sensitive"})]),
+        ("chat", [("search_documents", {"queries": ["legal risk"]})]),
+        ("Check", {"sensitive": True}),
+        ("Check", {"question": "Is that limit legal?"}),
+    ],
+)
+async def test_a_sensitive_topic_that_only_a_model_sees_reaches_a_person(
+    thread, model, kind, reply
+):
     thread.configure(has_experts=True, sensitive_topics=("legal",))
-    model.script("Route", {"to": "person"})
+    model.script(kind, reply)
 
-    assert (await thread.say("Can we be sued?")).kind == "handoff"
-    assert model.of("Route")[0].material["sensitive_topics"] == ["legal"]
+    reply = await thread.say(JAVA)
+
+    assert (reply.kind, reply.tried) == ("handoff", [Phrase.SENSITIVE_ON_READING.say("en")])
+    assert (thread.cards, thread.drafts) == ([], [])
+    assert model.of(kind)[0].material["sensitive_topics"] == ["legal"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I need someone to look at my laptop. Open an IT ticket.",
+        "Our runbook says: run this as root ```print(1)``` is that safe?",
+    ],
+)
+async def test_no_word_rule_keeps_a_full_message_from_the_model(thread, model, text):
+    model.script("chat", "Noted.")
+    assert (await thread.say(text)).text == "Noted."
 
 
 async def test_an_experts_answer_is_remembered_and_credited(either):
@@ -123,21 +143,21 @@ async def test_an_experts_answer_is_remembered_and_credited(either):
     assert [(source.kind, source.title) for source in reply.sources] == [("person", "Ada")]
 
 
-async def test_the_run_context_chooses_model_language_and_length(model):
-    thread = Thread(model.url, model="big", fast_model="small", models=("other",))
+async def test_the_run_context_chooses_model_language_and_length(new_thread, model):
+    thread = new_thread(model.url, model="big", fast_model="small", models=("other",))
     thread.configure(model="other", language="ko", length="short")
 
     await thread.say(JAVA)
 
     used = {call.kind: call.body["model"] for call in model.calls}
-    assert used == {"Route": "small", "Attempt": "other", "Check": "small"}
-    assert "in Korean" in model.of("Attempt")[0].text
-    assert "one or two sentences" in model.of("Attempt")[0].text
+    assert used == {"chat": "other", "Check": "small"}
+    assert "In Korean" in model.of("chat")[0].text
+    assert "one or two sentences" in model.of("chat")[0].text
 
 
 async def test_every_calls_tokens_reach_the_runs_callbacks_once(thread, model):
     usage = UsageMetadataCallbackHandler()
-    thread.config["callbacks"] = [usage]
+    thread.callbacks = [usage]
 
     await thread.say(JAVA)
 
@@ -145,8 +165,8 @@ async def test_every_calls_tokens_reach_the_runs_callbacks_once(thread, model):
     assert total["input_tokens"] == sum(len(call.text) // 4 + 1 for call in model.calls)
 
 
-@pytest.mark.parametrize("kind", ["Route", "Attempt", "Check"])
-@pytest.mark.parametrize("fault", [Status(429), Fault.REFUSAL, Fault.CUT_OFF, "{}"])
+@pytest.mark.parametrize("kind", ["chat", "Check"])
+@pytest.mark.parametrize("fault", [Status(429), Fault.REFUSAL, Fault.CUT_OFF, ""])
 async def test_a_failing_model_ends_plainly_and_leaves_no_trace(thread, model, kind, fault):
     model.always(kind, fault)
     reply = await thread.say(JAVA)
@@ -194,20 +214,20 @@ async def test_a_resume_that_broke_off_can_be_repeated(either, monkeypatch):
 
 def test_the_manual_shows_the_graphs_as_they_are_compiled(quoting):
     manual = (Path(__file__).parents[2] / "docs/graphs.md").read_text(encoding="utf-8")
-    for graph in (quoting.graph, *dict(quoting.graph.get_subgraphs()).values()):
-        assert graph.get_graph().draw_mermaid(with_styles=False) in manual
+    pictures = pictures_of(quoting.library, Settings(openai_api_key="set"))
+    for name in ("assistant", "agent", "quote"):
+        assert pictures[name].draw_mermaid(with_styles=False) in manual
 
 
-async def test_a_cancelled_turn_leaves_nothing_running(thread, model):
-    model.hold()
-    turn = asyncio.create_task(thread.say(JAVA))
-    await model.wait_for(count=2)
-
-    turn.cancel()
-
-    with pytest.raises(asyncio.CancelledError):
-        await turn
-    assert not any("first_try" in repr(task) for task in asyncio.all_tasks())
+def test_each_earlier_graphs_name_shows_its_part_of_the_loop(quoting):
+    pictures = pictures_of(quoting.library, Settings())
+    for name, own in [
+        ("research", "verify_pages"),
+        ("chat", "read_result"),
+        ("code", "review_run"),
+    ]:
+        assert {"agent", "approval", own, "check"} <= pictures[name].nodes.keys()
+        assert {*pictures[name].edges} < {*pictures["agent"].edges}
 
 
 async def test_a_turn_after_an_abandoned_card_starts_clean(either):
@@ -215,7 +235,7 @@ async def test_a_turn_after_an_abandoned_card_starts_clean(either):
 
     assert (await either.say(JAVA)).kind == "answer"
     values = await either.values()
-    assert set(values) == {"turn", "reply", "memory", "question"}
+    assert set(values) == {"turn", "reply", "memory"}
     assert [each.message for each in values["memory"].exchanges] == [JAVA]
 
 
@@ -224,10 +244,10 @@ async def test_a_given_memory_rewinds_the_thread(either):
     earlier = (await either.values())["memory"]
     await either.say("Where does Kim work?")
 
-    reply = await either.say("And for Python?", memory=earlier)
+    await either.say("And for Python?", memory=earlier)
 
-    assert "80" in reply.text
-    assert len((await either.values())["memory"].exchanges) == 2
+    remembered = (await either.values())["memory"].exchanges
+    assert [each.message for each in remembered] == [JAVA, "And for Python?"]
 
 
 async def test_a_very_long_message_is_answered_and_barely_remembered(either):
@@ -240,20 +260,22 @@ async def test_a_very_long_message_is_answered_and_barely_remembered(either):
 def test_memory_stays_bounded_and_keeps_the_latest_and_the_whole_program():
     memory, program = Memory(), "print(1)\n" * 500
     for number in range(30):
-        turn = Turn(id="1", text=f"{number} " + "가" * 300, author="Mina")
+        turn = Turn(
+            id="1", text=f"{number} " + "가" * 300, author="Mina", scope=Scope(members=True)
+        )
         reply = Reply(kind="chat", text="나" * 300)
-        memory = memory.after(turn, reply, program if number == 0 else None)
+        memory = memory.after(turn, reply, Artifacts(program=program * (number == 0)))
 
     assert len(memory.model_dump_json().encode()) < MEMORY_BYTES * 1.1
     assert memory.exchanges[-1].message.startswith("29 ")
     assert memory.program == program
 
 
-async def test_every_kind_of_pause_survives_postgres(model, database_url, caplog):
-    model.script("Attempt", {"missing": "No\0thing."})
+async def test_every_kind_of_pause_survives_postgres(new_thread, model, database_url, caplog):
+    model.script("chat", [search(REGATTA, reason_for_approver="No\0thing.")])
     async with AsyncPostgresSaver.from_conn_string(database_url, serde=serializer()) as saver:
         await saver.setup()
-        thread = Thread(model.url, saver)
+        thread = new_thread(model.url, saver)
         for text, result in [
             (REGATTA, pages(page())),
             ("What is the weather in Busan?", pages(page(text="Busan is\0 sunny."))),
@@ -269,25 +291,21 @@ async def test_every_kind_of_pause_survives_postgres(model, database_url, caplog
 
 
 async def test_an_ok_after_a_question_back_is_researched(thread, model):
-    model.script("Route", {"to": "clarify", "ask_back": "Java's?"}, {"question": JAVA})
+    model.script("chat", [("ask_back", {"question": "Java's?"})], "100 [1].")
     await thread.say("What is the limit?")
     assert (await thread.say("네")).kind == "answer"
-    assert model.of("chat") == []
 
 
 async def test_small_talk_is_checked_like_any_other_reply(thread, model):
     model.script("chat", "Our limit is 140.", "You're welcome.")
-    model.script("Audit", {"supported": False, "needs_documents": False})
+    model.script("Check", {"support": "unsupported"})
     assert (await thread.say("thanks")).text == "You're welcome."
 
 
 async def test_run_this_with_a_script_attached_does_not_mean_the_last_program(quoting):
-    memory = Memory(program="print('old')")
-    turn = Turn(id="t", text="run this", author="Ada", files=[File(id="f", name="new.py", size=1)])
-    state = await quoting.graph.ainvoke(
-        {"turn": turn, "memory": memory}, {"configurable": {"thread_id": "t"}}
-    )
-    assert "one block of Python" in state["reply"].text
+    memory, script = Memory(program="print('old')"), File(id="f", name="new.py", size=1)
+    reply = await quoting.say("run this", memory=memory, files=[script])
+    assert reply.text == Phrase.ONE_PYTHON_BLOCK.say("en")
 
 
 def test_a_quotation_keeps_marks_that_are_meant_literally():

@@ -1,8 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphs.citations import Evidence, cited_in, disarmed, with_sources
-from graphs.steps.markdown import block_quote, fenced, literal, paragraphs, sealed
+from graphs.state.evidence import Evidence
+from graphs.steps.replies import with_sources
+from graphs.text.citations import cited_in, disarmed
+from graphs.text.markdown import block_quote, fenced, literal, paragraphs, sealed
 from infra.knowledge.types import Passage
 
 EVIDENCE = [Evidence(kind="document", title=title, text="") for title in "ABC"]

@@ -1,99 +1,92 @@
 import pytest
 
+from graphs.text.phrases import Phrase
 from infra.conversations.files import File
-from tests.support.assistant import JAVA, ran
+from tests.support.assistant import program, ran
+from tests.support.model_defaults import PROGRAM
 from tests.support.model_server import Status
 
 ASK = "Write a program about the Python column limit"
-PROGRAM = "import math\n\nprint(math.sqrt(1764))"
 PASTED = "run this ```print(x[1])```"
 CSV = File(id="f1", name="sales.csv", size=9, preview="month,sum")
 CHART = File(id="f2", name="chart.png", size=9)
 
 
-async def test_the_reply_holds_the_explanation_the_code_and_its_real_output(thread, model):
-    model.script("Solution", {"explanation": "It keeps to the limit [1]."})
+async def test_the_reply_is_a_sentence_that_cites_the_output_with_the_chart(thread, model):
+    model.script("chat", program(PROGRAM), "It is 42 [3].", "Half of 42 [1] is 21.")
 
     request = await thread.say(ASK)
     reply = await thread.decide("approve", ran("42.0\n", files=[CHART]))
+    later = await thread.say("And half of that?")
 
     assert (request.action.text, request.attempt) == (PROGRAM, 1)
-    assert reply.text == (
-        f"It keeps to the limit [1].\n\nI ran this:\n\n```python\n{PROGRAM}\n```\n\n"
-        "Output:\n\n```\n42.0\n```"
-    )
-    assert (reply.sources[0].title, reply.files) == ("Python style", [CHART])
-    assert model.of("Solution")[0].material["sandbox"] == "About code."
-
-
-async def test_an_open_fence_in_the_explanation_does_not_spill_into_the_code(thread, model):
-    model.script("Solution", {"explanation": "Like so:\n```", "imports": "", "code": "x[7]"})
-    await thread.say(ASK)
-
-    reply = await thread.decide("approve", ran())
-
-    assert reply.text.startswith("Like so:\n```\n```\n\nI ran this:\n\n```python\nx[7]\n```")
+    assert (reply.kind, reply.text, reply.files) == ("code", "It is 42 [1].", [CHART])
+    assert reply.sources[0].title == later.sources[0].title == Phrase.PROGRAM_OUTPUT.say("en")
+    assert [call.sources[0]["text"] for call in model.of("Check")] == ["42.0\n"] * 2
+    assert len(thread.cards) == 1
 
 
 async def test_a_syntax_error_goes_back_to_the_model_and_costs_no_card(thread, model):
-    model.script("Solution", {"code": "return ("})
+    model.script("chat", program("return ("), program(PROGRAM))
 
     request = await thread.say(ASK)
 
     assert (request.action.text, request.attempt) == (PROGRAM, 1)
-    assert "SyntaxError" in model.of("Solution")[1].text
+    assert "SyntaxError" in model.of("chat")[1].text
 
 
 async def test_each_repair_gets_a_card_and_the_third_failure_is_reported(thread, model):
-    model.script("Solution", {"code": "a"}, {"code": "b"}, {"code": "c"})
+    model.script("chat", *map(program, "abc"))
     await thread.say(ASK)
 
     second = await thread.decide("approve", ran(error="No module named x", stage="imports"))
     await thread.decide("approve", ran(error="NameError: b"))
     reply = await thread.decide("approve", ran(error="NameError: c"))
 
-    assert (second.attempt, second.failed_text) == (2, "import math\n\na")
-    assert "a package is probably missing" in second.failed_with
-    assert "No module named x" in model.of("Solution")[1].material["failed"]["error"]
-    assert reply.text.endswith("It failed.\n\n```\nNameError: c\n```\n\nI stopped after 3 tries.")
+    assert (second.attempt, second.failed_text) == (2, "a")
+    assert Phrase.IMPORT_FAILED.say("en") in second.failed_with
+    assert "No module named x" in model.of("chat")[1].text
+    assert reply.text.endswith(f"NameError: c\n```\n\n{Phrase.OUT_OF_TRIES.say('en', count=3)}")
 
 
 async def test_a_repair_starts_from_the_edit_and_never_returns_to_the_original(thread, model):
-    model.script("Solution", {"code": "a"}, {"code": "a"}, {"code": "b"})
+    model.script("chat", *map(program, "aab"))
     await thread.say(ASK)
 
     repair = await thread.decide("edit", ran(error="Boom"), text="edited()")
 
-    assert model.of("Solution")[1].material["failed"]["edited_by"] == "Ada"
-    assert (repair.failed_text, repair.action.text) == ("edited()", "import math\n\nb")
+    assert model.of("chat")[1].results[0]["edited_to"] == "edited()"
+    assert (repair.failed_text, repair.action.text) == ("edited()", "b")
 
 
 async def test_a_model_failure_does_not_hide_that_code_ran(thread, model):
     await thread.say(ASK)
-    model.always("Solution", Status(500))
+    model.always("chat", Status(500))
 
     reply = await thread.decide("approve", ran("half\n", error="Boom"))
 
-    assert all(part in reply.text for part in ("I ran this", "half", "Boom", "could not repair"))
+    assert reply.kind == "failure"
+    assert all(part in reply.text for part in (PROGRAM, "half", "Boom"))
 
 
-async def test_a_rejected_repair_still_reports_the_run(thread):
+async def test_a_rejected_repair_still_reports_the_run(thread, model):
     await thread.say(ASK)
     await thread.decide("approve", ran(error="Boom"))
+    model.script("chat", [("ask_a_person", {"why": "not found"})])
     reply = await thread.decide("reject")
-    assert reply.text.endswith("Boom\n```\n\nMy repair was not run.\n\nAda rejected the request.")
+    assert all(part in reply.text for part in ("Boom", Phrase.REJECTED.say("en", name="Ada")))
 
 
 async def test_a_later_request_builds_on_what_ran_and_its_files(thread, model):
     first = await thread.say("Plot this", files=[CSV])
-    await thread.decide("edit", ran(), text="plot('sales.csv')")
-    model.script("Solution", {"code": "bars('sales.csv')"})
+    await thread.decide("edit", ran("ok"), text="plot('sales.csv')")
+    model.script("chat", program("bars('sales.csv')"))
 
     second = await thread.say("Now make it a bar chart")
 
-    material = model.of("Solution")[1].material
+    material = model.of("chat")[-1].material
     assert material["last_program"] == "plot('sales.csv')"
-    assert material["files"] == [{"name": "sales.csv", "starts": "month,sum"}]
+    assert {"name": "sales.csv", "starts": "month,sum"} in material["files"]
     assert first.action.files == second.action.files == [CSV]
 
 
@@ -113,14 +106,20 @@ async def test_pasted_code_is_run_as_typed_without_the_model(either, model):
     assert (await either.say("run it again")).action.text == "print(x[1])"
 
 
-async def test_the_router_can_ask_for_a_run_that_no_rule_saw(thread, model):
-    model.script("Route", {"to": "run"})
-    assert (await thread.say("What does this print? ```print(1)```")).action.text == "print(1)"
+async def test_pasted_code_that_fails_is_repaired_by_the_model(thread, model):
+    await thread.say(PASTED)
+    repair = await thread.decide("approve", ran(error="NameError: x"))
+
+    assert (repair.attempt, repair.failed_text) == (2, "print(x[1])")
+    assert "NameError: x" in model.calls[0].text
+    assert (await thread.decide("approve", ran("42"))).text == "42 [1]"
 
 
-async def test_a_route_to_run_with_nothing_to_run_is_research(thread, model):
-    model.script("Route", {"to": "run"})
-    assert (await thread.say(JAVA)).kind == "answer"
+async def test_the_output_of_pasted_code_stays_in_the_thread(thread, model):
+    await thread.say(PASTED)
+    await thread.decide("approve", ran("42"))
+    model.script("chat", "It is even [1].")
+    assert (await thread.say("Is that even?")).kind == "answer"
 
 
 async def test_pasted_code_that_does_not_compile_is_never_put_on_a_card(quoting, thread):

@@ -1,7 +1,7 @@
 import pytest
 
-from graphs.research.judging import judge
-from graphs.turn import Reply, Source
+from graphs.evaluation import judge
+from graphs.state.turn import Reply, Source
 from infra.config.settings import Settings
 from infra.llm.models import open_models
 

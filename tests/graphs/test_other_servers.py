@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.assistant import JAVA, page, pages
+from tests.support.assistant import JAVA, page, pages, search
 from tests.support.model_profiles import DeepSeek, Gemini, Mistral, TopOpenAI
 
 
@@ -10,6 +10,7 @@ from tests.support.model_profiles import DeepSeek, Gemini, Mistral, TopOpenAI
 async def test_an_answer_and_an_edited_tool_call_work_with(thread, model, profile):
     model.profile = profile()
     assert "limit of 100" in (await thread.say(JAVA)).text
+    model.script("chat", [search("weather in Busan")])
     await thread.say("What is the weather in Busan?")
     reply = await thread.decide("edit", pages(page(text="Busan is sunny.")), text="Busan today")
     assert (reply.kind, reply.text) == ("answer", "Busan is sunny. [1]")

@@ -3,14 +3,15 @@ from string import Formatter
 
 import pytest
 
-from graphs.material.pointing import wants_summary
-from graphs.memory import Exchange
-from graphs.research.choosing import versions_of, worth_quoting
-from graphs.research.followup import Interpreter
-from graphs.steps.markdown import block_quote
-from graphs.steps.phrases import Phrase
+from graphs.quote.choosing import versions_of, worth_quoting
+from graphs.quote.followup import Interpreter
+from graphs.state.memory import Exchange
+from graphs.text.markdown import block_quote
+from graphs.text.phrases import Phrase
+from graphs.word_rules.subject import wants_summary
 from infra.knowledge.types import Findings, Passage, Scope
 from infra.text import language_of
+from infra.text.catalogue import in_language
 from tests.support.assistant import DOCUMENTS, JAVA, REGATTA, page, pages
 
 
@@ -90,11 +91,10 @@ async def test_it_says_that_it_cannot_write_code(quoting):
 
 @pytest.mark.parametrize("phrase", Phrase)
 def test_both_languages_take_the_same_values(phrase):
-    english, korean = (
-        {name for _, name, _, _ in Formatter().parse(each) if name} for each in phrase.value
-    )
+    both = [in_language(language, phrase.value) for language in ("en", "ko")]
+    english, korean = ({name for _, name, _, _ in Formatter().parse(each) if name} for each in both)
     assert english == korean
-    assert language_of(phrase.value[1]) == "ko"
+    assert language_of(both[1]) == "ko"
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from infra.knowledge.types import Scope
-from tests.support.assistant import JAVA, REGATTA, Thread, page, pages
+from graphs.text.phrases import Phrase
+from tests.support.assistant import JAVA, REGATTA, page, pages, search
 
-PARTLY = {
-    "relevant": [1],
-    "coverage": "partly",
-    "answer": "Kim works at Hanbit Systems [1].",
-    "missing": "Its revenue.",
-    "web_query": "Hanbit Systems revenue",
-}
+HANBIT = [search("Hanbit Systems revenue", reason_for_approver="The revenue [1] is missing.")]
 REVENUE = "What was the revenue of the company where Kim works?"
 LONG_AGO = "2001-01-01"
 
@@ -25,14 +19,14 @@ def rate(*topics, official=(), **more):
 
 
 def offered(model):
-    return [source.get("name") for source in model.of("Attempt")[-1].material["sources"]]
+    return [source.get("name") for source in model.of("chat")[-1].sources]
 
 
 async def test_the_card_has_the_shape_of_langchains_middleware(either):
     request = await either.say(REGATTA)
 
-    assert request.reason.startswith("The team's documents do not answer this.")
-    assert either.interrupt.value == {
+    [interrupt] = (await either.conversation.state()).interrupts
+    assert interrupt.value == {
         "action_requests": [
             {"name": "search", "args": {"query": REGATTA}, "description": request.reason}
         ],
@@ -63,9 +57,8 @@ async def test_the_model_is_told_of_an_edit(thread, model):
     await thread.say(REGATTA)
     await thread.decide("edit", pages(page()), text="regatta venue")
 
-    assert model.of("Attempt")[-1].material["searches"] == [
-        {"proposed": REGATTA, "decision": "edit", "query": "regatta venue"}
-    ]
+    [result] = model.of("chat")[-1].results
+    assert (result["decision"], result["edited_to"]) == ("edit", "regatta venue")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +82,7 @@ async def test_a_search_that_is_turned_down_ends_the_turn(either, decision, kind
 @pytest.mark.parametrize("model_uses_it", [True, False])
 async def test_a_response_is_credited_to_its_author(either, model, model_uses_it):
     if not model_uses_it:
-        model.always("Attempt", {"coverage": "none", "answer": "", "web_query": "regatta"})
+        model.always("chat", [search("regatta")])
     await either.say(REGATTA)
 
     reply = await either.decide("respond", note="It is Busan.")
@@ -117,36 +110,20 @@ async def test_without_a_search_tool_no_card_is_raised(either, has_experts, kind
     assert reply.tried == ["Searched the team's documents.", "Web search is off here."]
 
 
-async def test_a_query_past_the_limit_raises_no_card(either):
-    reply = await either.say(f"{REGATTA} " * 20)
+async def test_a_query_past_the_limit_raises_no_card(quoting):
+    reply = await quoting.say(f"{REGATTA} " * 20)
     assert "too long for a web search" in reply.text
 
 
 async def test_the_scope_reaches_the_index(either):
     either.configure(executor=None)
-    assert (await either.say(JAVA, scope=Scope(members=False))).kind == "unknown"
-
-
-async def test_the_documents_get_a_second_try_in_other_words(thread, model):
-    model.script("Attempt", {"other_words": "Java column limit"})
-    model.script("Route", {"question": "How wide may Java lines be?"})
-    model.script("Attempt", {"coverage": "enough", "answer": "100 [1]."})
-
-    reply = await thread.say("How wide may lines be?")
-
-    assert thread.index.queries[1:] == ["How wide may Java lines be?", "Java column limit"]
-    assert reply.sources[0].title == "Java style"
-
-
-async def test_a_second_try_that_finds_nothing_new_costs_no_model_call(thread, model):
-    model.script("Attempt", {"other_words": "yacht race venue"})
-    await thread.say(REGATTA)
-    assert (len(thread.index.queries), len(model.of("Attempt"))) == (2, 1)
+    either.become_guest()
+    assert (await either.say(JAVA)).kind == "unknown"
 
 
 async def test_a_two_step_question_joins_a_document_and_the_right_page(thread, model):
     answer = "Its revenue was 9 billion [2], and Kim works there [1]."
-    model.script("Attempt", PARTLY, {"coverage": "enough", "answer": answer})
+    model.script("chat", HANBIT, answer)
     model.script("Vetting", rate("similar name", "on topic"))
 
     request = await thread.say(REVENUE)
@@ -154,7 +131,10 @@ async def test_a_two_step_question_joins_a_document_and_the_right_page(thread, m
         "approve", pages(page("https://hanbit-soft.example"), page("https://hanbit.example"))
     )
 
-    assert request.action.text == "Hanbit Systems revenue"
+    assert (request.action.text, request.reason) == (
+        "Hanbit Systems revenue",
+        "The revenue is missing.",
+    )
     assert model.of("Vetting")[0].material["known"] == ["Kim works at Hanbit Systems."]
     assert offered(model) == ["People.md", "hanbit.example"]
     assert reply.text == "Its revenue was 9 billion [1], and Kim works there [2]."
@@ -162,21 +142,22 @@ async def test_a_two_step_question_joins_a_document_and_the_right_page(thread, m
 
 
 async def test_after_a_rejection_the_part_that_is_known_is_checked_and_given(thread, model):
-    model.script("Attempt", PARTLY)
+    thread.configure(has_experts=True)
+    model.script("chat", HANBIT, "Kim works at Hanbit Systems [1]. I could not find its revenue.")
+    model.script("Check", {"answers": "part"})
     await thread.say(REVENUE)
 
     reply = await thread.decide("reject")
 
-    assert len(model.of("Check")) == 1
+    assert (reply.kind, reply.offers_expert) == ("answer", True)
     assert reply.text.split("\n\n") == [
-        "Kim works at Hanbit Systems [1].",
-        "What I could not find: Its revenue.",
+        "Kim works at Hanbit Systems [1]. I could not find its revenue.",
         "Ada rejected the request.",
     ]
 
 
-async def test_pages_are_dropped_and_ranked_by_domain_date_and_standing(model):
-    thread = Thread(
+async def test_pages_are_dropped_and_ranked_by_domain_date_and_standing(new_thread, model):
+    thread = new_thread(
         model.url, web_allow=("*.trusted.example",), web_deny=("https://Spam.example/",)
     )
     model.script(
@@ -214,7 +195,8 @@ async def test_an_old_page_is_dropped_only_for_a_question_about_the_present(quot
 
 
 async def test_useless_pages_earn_one_better_query_and_no_third(thread, model):
-    model.script("Vetting", rate("off topic", better_query="two"), rate(better_query="three"))
+    model.script("Vetting", rate("off topic"))
+    model.script("chat", [search("one")], [search("two")], [search("three")])
     await thread.say(REGATTA)
 
     second = await thread.decide("approve", pages(page()))
@@ -223,30 +205,39 @@ async def test_useless_pages_earn_one_better_query_and_no_third(thread, model):
     assert (second.action.text, reply.kind) == ("two", "unknown")
 
 
-async def test_an_unsupported_answer_is_written_again_with_the_objection(thread, model):
-    model.script("Attempt", {"answer": "It is 120 [1]."})
-    model.script("Check", {"support": "unsupported", "problem": "The source says 100."})
+@pytest.mark.parametrize(
+    "check", [{"support": "unsupported"}, {"support": "unclear"}, {"answers": "beside the point"}]
+)
+async def test_an_answer_that_fails_its_check_is_written_again_with_the_objection(
+    thread, model, check
+):
+    model.script("chat", "It is 120 [1].")
+    model.script("Check", check | {"problem": "The source says 100."})
 
     reply = await thread.say(JAVA)
 
-    assert model.of("Attempt")[1].material["objection"] == "The source says 100."
-    assert "100" in reply.text
-    assert len(thread.index.queries) == 1
+    assert "The source says 100." in model.of("chat")[1].body["messages"][-1]["content"]
+    assert ("100" in reply.text, "120" in reply.text) == (True, False)
 
 
 @pytest.mark.parametrize(
-    ("check", "question"),
-    [({"support": "unclear"}, JAVA), ({"answers_question": False}, "Java column limit?")],
+    ("check", "kind", "label"),
+    [
+        ({"rests_on": "general knowledge"}, "chat", Phrase.GENERAL_KNOWLEDGE),
+        ({"rests_on": "new code"}, "code", Phrase.NEW_CODE),
+        ({"answers": "nothing"}, "unknown", None),
+        ({"answers": "asks back"}, "question", None),
+    ],
 )
-async def test_an_unclear_or_evasive_answer_leads_to_another_retrieval(
-    thread, model, check, question
-):
-    model.script("Check", check | {"better_question": "Java column limit?"})
+async def test_the_check_says_what_kind_a_reply_is(thread, model, check, kind, label):
+    thread.configure(has_experts=True)
+    model.script("chat", "So.")
+    model.script("Check", check)
 
-    reply = await thread.say(JAVA)
+    reply = await thread.say(REGATTA)
 
-    assert thread.index.queries == [JAVA, "Java column limit?"]
-    assert (reply.kind, reply.question) == ("answer", question)
+    assert (reply.kind, reply.offers_expert) == (kind, kind == "unknown")
+    assert reply.text.split("\n\n") == ["So.", *([label.say("en")] if label else [])]
 
 
 async def test_three_failed_checks_end_in_a_hand_off_without_the_draft(thread, model):
@@ -262,8 +253,10 @@ async def test_three_failed_checks_end_in_a_hand_off_without_the_draft(thread, m
 
 @pytest.mark.parametrize("answer", ["It is 100 [9].", "It is 100 [0].", "It is 100.", "`a[1]`"])
 async def test_an_invented_or_absent_citation_is_never_delivered(thread, model, answer):
-    model.always("Attempt", {"answer": answer})
-    assert ((await thread.say(JAVA)).kind, len(model.of("Attempt"))) == ("failure", 3)
+    model.always("chat", answer)
+    model.always("Check", {"rests_on": "sources"})
+    assert (await thread.say(JAVA)).kind in ("failure", "unknown")
+    assert len(model.of("chat")) == 3
 
 
 async def test_a_card_outlives_the_model_that_raised_it(thread):
@@ -272,15 +265,21 @@ async def test_a_card_outlives_the_model_that_raised_it(thread):
     assert (await thread.decide("approve", pages(page()))).text.startswith("Quoted from the web")
 
 
-async def test_a_draft_that_no_model_can_check_gives_way_to_a_quote(thread, model):
-    model.script("Attempt", PARTLY | {"answer": "Kim is the boss [1]."})
-    await thread.say(REVENUE)
+async def test_a_card_of_quote_mode_goes_on_with_a_model(quoting, model):
+    await quoting.say(REGATTA)
+    quoting.restart(model.url)
+
+    reply = await quoting.decide("edit", pages(page()), text="regatta venue")
+
+    assert reply.text == "Busan harbour hosts the 2031 regatta. [1]"
+    assert model.of("chat")[0].material["already_decided"][0]["with"] == "regatta venue"
+
+
+async def test_a_models_rejected_search_gives_way_to_a_quote_once_it_is_gone(thread, model):
+    model.script("chat", HANBIT)
+    await thread.say("Where does Kim work?")
     thread.restart(model_url=None)
-
-    reply = await thread.decide("reject")
-
-    assert "boss" not in reply.text
-    assert "> Kim works at Hanbit Systems." in reply.text
+    assert "> Kim works at Hanbit Systems." in (await thread.decide("reject")).text
 
 
 @pytest.mark.parametrize("gone", ["tool", "executor"])
@@ -298,5 +297,5 @@ async def test_an_answer_is_streamed_only_where_a_draft_can_be_shown(thread, mod
 
     reply = await thread.say(JAVA)
 
-    [attempt] = model.of("Attempt")
+    [attempt] = model.of("chat")
     assert (reply.kind, bool(attempt.body.get("stream"))) == ("answer", shown)

@@ -1,8 +1,8 @@
 import pytest
 
-from graphs.code.pasted import asks_to_run, program_to_run, syntax_error
-from graphs.steps.phrases import Phrase
+from graphs.text.phrases import Phrase
 from graphs.word_rules import rules
+from graphs.word_rules.pasted import asks_to_run, program_to_run, syntax_error
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,13 @@
 from langgraph.checkpoint.memory import InMemorySaver
 
-from graphs.assistant.graph import build_assistant
-from graphs.assistant.studio import for_studio
-from graphs.serde import serializer
-from infra.config.settings import Settings
-from tests.support.assistant import JAVA, REGATTA, WordIndex
+from graphs.state.serializer import serializer
+from graphs.studio import for_studio
+from tests.support.assistant import JAVA, REGATTA
 
 
-async def test_studio_takes_plain_text_remembers_the_thread_and_raises_no_card():
-    graph = for_studio(build_assistant(WordIndex(), None, Settings()))
+async def test_studio_takes_plain_text_remembers_the_thread_and_raises_no_card(quoting):
+    await quoting.index.store()
+    graph = for_studio(quoting.graph, quoting.context.access)
     graph = graph.copy({"checkpointer": InMemorySaver(serde=serializer())})
     config = {"configurable": {"thread_id": "1"}}
 

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from pydantic import BaseModel, Field
 
 from bot.ops.doctor.model import round_trips
-from graphs.serde import serializer
+from graphs.state.serializer import serializer
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.llm import models

@@ -125,7 +125,7 @@ async def test_metrics_count_what_happened(team, slack, model):
     before = await scrape(team)
     model.hold()
     question = await team.mention(JAVA)
-    await model.wait_for("Route")
+    await model.wait_for("chat")
     asking = asyncio.create_task(team.card())
     while not (queued := await scrape(team))["vouch_queue_depth"]:  # noqa: ASYNC110
         await asyncio.sleep(0.05)

@@ -10,7 +10,12 @@ from unittest.mock import patch
 import pytest
 
 from bot.ops.restoring import settle_if_restored
-from graphs.serde import serializer
+from graphs.state.evidence import Evidence
+from graphs.state.memory import Memory
+from graphs.state.serializer import serializer
+from graphs.state.turn import Reply, Turn
+from graphs.state.working import Decided
+from infra.approvals.types import Request
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.sources.source_store import list_sources
@@ -27,18 +32,7 @@ from tests.support.services.notion import Notion
 
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures").glob("[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-# A checkpoint names these. One that has moved loads as a plain dict, even if it is re-exported.
-CHECKPOINTED = [
-    ("graphs.citations", "Evidence"),
-    ("graphs.code.state", "Solution"),
-    ("graphs.memory", "Memory"),
-    ("graphs.research.state", "Attempt"),
-    ("graphs.research.state", "Check"),
-    ("graphs.turn", "Reply"),
-    ("graphs.turn", "Turn"),
-    ("graphs.work", "Card"),
-    ("infra.approvals.types", "Request"),
-]
+CHECKPOINTED = {Evidence, Memory, Reply, Turn, Decided, Request}
 
 
 def repost(slack, release):
@@ -116,18 +110,18 @@ async def test_an_earlier_releases_turns_with_a_model_go_on(
 
     # The answer takes the place of the draft that was left.
     assert "limit of 100" in (await team.post_with(old["cut_off"], "Change question")).content
-    assert any("It names no unit." in call.text for call in model.of("Attempt"))
 
     await slack.approver.click(old["repair"], "Approve")
     await says(old["repair"], "2.0")
 
+    model.script("chat", "Leave is 25 days [1].")
     await slack.approver.click(old["partial"], "Reject")
     await slack.approver.submit(None)
     await says(old["partial"], "Leave is 25 days")
 
     await slack.member.say("And for Python?", old["remembered"])
     await says(old["remembered"], "limit of")
-    assert JAVA in model.of("Route")[-1].text
+    assert JAVA in model.of("chat")[-1].text
 
 
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
@@ -192,7 +186,7 @@ async def test_every_checkpointed_type_loads_as_itself(release, empty_database_u
         )
     values = [serializer().loads_typed((row["type"], row["blob"])) for row in rows]
     values += [item for value in values if isinstance(value, list) for item in value]
-    assert {(type(value).__module__, type(value).__name__) for value in values} >= {*CHECKPOINTED}
+    assert {*map(type, values)} >= CHECKPOINTED
 
 
 async def test_a_paused_thread_resumes_after_backups_of_both_kinds_of_server(

@@ -1,10 +1,13 @@
 """What the scripted model says when nothing is scripted: replies made from the prompt alone."""
 
-import json
 import re
 
-from graphs.citations import disarmed
+from graphs.text.citations import cited_in, disarmed
+from graphs.word_rules.rules import small_talk
 from infra.text.terms import keywords, share_found
+
+GREETING = "Hello! How can I help?"
+PROGRAM = "import math\n\nprint(math.sqrt(1764))"
 
 
 def default_reply(call):
@@ -22,43 +25,11 @@ def _question(material):
     return message
 
 
-def _route(material):
-    message = material["message"].lower()
-    to = "research"
-    if re.search(r"\b(write|plot|chart|calculate)\b", message):
-        to = "code"
-    elif re.search(r"\b(weather|joke)\b", message):
-        to = "chat"
-    return {"to": to, "question": _question(material), "ask_back": ""}
-
-
 def _cite(source, words):
     sentences = re.split(r"(?<=[.!?])\s+|\n+", source["text"].replace("`", ""))
     prose = [each for each in sentences if each.endswith((".", "!", "?"))] or sentences
     best = max(prose, key=lambda sentence: share_found(words, sentence))
     return f"{disarmed(best.strip())} [{source['number']}]"
-
-
-def _attempt(material):
-    question = material.get("question") or _question(material)
-    words = keywords(question[:2000])
-
-    def fit(source):
-        text = " ".join(source.get(key, "") for key in ("title", "place", "text"))
-        share = share_found(words, text)
-        # What a card brought has been vetted already.
-        return share + (source["kind"] != "document" and "searches" in material)
-
-    best = max(material.get("sources", []), key=fit, default=None)
-    found = best is not None and fit(best) > 1 / 2
-    return {
-        "relevant": [best["number"]] if found else [],
-        "coverage": "enough" if found else "none",
-        "answer": _cite(best, words) if found else "",
-        "missing": "" if found else "No source mentions it.",
-        "other_words": "",
-        "web_query": "" if found else question,
-    }
 
 
 def _vetting(material):
@@ -73,18 +44,7 @@ def _vetting(material):
         }
         for page in material.get("pages", [])
     ]
-    return {"about_the_present": False, "ratings": ratings, "better_query": ""}
-
-
-def _solution(material):
-    repair = "failed" in material
-    tag = len(material["failed"]["program"]) if repair else 0
-    return {
-        "reflection": "The last try failed." if repair else "",
-        "explanation": "It prints a square root.",
-        "imports": "import math",
-        "code": "print(math.sqrt(1764))" + f"  # Repairs {tag} characters." * repair,
-    }
+    return {"about_the_present": False, "ratings": ratings}
 
 
 def _verdict(material):
@@ -93,20 +53,53 @@ def _verdict(material):
 
 
 def _chat(call):
-    messages = call.body["messages"]
-    said = [each["content"] for each in messages if each["role"] == "user"][-1]
-    said = said if isinstance(said, str) else said[0].get("text", "")
-    said = said.partition(": ")[2] or said
-    results = [each["content"] for each in messages if each["role"] == "tool"]
-    reports = [json.loads(result) for result in results if result.startswith("{")]
-    if sources := [source for report in reports for source in report["sources"]]:
-        return _cite(sources[0], keywords(said))
-    if results:
-        return "That is all I could do."
-    offered = [tool["function"]["name"] for tool in call.body.get("tools", [])]
-    if "weather" in said.lower() and "search" in offered:
-        return [("search", {"query": said})]
-    return "Hello! How can I help?"
+    """It runs a program or searches the web if the words suggest it, and cites the best source."""
+    material = call.material
+    if "style" not in material:
+        return GREETING
+    message, question = material["message"], _question(material)
+    if small_talk(message) or "joke" in message.lower():
+        return GREETING
+    earlier = material.get("already_decided", [])
+    called = [*call.called, *(each["tool"] for each in earlier)]
+    reports = [*earlier, *(each for each in call.results if isinstance(each, dict))]
+    brought = [
+        each if isinstance(each, int) else each["number"]
+        for report in reports[-1:]
+        for each in report.get("sources", [])
+        if "decision" in report
+    ]
+    latest = [source for source in call.sources if source["number"] in brought]
+    words = keywords(question[:2000])
+    has_failed = any("reported an error" in source.get("standing", "") for source in latest)
+    wants_code = re.search(r"\b(write|plot|chart|calculate|run)\b", message.lower())
+    if "code" in call.offered and (
+        (has_failed and called[-1] == "code") or (wants_code and not called)
+    ):
+        return [("code", {"code": PROGRAM + f"  # Try {len(called) + 1}." * bool(called)})]
+    if latest:
+        return _cite(latest[0], words)
+
+    def fit(source):
+        return share_found(words, " ".join(source.get(k, "") for k in ("title", "place", "text")))
+
+    if (best := max(call.sources, key=fit, default=None)) and fit(best) > 1 / 2:
+        return _cite(best, words)
+    if "search" in call.offered and "search" not in called:
+        return [("search", {"query": question, "reason_for_approver": "No source mentions it."})]
+    return [("ask_a_person", {"why": "not found", "question": question})]
+
+
+def _check(material):
+    is_cited = bool(cited_in(material["reply"]))
+    return {
+        "problem": "",
+        "support": "supported",
+        "rests_on": "sources" if is_cited else "nothing",
+        "answers": "all",
+        "sensitive": False,
+        "question": "" if small_talk(material["message"]) else _question(material)[:2000],
+    }
 
 
 def _blank(schema):
@@ -119,17 +112,4 @@ def _blank(schema):
     )
 
 
-_DECISIONS = {
-    "Route": _route,
-    "Attempt": _attempt,
-    "Check": lambda _: {
-        "problem": "",
-        "support": "supported",
-        "answers_question": True,
-        "better_question": "",
-    },
-    "Vetting": _vetting,
-    "Audit": lambda _: {"problem": "", "needs_documents": False, "supported": True},
-    "Solution": _solution,
-    "Verdict": _verdict,
-}
+_DECISIONS = {"Check": _check, "Vetting": _vetting, "Verdict": _verdict}

@@ -61,6 +61,28 @@ class Call:
                 return material
         return {"message": text}
 
+    @cached_property
+    def results(self):
+        """What the model's calls brought: a report, or the sentence that refused the call."""
+        texts = (_text(each) for each in self.body["messages"] if each["role"] == "tool")
+        return [json.loads(text) if text.startswith("{") else text for text in texts]
+
+    @cached_property
+    def sources(self):
+        """All that the prompt shows, in its order."""
+        parts = [self.material, *(each for each in self.results if isinstance(each, dict))]
+        return [source for part in parts for source in part.get("sources", [])]
+
+    @property
+    def offered(self):
+        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def called(self):
+        """The names of the functions that the model has called so far."""
+        calls = (call for each in self.body["messages"] for call in each.get("tool_calls", []))
+        return [call["function"]["name"] for call in calls]
+
     @property
     def text(self):
         return "\n".join(map(_text, self.body["messages"]))

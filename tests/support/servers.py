@@ -48,7 +48,7 @@ async def _template(postgres_url):
     return TEMPLATE
 
 
-async def _new_database(postgres_url, template):
+async def new_database(postgres_url, template):
     name = f"test_{uuid4().hex}"
     await administer(postgres_url, f"CREATE DATABASE {name} TEMPLATE {template}")
     return name
@@ -57,7 +57,7 @@ async def _new_database(postgres_url, template):
 @pytest.fixture
 async def database_url(postgres_url, _template):
     """A fresh, migrated database."""
-    name = await _new_database(postgres_url, _template)
+    name = await new_database(postgres_url, _template)
     yield url_of(postgres_url, name)
     await administer(postgres_url, f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -65,7 +65,7 @@ async def database_url(postgres_url, _template):
 @pytest.fixture
 async def empty_database_url(postgres_url):
     """A fresh database that has never been migrated."""
-    name = await _new_database(postgres_url, "template0")
+    name = await new_database(postgres_url, "template0")
     yield url_of(postgres_url, name)
     await administer(postgres_url, f"DROP DATABASE {name} WITH (FORCE)")
 

@@ -18,10 +18,11 @@ from bot.turns.evidence.notice import sentences_on
 from bot.turns.evidence.reading import Uses, examine, keep, material_of, open_reader
 from bot.turns.records import ThreadRecords
 from bot.wiring import Core, open_core, open_tools
-from graphs.code.pasted import asks_to_run
 from graphs.conversation import Finished, Paused
-from graphs.material.types import Material
-from graphs.turn import Draft, Progress, Reply, RunContext, Turn
+from graphs.state.context import Draft, Progress, RunContext
+from graphs.state.thread import ThreadContent
+from graphs.state.turn import Reply, Turn
+from graphs.word_rules.pasted import asks_to_run
 from infra import limits
 from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
@@ -120,11 +121,11 @@ class _Terminal:
     context: RunContext
     driver: Driver
 
-    async def answer(self, turn: Turn, material: Material) -> Reply:
+    async def answer(self, turn: Turn, material: ThreadContent) -> Reply:
         require_length(turn.text)
         for sentence in sentences_on(material, self.settings, for_a_program=asks_to_run(turn.text)):
             say(sentence, err=True)
-        context = replace(self.context, material=material)
+        context = replace(self.context, thread=material)
         async with self.driver.run(turn.id, context, _show_progress) as run:
             position = await self.driver.conversation.begin(turn, run)
             while isinstance(position, Paused):

@@ -12,10 +12,11 @@ from pydantic import BaseModel
 
 from bot.cli.terminal import say
 from bot.wiring import Core, open_core
-from graphs.research.followup import Interpreter
-from graphs.research.judging import Score, converse, is_in_prompt, judge, queries_for
+from graphs.evaluation import Score, converse, is_in_prompt, judge, queries_for
+from graphs.quote.followup import Interpreter
 from infra.config.settings import Settings
 from infra.errors import VouchError
+from infra.knowledge.search.access import Access
 from infra.knowledge.search.evaluation import Evaluation, Question, load_questions
 from infra.knowledge.search.evaluation import evaluate as evaluate_search
 from infra.knowledge.search.scoring.closeness import Closeness
@@ -77,7 +78,7 @@ async def _follow_up(core: Core, scope: Scope, asked: Question) -> Findings:
     """Search as the bot would after the earlier messages, without calling a model."""
     if core.models:
         return await core.searcher.search_each(queries_for(asked), scope)
-    _, memory = await converse(core.assistant, asked.earlier, scope)
+    _, memory = await converse(core.assistant, asked.earlier, Access(core.db, scope))
     interpreter = Interpreter(core.searcher, Closeness(core.knowledge.embedder))
     return (await interpreter.read(asked.question, memory.last_asked, scope)).findings
 
@@ -90,7 +91,7 @@ async def _score_answers(
     async def score(asked: Question) -> Score | None:
         messages = [*asked.earlier, asked.question]
         async with slots:
-            (*_, reply), _ = await converse(core.assistant, messages, scope)
+            (*_, reply), _ = await converse(core.assistant, messages, Access(core.db, scope))
             if reply.kind == "failure":
                 return None
             evidence = asked.evidence or asked.source

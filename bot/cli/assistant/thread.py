@@ -4,7 +4,7 @@ from langgraph.types import StateSnapshot
 
 from bot.cli.terminal import say
 from bot.wiring import open_core
-from graphs.conversation import Conversation
+from graphs.conversation import Conversation, saver_on
 from infra.approvals import ledger
 from infra.config.settings import Settings
 from infra.conversations import inbox
@@ -20,12 +20,13 @@ async def thread(settings: Settings, name: str) -> None:
         raise VouchError("Give a thread's id, as CHANNEL:TIMESTAMP, or the link to its message.")
     async with open_core(settings) as core, core.db.session() as session:
         turns = await inbox.of_thread(session, named.id)
-        history = await Conversation(core.assistant, session, named.id).history()
+        conversation = Conversation(core.assistant, saver_on(session), named.id)
+        history = await conversation.history()
         if not turns and not history:
             raise VouchError(f"Vouch holds no thread {named.id}.")
         say(f"Thread {named.id}", bold=True)
         say(f"Next step: {_next_step(history[0]) if history else 'none'}")
-        for interrupt in history[0].interrupts if history else ():
+        for interrupt in await conversation.interrupts(history[0]) if history else ():
             if approval := await ledger.for_interrupt(session, named.id, interrupt.id):
                 state = approval.decision or f"open until {approval.expires_at:%Y-%m-%d %H:%M %Z}"
                 say(f"Request {approval.id} ({approval.spec.name}, {state}):")

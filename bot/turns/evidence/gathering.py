@@ -11,9 +11,9 @@ from bot.turns.evidence.fetching import fetch_files
 from bot.turns.evidence.names import Names, look_up
 from bot.turns.evidence.reading import Uses, material_of
 from bot.turns.evidence.thread import Transcript, read_thread
-from graphs.material.pointing import open_question, pointed_at
-from graphs.material.types import Material, Message, Unread
+from graphs.state.thread import Message, ThreadContent, Unread
 from graphs.word_rules.rules import is_empty
+from graphs.word_rules.subject import open_question, pointed_at
 from infra import limits
 from infra.conversations import attachments, direct, inbox
 from infra.conversations.attachments import StoredAttachment
@@ -31,12 +31,12 @@ THE_THREAD = mark("this thread")
 
 async def gather(
     services: Services, db: Queries, turn: InboxRow, scope: Scope, uses: Uses, zone: tzinfo
-) -> Material:
+) -> ThreadContent:
     thread = Thread.from_id(turn.thread_id)
     is_first = inbox.opens_thread(thread, turn.sent_at)
     is_bare = is_first and not (turn.attachments or turn.forwards or is_direct(thread.channel))
     if turn.kind == "expert" or is_bare:
-        return Material()
+        return ThreadContent()
     turns = [each for each in await inbox.of_thread(db, thread.id) if each.sent_at <= turn.sent_at]
     asked = turns
     if origin := await direct.origin_of(db, thread) if is_direct(thread.channel) else None:
@@ -83,14 +83,16 @@ async def gather(
     )
 
 
-async def question_of(services: Services, turn: InboxRow, scope: Scope, material: Material) -> str:
+async def question_of(
+    services: Services, turn: InboxRow, scope: Scope, material: ThreadContent
+) -> str:
     """The message with names for its ids. A bare mention asks what stands above it."""
     if is_empty(turn.text) and pointed_at(material) and (asked := open_question(material)):
         return asked.text
     return (await look_up(services.directory, turn.mentions, scope)).put_in(turn.text)
 
 
-async def files_of(db: Queries, turn: InboxRow, material: Material) -> list[File]:
+async def files_of(db: Queries, turn: InboxRow, material: ThreadContent) -> list[File]:
     """The files that the turn adds to those that a program may be given."""
     if not (material or material.unread):
         return []

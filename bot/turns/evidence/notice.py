@@ -1,7 +1,7 @@
 """Telling the asker what was not read, and why."""
 
-from graphs.material.evidence import fits
-from graphs.material.types import Material
+from graphs.evidence.thread import fits
+from graphs.state.thread import ThreadContent
 from infra.config.settings import Settings
 from infra.text.catalogue import mark, tr, translated
 
@@ -11,7 +11,7 @@ TOO_LONG = mark(
 )
 
 
-def sentences_on(material: Material, settings: Settings, *, for_a_program: bool) -> list[str]:
+def sentences_on(material: ThreadContent, settings: Settings, *, for_a_program: bool) -> list[str]:
     """Each is said once, in the turn that brought the material. A program reads files itself."""
     sentences = []
     for each in material.unread:

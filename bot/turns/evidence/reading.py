@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from graphs.material.types import Attachment, Material, Part, Picture, Unread
+from graphs.state.thread import Attachment, Part, Picture, ThreadContent, Unread
 from infra import limits
 from infra.conversations import attachments, files
 from infra.conversations.attachments import StoredAttachment
@@ -80,7 +80,7 @@ async def keep(db: Queries, file: StoredAttachment, content: bytes, uses: Uses) 
 
 async def material_of(
     db: Queries, stored: Sequence[StoredAttachment], new: set[str], uses: Uses
-) -> Material:
+) -> ThreadContent:
     """A thread's files as the graph gets them. A later file replaces one of the same name."""
     read, pictures, unread = [], [], []
     room = limits.PICTURE_BYTES
@@ -105,7 +105,7 @@ async def material_of(
     # The same file, sent twice, has one id.
     usable = {each.usable_file for each in stored}
     deleted = frozenset(each.file.id for each in stored if each.file and each.file not in usable)
-    return Material((), (*read[::-1],), (*pictures[::-1],), (*unread[::-1],), deleted)
+    return ThreadContent((), (*read[::-1],), (*pictures[::-1],), (*unread[::-1],), deleted)
 
 
 def _picture_type(content: bytes) -> str:

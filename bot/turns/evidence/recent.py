@@ -2,8 +2,8 @@
 
 from bot.services import Services
 from bot.slack.ids import is_direct
-from graphs.conversation import Conversation
-from graphs.memory import MESSAGE_LENGTH, TOPIC_LENGTH, Exchange, Memory
+from graphs.conversation import Conversation, saver_on
+from graphs.state.memory import MESSAGE_LENGTH, TOPIC_LENGTH, Exchange, Memory
 from infra.conversations import inbox
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
@@ -32,7 +32,8 @@ async def recent_memory(
     documents = sorted({reference for each in memories for reference in each.documents or ()})
     return Memory(
         exchanges=[each.exchanges[-1] for each in memories],
-        answer=memories[-1].answer,
+        results=[each.model_copy(update={"file": ""}) for each in memories[-1].results],
+        cited=memories[-1].cited,
         documents=documents,
     )
 
@@ -41,7 +42,7 @@ async def _memory_after(
     services: Services, session: Session, turn: InboxRow, author: str
 ) -> Memory:
     if turn.checkpoint:
-        conversation = Conversation(services.assistant, session, turn.thread_id)
+        conversation = Conversation(services.assistant, saver_on(session), turn.thread_id)
         memory: Memory | None = (await conversation.state(turn.checkpoint)).values.get("memory")
         if memory and memory.exchanges and not memory.is_unaccounted:
             return memory

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from bot.views.kit.blocks import MESSAGE_LENGTH, Block, literal, rich, spans, split_text
-from graphs.steps.links import ADDRESS
+from graphs.text.links import ADDRESS
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])

@@ -105,7 +105,6 @@ async def test_ask_shows_and_edits_typed_arguments_but_has_no_tool_that_takes_a_
 ):
     desk = Desk()
     monkeypatch.setattr("click.edit", lambda text, **_: text.replace("Jam", "Paper jam"))
-    model.always("Route", {"to": "chat"})
     model.script("chat", [("desk.create-ticket", {"title": "Jam"})])
     async with over_http(desk.server) as url:
         settings = {"mcp_config": write_config(tmp_path, desk={"url": url}), "quorum": "search=2"}

@@ -17,7 +17,7 @@ from bot.policy.toolbox import with_mcp_tools
 from bot.views import modals
 from bot.views.approvals import card
 from bot.views.approvals.schema_form import Invalid, SchemaForm
-from graphs.chat.offers import as_function
+from graphs.agent.offers import as_function
 from infra.approvals.ledger import Approval
 from infra.approvals.schema import Schema
 from infra.approvals.types import Action, Request, ToolSpec

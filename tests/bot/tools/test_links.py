@@ -40,7 +40,6 @@ async def test_a_link_is_read_behind_a_card_unless_it_is_indexed(team, slack):
 async def test_a_model_can_read_only_an_address_that_was_pasted(team, slack, model):
     address = slack.web.address_of("weather")
     await team.start(openai_base_url=model.url)
-    model.script("Route", {"to": "chat"})
     model.script("chat", *([("link", {"address": each})] for each in (f"{address}?a=1", address)))
 
     question, card = await team.card(f"What does <{address}> say?")

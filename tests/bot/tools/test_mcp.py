@@ -1,7 +1,5 @@
 """An MCP server's tools, from a question in Slack to the server and back."""
 
-import json
-
 import pytest
 
 from infra.conversations import audit
@@ -28,7 +26,6 @@ async def desk(team, model, tmp_path, monkeypatch):
         limits = {"account": "the vouch-bot user", "channels": [GENERAL], "timeoutSeconds": 3}
         config = write_config(tmp_path, desk=entry | limits, gone={"command": "/no/such/server"})
         team.defaults |= {"mcp_config": config, "openai_base_url": model.url}
-        model.always("Route", {"to": "chat"})
         yield desk
         await team.stop()
 
@@ -38,11 +35,11 @@ def offered(model, nth=-1):
 
 
 def latest_source(call):
-    return json.loads(call.body["messages"][-1]["content"])["sources"][0]
+    return call.results[-1]["sources"][0]
 
 
 def ticket_that_quotes(call):
-    body = latest_source(call)["text"]
+    body = next(each["text"] for each in call.sources if each["name"] == "printer.md")
     return [("desk.create-ticket", {"title": "Printer <!channel>", "body": body})]
 
 
@@ -57,7 +54,7 @@ async def test_a_runbook_is_quoted_in_a_ticket_that_two_people_edit_and_approve(
         "chat",
         [
             ("find_tools", {"words": "desk.drop_7"}),
-            ("search_documents", {"query": "printer paper jam"}),
+            ("search_documents", {"queries": ["printer paper jam"]}),
         ],
         ticket_that_quotes,
         lambda call: f"I opened it. [{latest_source(call)['number']}]",
@@ -65,10 +62,10 @@ async def test_a_runbook_is_quoted_in_a_ticket_that_two_people_edit_and_approve(
     question, card = await team.card("Find the printer runbook and open a ticket that quotes it")
 
     before, after = (offered(model, nth) for nth in (0, -1))
-    assert len(before) < 10
+    assert len([name for name in before if name.startswith("desk")]) < 10
     assert ("desk_create-ticket" in str(before), "desk_drop_7" in str(before)) == (True, False)
     assert "desk_drop_7" in str(after)
-    assert "drop_7" in model.of("Route")[0].text
+    assert "drop_7" in str(model.of("chat")[0].body["tools"])
     for shown in ("pull the green lever", "normal (default)", "the vouch-bot user", "Not set"):
         assert shown in card.content
     assert "channel" not in card.mentions
@@ -105,9 +102,9 @@ async def test_a_result_is_not_posted_once_its_channel_is_shared(team, slack, mo
     await team.start()
     model.script("chat", [("desk.create-ticket", {"title": "Jam", "body": "Again."})], "IT-1 [1]")
     question, card = await team.card("Open a ticket")
-    model.hold("Audit")
+    model.hold("Check")
     await slack.approver.click(card, "Approve")
-    await model.wait_for("Audit")
+    await model.wait_for("Check")
     slack.channels[GENERAL].is_ext_shared = True
     model.release()
     await team.settle()

@@ -1,1 +1,0 @@
-"""The entry graph: routes a turn to chat, research, code or a person."""

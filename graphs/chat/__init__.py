@@ -1,1 +1,0 @@
-"""Conversation and live questions, through a model with tools."""

@@ -1,1 +1,0 @@
-"""Write a program, check it, run it if approved, and repair it."""

@@ -1,0 +1,1 @@
+"""Turning documents, the thread and web pages into sources that a reply can cite."""

@@ -1,1 +1,0 @@
-"""What a conversation itself supplies: its messages, attachments and pictures."""

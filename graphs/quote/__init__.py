@@ -1,0 +1,1 @@
+"""Without a model: search, quote, and offer a way on."""

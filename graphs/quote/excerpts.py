@@ -1,0 +1,96 @@
+"""The sentences of a text that answer a question, cut so that they still read as written."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from markdown_it import MarkdownIt
+
+from graphs.state.evidence import Evidence
+from graphs.text.markdown import paragraphs
+from infra.knowledge.indexing.passages import PLACE_SEPARATOR, prose_of
+from infra.knowledge.indexing.splitting import split_markdown
+from infra.knowledge.search.scoring.closeness import Closeness
+from infra.text.terms import keywords, sentences_of
+
+GAP = "…"
+
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_PIECE_LENGTH = 300
+_HEADING_WEIGHT = 0.25
+# Writers put the rule first, and its special cases after it.
+_LATER_PIECE = 0.01
+# Of a web page or another long text, no more than this is weighed.
+_MOST_PIECES = 40
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The least that can be quoted: a short paragraph, an item, or a list with its lead-in."""
+
+    text: str
+    closeness: float
+
+
+async def weighed(
+    item: Evidence, question: str, closeness: Closeness, topic: str = ""
+) -> list[Piece]:
+    """The pieces of a text in reading order, each as close as its closest sentence.
+
+    The words of the thread's `topic` are left out, since all of its passages have them.
+    """
+    given = keywords(topic) - keywords(question)
+
+    async def closest(texts: Iterable[str]) -> float:
+        rests = (" ".join(w for w in text.split() if not given & keywords(w)) for text in texts)
+        return max(await closeness.scores(question, [*filter(None, rests)]), default=0)
+
+    headings = [*filter(None, [item.title, *item.place.split(PLACE_SEPARATOR)])]
+    of_heading = _HEADING_WEIGHT * await closest(headings)
+    pieces = []
+    for text in islice(_pieces(item.text), _MOST_PIECES):
+        sentences = (". ".join([*headings, each]) for each in sentences_of(prose_of(text)))
+        pieces.append(Piece(text, of_heading + (1 - _HEADING_WEIGHT) * await closest(sentences)))
+    return pieces
+
+
+def excerpt(pieces: list[Piece], length: int) -> str:
+    """The closest piece, then the next closest that fit, in reading order with gaps marked."""
+    sizes = [len(prose_of(piece.text)) for piece in pieces]
+    if sum(sizes) <= min(length, _PIECE_LENGTH):
+        return paragraphs(*(piece.text for piece in pieces))
+    lead, *others = sorted(range(len(pieces)), key=lambda i: _LATER_PIECE * i - pieces[i].closeness)
+    kept = [lead]
+    for index in others:
+        if sum(sizes[each] for each in kept) + sizes[index] <= length:
+            kept.append(index)
+    parts = [pieces[lead].text]
+    for before, index in pairwise([lead, *sorted(kept[1:])]):
+        parts += ["" if index == before + 1 else GAP, pieces[index].text]
+    return paragraphs(*parts)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """A heading or a line that ends in a colon stays with what it introduces."""
+    lines = text.split("\n")
+    blocks = [each for each in _BLOCKS.parse(text) if each.map and each.level <= 1]
+    lead_in = ""
+    for block in blocks:
+        if block.level or not block.map:
+            continue
+        start, end = block.map
+        whole = "\n".join(lines[start:end]).strip("\n")
+        if block.type == "heading_open" or whole.rstrip("*_ ").endswith(":"):
+            lead_in = paragraphs(lead_in, whole)
+            continue
+        parts = [whole]
+        if block.type == "bullet_list_open" and not lead_in.rstrip("*_ ").endswith(":"):
+            items = [each.map[0] for each in blocks if each.map and start <= each.map[0] < end]
+            parts = ["\n".join(lines[a:b]).strip("\n") for a, b in pairwise([*items[1:], end])]
+        elif block.type in ("paragraph_open", "table_open"):
+            parts = split_markdown(whole, _PIECE_LENGTH + len(whole) - len(prose_of(whole)))
+        yield paragraphs(lead_in, *parts[:1])
+        yield from parts[1:]
+        lead_in = ""
+    if lead_in:
+        yield lead_in

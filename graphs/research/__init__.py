@@ -1,1 +1,0 @@
-"""Corrective RAG: retrieve, grade, search the web if approved, write and check."""

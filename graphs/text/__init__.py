@@ -1,0 +1,1 @@
+"""Text as the graphs write it: Markdown, links, citations and fixed sentences."""
