@@ -7,9 +7,10 @@ ENV PATH=/opt/vouch/bin:$PATH \
 FROM base AS install
 WORKDIR /src
 COPY . .
+# uv is for uvx, which starts MCP servers.
 RUN --mount=type=cache,target=/var/cache/pip \
     python -m venv /opt/vouch \
-    && /opt/vouch/bin/pip install --constraint constraints.txt ".[charts]"
+    && /opt/vouch/bin/pip install --constraint constraints.txt ".[charts]" "uv<1"
 
 
 FROM install AS models

@@ -25,6 +25,8 @@ services:
       - host.docker.internal:host-gateway
     volumes:
       - ./documents:/documents:ro
+      # For the files that VOUCH_MCP_CONFIG and VOUCH_DRIVE_KEY_FILE name.
+      - ./config:/config:ro
       # The keyword index, which a new container would otherwise build again.
       - vouch:/var/lib/vouch
     # Docker picks a port for each copy, so --scale vouch=3 works. Slack over HTTP needs a fixed
@@ -32,9 +34,9 @@ services:
     ports:
       - ${PUBLISH:-127.0.0.1::3000}
     networks: [default, stores]
-    # Approved programs write here.
+    # Approved programs and git's clones write here. It takes only as much memory as they fill.
     tmpfs:
-      - /tmp:size=512m,mode=1777
+      - /tmp:size=4g,mode=1777
     cap_drop: [ALL]
     security_opt:
       - no-new-privileges:true
@@ -48,6 +50,8 @@ services:
 
   postgres:
     image: postgres:17
+    # Parallel queries and vacuums need more than Docker's 64 MB.
+    shm_size: 512m
     command:
       - postgres
       # Enough for ten copies of the bot.

@@ -24,15 +24,29 @@ _NOT_AN_EXPERT = mark("Only Vouch's experts can do that. You can still reply in 
 
 async def send(services: Services, id: str, user: str, before: State) -> bool:
     """Take it one step towards the experts. False if that step has been taken already."""
-    handoff = _unsettled(await _existing(services, id))
-    if user != handoff.asker:
-        raise await services.policy.refusal(user, handoffs.ACTION, _NOT_THE_ASKER)
+    handoff = await _own(services, id, user)
     after: State = "confirming" if handoff.private and before == "offered" else "open"
     async with services.db.transaction() as tx:
         moved = await handoffs.move(tx, id, before, after)
     if not moved:
         _unsettled(await _existing(services, id))
     return bool(moved)
+
+
+async def reword(services: Services, id: str, user: str, question: str) -> None:
+    """Send the experts this wording, and never the one before."""
+    await unsent(services, id, user)
+    async with services.db.transaction() as tx:
+        moved = await handoffs.reword(tx, id, question)
+    if not moved:
+        await unsent(services, id, user)
+
+
+async def unsent(services: Services, id: str, user: str) -> Handoff:
+    handoff = await _own(services, id, user)
+    if handoff.state == "open":
+        raise TooLate("The experts have it already. You can still close it.")
+    return handoff
 
 
 async def close(services: Services, id: str, user: str) -> None:
@@ -57,7 +71,7 @@ async def answer(
             read = await of_conversation(services, tx, thread_id, handoff.asker, handoff.question)
             with speaking(read):
                 await outbox.put(tx, thread_id, f"answer:{id}", view.answer(by, text), guard=None)
-            await handoffs.record(tx, "answered", by, handoff.id, thread_id, text)
+            await handoffs.record_answer(tx, handoff, by, text)
         elif not await handoffs.move(tx, handoff.id, handoff.state, "answered", by, text):
             return False
         said = Arrival(id=id, thread_id=thread_id, author=by, text=text, kind="expert")
@@ -106,6 +120,13 @@ async def answerable(services: Services, id: str, user: str) -> Handoff:
     handoff = _unsettled(await for_expert(services, id, user))
     if handoff.state != "open":
         raise Refusal("This question has not been sent to the experts.")
+    return handoff
+
+
+async def _own(services: Services, id: str, user: str) -> Handoff:
+    handoff = _unsettled(await _existing(services, id))
+    if user != handoff.asker:
+        raise await services.policy.refusal(user, handoffs.ACTION, _NOT_THE_ASKER)
     return handoff
 
 

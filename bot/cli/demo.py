@@ -51,7 +51,8 @@ async def demo(configured: Settings, sources: Sequence[str]) -> None:
     folder = demo_folder(configured)
     async with AsyncExitStack() as stack:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            for each in (configured.data_dir, folder):
+                each.mkdir(mode=0o700, parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / "demo.lock", blocking=False))
         except Timeout:
             raise VouchError("A demo is running already. Stop it, or set VOUCH_DATA_DIR.") from None

@@ -1,7 +1,7 @@
 """The tabs of admins and experts. Being an admin opens no conversation that Slack keeps closed."""
 
 from bot.changes.answers import editable
-from bot.home.gaps import close_filled, grouped, readable_gaps
+from bot.home.gaps import grouped, readable_gaps
 from bot.services import Services
 from bot.views import home
 from bot.views.admin import audiences, indexing
@@ -37,7 +37,6 @@ async def overview(services: Services, user: str) -> list[Item]:
 
 
 async def gaps(services: Services, user: str) -> list[Item]:
-    await close_filled(services)
     theirs, hidden = await readable_gaps(services, user)
     return insights_view.gaps(await grouped(services, theirs), hidden)
 

@@ -3,17 +3,20 @@
 import asyncio
 from collections import defaultdict
 
+import numpy as np
+
 from bot.changes.answers import sensitive_among
 from bot.home.grouping import group_by_meaning
 from bot.services import Services
 from graphs.word_rules.rules import wants_a_person, wants_only_a_person
-from infra.conversations.statistics import insights
+from infra.conversations.statistics import gap_vectors, insights
 from infra.conversations.statistics.insights import Gap
+from infra.knowledge.embedding.encoding import Vectors
 from infra.knowledge.search.reading import Documents
 from infra.knowledge.store import state
 from infra.knowledge.types import Scope, is_saved_answer
 
-# Each costs a search. The rest are taken the next time that the page is drawn.
+# Each costs a search. The rest are taken the next time that the tab is opened.
 CHECKED_AT_ONCE = 40
 
 
@@ -39,11 +42,23 @@ async def grouped(services: Services, gaps: list[Gap]) -> list[list[Gap]]:
         by_text[gap.text].append(gap)
     if not by_text:
         return []
-    texts, knowledge = [*by_text], services.knowledge
-    vectors = await knowledge.embed(texts)
-    groups = await asyncio.to_thread(group_by_meaning, texts, vectors, knowledge.languages)
+    # The oldest of each wording, which stays the same as more are asked.
+    vectors = await _vectors(services, [same[-1] for same in by_text.values()])
+    languages = services.knowledge.languages
+    groups = await asyncio.to_thread(group_by_meaning, [*by_text], vectors, languages)
     whole = ([gap for text in group for gap in by_text[text]] for group in groups)
     return sorted(whole, key=len, reverse=True)
+
+
+async def _vectors(services: Services, gaps: list[Gap]) -> Vectors:
+    db, embedder = services.db, services.knowledge.embedder.name
+    known = await gap_vectors.load(db, embedder, [gap.id for gap in gaps])
+    if new := [gap for gap in gaps if gap.id not in known]:
+        vectors = await services.knowledge.embed([gap.text for gap in new])
+        made = {gap.id: vector.tobytes() for gap, vector in zip(new, vectors, strict=True)}
+        await gap_vectors.store(db, embedder, made)
+        known |= made
+    return np.array([np.frombuffer(known[gap.id], np.float32) for gap in gaps])
 
 
 async def close_filled(services: Services) -> None:

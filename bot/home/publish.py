@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import structlog
 
 from bot.home import admin, requests
+from bot.home.gaps import close_filled
 from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError, SlackRefused
@@ -25,13 +26,15 @@ log = structlog.get_logger()
 class Tab:
     label: str
     items: Callable[[Services, str], Awaitable[list[Item]]]
+    on_opening: Callable[[Services], Awaitable[None]] | None = None
+    """Work that turning a page does not repeat."""
 
 
 _FOR_ALL = {"requests": Tab(mark("Requests"), requests.requests)}
 _FOR_CURATORS = {"answers": Tab(mark("Saved answers"), admin.saved_answers)}
 _FOR_ADMINS = {
     "overview": Tab(mark("Overview"), admin.overview),
-    "gaps": Tab(mark("Knowledge gaps"), admin.gaps),
+    "gaps": Tab(mark("Knowledge gaps"), admin.gaps, close_filled),
     "glossary": Tab(mark("Glossary"), admin.glossary),
 }
 
@@ -82,9 +85,12 @@ async def _draw(services: Services, user: str, page: str) -> View:
     tabs = await _tabs_of(services, user)
     name, _, number = page.partition(":")
     name = name if name in tabs else next(iter(tabs))
-    items = await tabs[name].items(services, user)
-    labels = {key: tr(tab.label) for key, tab in tabs.items()}
-    return home.page(labels, name, items, int(number) if number.isdigit() else 0)
+    tab, place = tabs[name], int(number) if number.isdigit() else 0
+    if tab.on_opening and not place:
+        await tab.on_opening(services)
+    items = await tab.items(services, user)
+    labels = {key: tr(each.label) for key, each in tabs.items()}
+    return home.page(labels, name, items, place)
 
 
 async def _tabs_of(services: Services, user: str) -> dict[str, Tab]:

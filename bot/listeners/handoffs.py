@@ -2,11 +2,12 @@
 
 from bot.changes import TooLate, handoffs
 from bot.changes.answers import can_save_for, sensitive_among
-from bot.listeners.interactions import Click, Handlers, Submission
+from bot.listeners.interactions import Click, Handlers, InvalidField, Submission
 from bot.listeners.saved import read_form
 from bot.services import Services
-from bot.views import saving
+from bot.views import modals, saving
 from bot.views.actions import Button, Modal
+from bot.views.kit import long_input
 from bot.views.kit.forms import View
 from bot.views.saving import AnswerForm
 from infra.conversations.handoffs import Handoff
@@ -20,6 +21,17 @@ async def ask_expert(services: Services, click: Click) -> None:
 
 async def confirm(services: Services, click: Click) -> None:
     await handoffs.send(services, click.value, click.user, "confirming")
+
+
+async def open_rewording(services: Services, click: Click) -> View:
+    return modals.reword_handoff(await handoffs.unsent(services, click.value, click.user))
+
+
+async def submit_rewording(services: Services, form: Submission) -> None:
+    handoff = await handoffs.unsent(services, form.subject, form.user)
+    if not (question := long_input.edited(handoff.question, form.values).strip()):
+        raise InvalidField(long_input.FIRST_FIELD, tr("Write a question."))
+    await handoffs.reword(services, handoff.id, form.user, question)
 
 
 async def close(services: Services, click: Click) -> None:
@@ -92,8 +104,13 @@ HANDLERS = Handlers(
         Button.ANSWER: open_answer,
         Button.ASK_EXPERT: ask_expert,
         Button.CONFIRM_HANDOFF: confirm,
+        Button.REWORD_HANDOFF: open_rewording,
         Button.CLOSE_HANDOFF: close,
         Button.SAVE_REPLY: open_saving,
     },
-    submissions={Modal.ANSWER: submit_answer, Modal.SAVE_REPLY: submit_saving},
+    submissions={
+        Modal.ANSWER: submit_answer,
+        Modal.REWORD_HANDOFF: submit_rewording,
+        Modal.SAVE_REPLY: submit_saving,
+    },
 )

@@ -13,6 +13,7 @@ from bot.views.kit.blocks import (
     listing,
     mention,
     messages,
+    notice,
     quoted,
     section,
 )
@@ -41,6 +42,7 @@ def card(handoff: Handoff) -> list[Message]:
             ),
             buttons(
                 button(tr("Send to experts"), Button.CONFIRM_HANDOFF, handoff.id, "primary"),
+                button(tr("Edit"), Button.REWORD_HANDOFF, handoff.id),
                 button(tr("Withdraw"), Button.CLOSE_HANDOFF, handoff.id),
             ),
         ]
@@ -56,6 +58,8 @@ def card(handoff: Handoff) -> list[Message]:
 
 def copy(handoff: Handoff) -> list[Message]:
     """An expert's own card: the question and the asker."""
+    if handoff.state == "closed" and handoff.settled_by == handoff.asker:
+        return notice(tr("The question was withdrawn."))
     blocks = [
         section(origin(handoff)),
         *quoted(handoff.question),

@@ -191,8 +191,8 @@ class Settings(BaseModel):
     context_tokens: Positive = 6_000
     """About how much source text one model call is given."""
     embeddings: str | None = None
-    """local, multilingual, or an OpenAI embedding model. Defaults to text-embedding-3-small with
-    OpenAI itself, else to local."""
+    """local, multilingual, or an OpenAI embedding model. A hosted model is sent every passage.
+    Unset means local, unless the index holds hosted vectors already."""
     embedding_requests: Positive = 4
     """Requests that a process sends to a hosted embedder at once, while it indexes."""
     reranker: str | None = None

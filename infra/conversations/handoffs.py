@@ -123,19 +123,32 @@ async def move(
         },
     )
     if handoff:
-        if handoff.is_settled:
-            await record(tx, after, by or audit.SYSTEM, id, handoff.thread_id, answer or "")
+        if by and answer:
+            await record_answer(tx, handoff, by, answer)
+        elif handoff.is_settled:
+            await record(tx, after, by or audit.SYSTEM, id, handoff.thread_id)
         await queue.wake(tx, handoff.thread_id)
     return handoff
 
 
-async def record(
-    tx: Session, event: str, by: str, id: str, thread_id: str, answer: str = ""
-) -> None:
+async def reword(tx: Session, id: str, question: str) -> Handoff | None:
+    """Send the experts this in place of the question, unless it has been sent or closed."""
+    query = "UPDATE handoffs SET question = %s WHERE id = %s AND state = 'confirming'"
+    await tx.execute(query, [question, id])
+    return await move(tx, id, "confirming", "open")
+
+
+async def record(tx: Session, event: str, by: str, id: str, thread_id: str, text: str = "") -> None:
     """The question is left out, since it is erased with its thread and the record is not."""
     await audit.record(
-        tx, event, actor=by, action=ACTION, subject=id, thread_id=thread_id, text=answer
+        tx, event, actor=by, action=ACTION, subject=id, thread_id=thread_id, text=text
     )
+
+
+async def record_answer(tx: Session, handoff: Handoff, by: str, answer: str) -> None:
+    """The answer to a private question would give that question away."""
+    text = audit.digest(answer) if handoff.private else answer
+    await record(tx, "answered", by, handoff.id, handoff.thread_id, text)
 
 
 async def mark_saved(tx: Session, handoff: Handoff) -> None:

@@ -87,6 +87,21 @@ async def test_a_private_question_reaches_experts_only_after_the_asker_agrees(te
     await slack.expert.submit(ANSWER)
     await team.post_with(question, "whiteboard")
     await slack.until(lambda: not copy.buttons)
+    assert await team.db.values("SELECT text FROM audit WHERE event = 'answered'") == [
+        audit.digest(ANSWER)
+    ]
+
+    # They see only the asker's own wording, and not once it is withdrawn.
+    _, card = await team.card(f"I am unwell. {WIFI}", PRIVATE, button="Send to experts")
+    await slack.member.click(card, "Edit")
+    assert (await slack.member.submit(" ")).body["errors"]
+    await slack.member.submit(WIFI)
+    await team.settle()
+    _, copy = slack.history(slack.expert.dm)
+    assert WIFI in copy.content
+    assert "unwell" not in str(copy.wire())
+    await slack.member.click(card, "Close")
+    await slack.until(lambda: WIFI not in str(copy.wire()))
 
 
 async def test_a_topic_that_an_admin_marks_goes_straight_to_a_person(team, slack):

@@ -1,5 +1,7 @@
 """The Home tab."""
 
+from unittest.mock import AsyncMock
+
 from infra.knowledge.sources.source_store import list_sources, set_audience
 from infra.knowledge.types import Audience
 from infra.localslack.directory import ADMIN, APPROVER, ENGINEERING, EXPERT, PRIVATE
@@ -78,7 +80,9 @@ async def test_admins_see_sources_usage_and_feedback(team, slack):
     ]
 
 
-async def test_gaps_are_grouped_by_meaning_and_hide_what_the_admin_cannot_read(team, slack):
+async def test_gaps_are_grouped_by_meaning_and_hide_what_the_admin_cannot_read(
+    team, slack, monkeypatch
+):
     await team.start(tavily_api_key=None, sensitive_topics="salary")
     for text in (
         "When are salaries paid?",
@@ -100,8 +104,12 @@ async def test_gaps_are_grouped_by_meaning_and_hide_what_the_admin_cannot_read(t
     assert "dismissed" not in content
     assert "takeover" not in content
 
+    # Each question is embedded once, however often the page is drawn.
+    embed = AsyncMock(wraps=team.bot.services.knowledge.embed)
+    monkeypatch.setattr(team.bot.services.knowledge, "embed", embed)
     slack.channels[PRIVATE].members.add(ADMIN)
     home = await home_of(slack, slack.admin, "Knowledge gaps", "takeover")
+    embed.assert_awaited_once_with(["When is the takeover announced?"])
 
     # Both wordings are saved with the answer, and a gap that only comes close stays open.
     await team.mention("When does the guest wifi password change?", ENGINEERING)

@@ -31,14 +31,17 @@ _RANDOM = (
 _KEY = r"(?:secret|token|(?:api|access|account|private|secret|signing)[\ _-]?key|토큰|시크릿|키)"
 _PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd?|pass)|비밀번호|패스워드|암호)"
 _NAMED_KEY = rf"(?i:{_KEY}[은는]?|bearer|authorization:\ basic)(?:\ is)?[\s:=*`\"']{{1,6}}{_RANDOM}"
+_ARGUMENT = r"""(?: --password\ (?!-|[a-z]+\b[^\S\n])
+    | \bcurl\b.{0,200}?\ (?:-u|--user)\ ["']?[^\s:]{1,100}:
+    | \b(?:mysql|mariadb)\w*\ .{0,200}?(?<=\ )-p ) ["']?(?P<secret>[^\s"'`]{4,200})"""
 _PATTERNS = [
     re.compile(each, re.VERBOSE | re.ASCII)
-    for each in (_PRIVATE_KEY, _ISSUED, _IN_ADDRESS, _WEBHOOK, _NAMED_KEY)
+    for each in (_PRIVATE_KEY, _ISSUED, _IN_ADDRESS, _WEBHOOK, _NAMED_KEY, _ARGUMENT)
 ]
 _SETTING = re.compile(
     rf"""(?P<name>(?<![\w.-])[\w.-]{{0,60}}?(?i:{_PASSWORD}|{_KEY}))
          (?P<sign>["']?\ *[:=]\ *)
-         (?: (?P<quote>["'])(?P<quoted>[^\s"']{{4,200}})(?P=quote)
+         (?: (?P<quote>["'])(?P<quoted>[^\s"'][^\n"']{{3,199}})(?P=quote)
            | (?P<bare>[^\s"'`;&,|()\[\]]{{4,200}})(?=[\s;&"'`]|$) )""",
     re.VERBOSE,
 )
@@ -48,8 +51,14 @@ _STAND_IN = re.compile(
     r"[$<{%\[].*|.*(?:…|\.\.\.|[xX*]{4}).*|[A-Z_]+|[A-Za-z]+(?:[._][A-Za-z]+)+|(?i:your.*|password)"
     r"|(?i:true|false|none|null|string)"
 )
-_PASSWORD_COLUMN = re.compile(rf"{_PASSWORD}s?\W*(?:\(.*\))?$", re.IGNORECASE)
-_KEY_COLUMN = re.compile(rf"{_KEY}s?\W*$", re.IGNORECASE)
+_PASSWORD_COLUMN = re.compile(rf"{_PASSWORD}s?\W*(?:\(.*\)\W*)?$", re.IGNORECASE)
+_KEY_COLUMN = re.compile(rf"(?:{_KEY}|otp)s?\W*$", re.IGNORECASE)
+# A row that names a variable or a key, with its value in the next cell.
+_ROW = re.compile(
+    rf"""\|[ `]* (?: (?P<variable>[A-Z_]{{0,60}}_(?:PASSWORD|PASS|PWD)) | [\w ]{{0,60}}(?i:{_KEY}) )
+         [ `]*\|[ `]* (?P<secret>[^\s|`]{{4,200}}) (?=[ `]*\|)""",
+    re.VERBOSE,
+)
 _NO_PASSWORD = re.compile(r"\W*|yes|no|n/a|none|예|아니[오요]|없음", re.IGNORECASE)
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _HEADER_RULE = re.compile(r"\|[ :|-]*-[ :|-]*")
@@ -81,7 +90,13 @@ class _Masker:
     def text(self, text: str) -> str:
         for pattern in _PATTERNS:
             text = pattern.sub(lambda match: self._without(match, "secret"), text)
-        return _SETTING.sub(self._setting, text)
+        return _SETTING.sub(self._setting, _ROW.sub(self._named_row, text))
+
+    def _named_row(self, match: re.Match[str]) -> str:
+        value = match["secret"]
+        # A table of settings may give a type or a word of advice there.
+        is_secret = _is_random(value) or (match["variable"] and not value.isalpha())
+        return self._without(match, "secret") if is_secret else match[0]
 
     def _setting(self, match: re.Match[str]) -> str:
         name, sign, value = match["name"], match["sign"], match["bare"]
@@ -91,7 +106,9 @@ class _Masker:
         if sign.startswith(":") and "_" not in name and (in_phrase or not name[0].islower()):
             return match[0]
         if not value:
-            return self._without(match, "quoted")
+            # In code, a quoted phrase is more often a label or a message.
+            is_phrase = " " in match["quoted"] and not name.isupper()
+            return match[0] if is_phrase else self._without(match, "quoted")
         # As `token: str`, `MAX_TOKEN=4096` or "pass: bring it to reception".
         is_plain = len(value) < 7 and (value.isdigit() or (value.isalpha() and sign != "="))
         goes_on = sign != "=" and not _LINE_END.match(match.string, match.end())

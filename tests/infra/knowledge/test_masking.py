@@ -32,6 +32,14 @@ SECRETS = {
     "| Site | Admin password | Owner |\n|---|---|---|\n| Bank | {} | Dana |": "two words",
     "| 사이트 | 비밀번호 |\n| --- | --- |\n| 은행 | {} |": "4821",
     "| Service | Token |\n|---|---|\n| CI | {} |": RANDOM,
+    "| Site | Password (prod) |\n|---|---|\n| Bank | {} |": "zebra",
+    "| login | login_totp |\n|---|---|\n| dana | {} |": RANDOM,
+    "| Setting | Value |\n|---|---|\n| `DB_PASSWORD` | {} |": "letmein42",
+    "| Setting | Value |\n|---|---|\n| API key | {} |": RANDOM,
+    "export DB_PASSWORD='{}'": "two words",
+    "mysql -u root -p{} shop": "S3cretPw",
+    "curl -s -u admin:{} https://example.com": "Hunter22",
+    "helm install --password {}": "Hunter23",
 }
 KEPT = [
     "The office wifi password is Sunflower-42, on the network Guest.",
@@ -47,6 +55,9 @@ KEPT = [
     "The commit is 9babb55c0ffee9babb55c0ffee9babb55c0ffee1.",
     "| System | Needs password | Password policy |\n|---|---|---|\n| VPN | Yes | 12 characters |",
     "| Token | Colour |\n|---|---|\n| brand-primary | #0044ff |",
+    "| Setting | Value |\n|---|---|\n| Wifi password | sunny-42 |\n| DB_PASSWORD | required |",
+    "mysql -u root -p shop --port 3306\nThe --password option asks for it.",
+    'labels = {"password": "Enter it here"}',
 ]
 
 
