@@ -12,7 +12,7 @@ from infra.text import clean, shorten
 from infra.text.catalogue import joined, mark
 
 # Raise this when any reader's output changes, so that unchanged files are read again.
-VERSION = 5
+VERSION = 6
 
 TOO_LARGE = mark("larger than {count} MB", count=limits.DOCUMENT_BYTES // limits.MEGABYTE)
 _HEADING_LENGTH = 200

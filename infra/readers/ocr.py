@@ -1,16 +1,23 @@
 """Text in pictures and scans, through tesseract where it is installed."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from infra.readers.document import Document, ReaderKilled, Section, Unreadable
-from infra.readers.outline import UNREADABLE, one_line
+from infra.readers.layout import blocks_of, written
+from infra.readers.layout.grids import Rules
+from infra.readers.layout.words import Word
+from infra.readers.outline import UNREADABLE, left_out
 from infra.text.catalogue import mark
 
 if TYPE_CHECKING:
@@ -26,7 +33,11 @@ MAX_PAGES = 500
 LONGEST_SIDE = 5_000
 # Out of 100. A word below this is more often wrong than right.
 _LEAST_CONFIDENCE = 30
+_SURE_CONFIDENCE = 94
+# Of a page's mean. Upside down, clean print gets about 50.
+_LEAST_PAGE_CONFIDENCE, _UPRIGHT_CONFIDENCE = 62, 75
 _LEAST_LETTERS = 8
+_HANGUL = re.compile("[가-힣]")
 
 after_page: Callable[[], None] = lambda: None  # noqa: E731
 """Set by the reader's process, whose time limit starts again with each page."""
@@ -57,14 +68,12 @@ def read_picture(data: bytes) -> Document:
         picture.seek(number - 1)
         upright = ImageOps.exif_transpose(picture).convert("RGBA")
         upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        if text := recognise(
-            Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
-        ):
-            sections.append(
-                Section(
-                    (place(mark("Page {number}", number=number) if pages > 1 else "Picture"),), text
-                )
-            )
+        words = recognise(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright))
+        [text] = written([list(blocks_of(words, Rules([], [])))])
+        name = mark("Page {number}", number=number) if pages > 1 else "Picture"
+        sections.append(Section((place(name),), text or left_out("picture")))
+    if all(section.text == left_out("picture") for section in sections):
+        sections = []
     return Document("", sections)
 
 
@@ -77,12 +86,45 @@ def too_many_pages() -> Unreadable:
     return Unreadable(mark("has more than {count} scanned pages; split it", count=MAX_PAGES))
 
 
-def recognise(page: "Image") -> str:
-    """The page's text with doubtful words marked, or nothing if most of it is doubtful."""
+def recognise(page: "Image") -> list[Word]:
+    """The page's words with the doubtful ones marked, or none if it cannot be read any way up."""
+    tries = []
+    for way in (0, 180), (90, 270):
+        for degrees in way:
+            turned = page.convert("L").rotate(degrees, expand=True)
+            found = _found(turned, languages())
+            if _confidence(found) >= _UPRIGHT_CONFIDENCE:
+                return _words(_with_korean_restored(turned, found))
+            tries.append((_confidence(found), turned, found))
+            # Lines that are upside down still give something.
+            if not found:
+                break
+    confidence, turned, found = max(tries, key=lambda each: each[0])
+    if confidence < _LEAST_PAGE_CONFIDENCE:
+        return []
+    return _words(_with_korean_restored(turned, found))
+
+
+@dataclass
+class _Found:
+    text: str
+    line: tuple[str, ...]
+    left: int
+    right: int
+    bottom: int
+    height: int
+    confidence: float
+
+    def overlaps(self, other: Self) -> bool:
+        middle = (other.left + other.right) / 2
+        return self.left <= middle <= self.right and abs(self.bottom - other.bottom) < self.height
+
+
+def _found(page: "Image", languages: str) -> list[_Found]:
     with TemporaryDirectory() as folder:
-        page.convert("L").save(Path(folder, "page.pgm"))
+        page.save(Path(folder, "page.pgm"))
         # The default segmentation drops whole lines of Korean, and takes tables apart.
-        options = ["-l", languages(), "--psm", "4", "-c", "preserve_interword_spaces=1"]
+        options = ["-l", languages, "--psm", "4", "-c", "preserve_interword_spaces=1"]
         outputs = ["-c", "tessedit_create_txt=1", "-c", "tessedit_create_tsv=1"]
         finished = subprocess.run(
             ["tesseract", "page.pgm", "page", *options, *outputs],
@@ -92,24 +134,68 @@ def recognise(page: "Image") -> str:
             capture_output=True,
         )
         if finished.returncode:
-            raise ReaderKilled("tesseract failed on it, or was killed")
+            raise ReaderKilled(mark("tesseract failed on it, or was killed"))
         text, table = (Path(folder, f"page.{kind}").read_text("utf-8") for kind in ("txt", "tsv"))
     after_page()
-    rows = [row.split("\t") for row in table.splitlines()[1:]]
-    words = [(row[-1], float(row[-2]) >= _LEAST_CONFIDENCE) for row in rows if row[-1].strip()]
-    sure = sum(character.isalnum() for word, is_sure in words if is_sure for character in word)
-    if sure < max(_LEAST_LETTERS, sum(len(word) for word, _ in words) / 2):
-        return ""
-    paragraphs = _without_doubtful(text, words).split("\n\n")
-    kept = ("\n".join(filter(None, map(one_line, lines.split("\n")))) for lines in paragraphs)
-    return "\n\n".join(filter(None, kept))
+    found: list[_Found] = []
+    end = -1
+    for row in (row.split("\t") for row in table.splitlines()[1:]):
+        left, top, width, height = map(int, row[6:10])
+        if not (word := row[-1].strip()) or (start := text.find(word, max(end, 0))) < 0:
+            continue
+        # The table cuts Korean words into syllables, and only the text has their spaces.
+        if start == end and left - found[-1].right < found[-1].height:
+            last = found[-1]
+            last.text, last.right = last.text + word, max(last.right, left + width)
+            last.confidence = min(last.confidence, float(row[10]))
+        else:
+            line = tuple(row[2:5])
+            found.append(
+                _Found(word, line, left, left + width, top + height, height, float(row[10]))
+            )
+        end = start + len(word)
+    # A table's rules are taken for these.
+    return [each for each in found if each.text.strip("|_[]")]
 
 
-def _without_doubtful(text: str, words: list[tuple[str, bool]]) -> str:
-    """The table has each word's confidence, but only the text has the spaces of Korean."""
-    parts, position = [], 0
-    for word, is_sure in words:
-        if (start := text.find(word, position)) >= 0:
-            parts += [text[position:start], word if is_sure else UNREADABLE]
-            position = start + len(word)
-    return "".join(parts)
+def _confidence(found: list[_Found]) -> float:
+    """The mean over letters. Words that stand on end count for nothing."""
+    level = (each for each in found if len(each.text) < 3 or each.right - each.left > each.height)
+    total = sum(each.confidence * len(each.text) for each in level)
+    return total / max(_LEAST_LETTERS, sum(len(each.text) for each in found))
+
+
+def _with_korean_restored(page: "Image", found: list[_Found]) -> list[_Found]:
+    """With English on offer, tesseract takes some Korean words for Latin letters."""
+    korean_lines = {each.line for each in found if _HANGUL.search(each.text)}
+    is_korean = sum(bool(_HANGUL.search(each.text)) for each in found) * 5 > len(found)
+    suspects = [
+        each
+        for each in found
+        if is_korean and re.search("[A-Za-z]", each.text) and each.confidence < _SURE_CONFIDENCE
+    ]
+    korean = _found(page, "kor") if suspects else []
+    for suspect in suspects:
+        rivals = [each for each in korean if suspect.overlaps(each)]
+        text = " ".join(each.text for each in rivals)
+        confidence = min((each.confidence for each in rivals), default=0)
+        if re.fullmatch(r"[가-힣\W]+", text) and confidence > suspect.confidence:
+            suspect.text, suspect.confidence = text, confidence
+        elif suspect.line in korean_lines and suspect.confidence < _UPRIGHT_CONFIDENCE:
+            suspect.confidence = 0
+    return found
+
+
+def _words(found: list[_Found]) -> list[Word]:
+    """As if typed at ten points. Each gets its line's height, since a scan is seldom straight."""
+    scale = 8.5 / sorted(each.height for each in found)[len(found) * 3 // 4]
+    words: list[Word] = []
+    for _, members in groupby(found, lambda each: each.line):
+        line = list(members)
+        baseline = -median(each.bottom for each in line) * scale
+        for each in line:
+            text = each.text if each.confidence >= _LEAST_CONFIDENCE else UNREADABLE
+            words.append(
+                Word(f"{text} ", each.left * scale, each.right * scale, baseline, 10, len(words))
+            )
+    return words

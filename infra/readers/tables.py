@@ -1,7 +1,7 @@
 """Tables as Markdown in which each row can be read with nothing but the header."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -12,7 +12,14 @@ from infra.readers.outline import one_line
 
 Row = list[str]
 
-_NUMBER = re.compile(r"[-+(]?[$€£₩]?\d[\d.,:/ -]*[%)]?")
+_NUMBER = re.compile(r"[-−+(]?[$€£₩]? ?\d[\d.,:/ -]*[%)]?")
+_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![\d,])")
+# What no column is called: a sum, a date, a reference number, an address.
+_VALUE = re.compile(
+    r"\b(?!(?:19|20)\d\d(?!\d))\d{3}|[A-Z]-\d{3}|\d[-./] ?\d\d?[-./] ?\d|\d[.,]\d"
+    r"|\d ?[%만억원]|[$€£₩]\d|\w@\w|^\d\d?$"
+)
+_MAX_FORM_ROWS = 40
 _MAX_TITLE_ROWS = 20
 _MAX_HEADER_ROWS = 3
 # A longer cell that is merged across columns is a remark, not a value of each.
@@ -48,6 +55,53 @@ def rows_of(cells: Iterable[Cell]) -> list[Row]:
     return rows
 
 
+def table_text(cells: Iterable[Cell], *, has_header: bool | None = None) -> str:
+    """`has_header` is what the file says of its first row, if it says anything."""
+    cells = list(cells)
+    width = max((cell.column + cell.width for cell in cells), default=0)
+    titles: list[str] = []
+    while len(titles) < min(_MAX_TITLE_ROWS, len(cells)) and cells[len(titles)].width == width:
+        titles.append(cells[len(titles)].text)
+    cells = cells[len(titles) :]
+    rows = rows_of(cells)
+    if has_header is False or (has_header is None and is_form(cells)):
+        return "\n\n".join(filter(None, [*titles, headless_table(form_rows(cells))]))
+    return "\n\n".join(filter(None, [*titles, pipe_table(rows)]))
+
+
+def _by_row(cells: Sequence[Cell]) -> list[list[Cell]]:
+    rows, end = defaultdict(list), max((cell.row for cell in cells), default=0) + 1
+    for cell in sorted(cells, key=lambda cell: cell.column):
+        for row in range(cell.row, min(cell.row + cell.height, end)):
+            rows[row].append(cell)
+    return [rows[row] for row in sorted(rows)]
+
+
+def form_rows(cells: Sequence[Cell]) -> list[Row]:
+    """With no header to stand under, a cell that is merged across columns is given once."""
+    return [[cell.text for cell in row] for row in _by_row(cells)]
+
+
+def is_form(cells: Sequence[Cell]) -> bool:
+    """Whether the first row heads no columns: it holds values, or others are cut elsewhere."""
+    rows = [row for row in _by_row(cells) if len(row) > 1]
+    if not 1 < len(rows) <= _MAX_FORM_ROWS:
+        return False
+    first, *others = ({cell.column for cell in row} for row in rows)
+    is_uneven = sum(len(e) <= len(first) and e != first for e in others) * 2 > len(others)
+    return is_uneven or holds_values([cell.text.strip() for cell in rows[0]])
+
+
+def holds_values(row: Sequence[str]) -> bool:
+    """Whether a row is labels and their values in turn."""
+    labels, values = row[::2], row[1::2]
+    is_paired = len(labels) == len(values) <= 3 and all(labels) and any(values)
+    return is_paired and (
+        all(label.endswith(":") for label in labels)
+        or (any(map(_VALUE.search, values)) and not re.search(r"\d", "".join(labels)))
+    )
+
+
 def pipe_table(rows: Iterable[Sequence[str]]) -> str:
     """The first row is the header, with any that divide it. Empty rows and columns are left out."""
     cells = [[one_line(cell).replace("|", "\\|") for cell in row] for row in rows]
@@ -61,6 +115,19 @@ def pipe_table(rows: Iterable[Sequence[str]]) -> str:
             lines[:2] = [_joined_header(lines[0], lines[1])]
     lines.insert(1, ["---"] * len(columns))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def headless_table(rows: Iterable[Sequence[str]]) -> str:
+    """A line a row, so that no row is taken for the header of the others."""
+    return "\n".join(filter(None, (" | ".join(map(one_line, row)).strip(" |") for row in rows)))
+
+
+def holds_figures(row: Sequence[str]) -> bool:
+    """Whether a row is data: mostly figures after its label, and other ones than years."""
+    cells = [cell for cell in row[1:] if cell]
+    figures = sum(bool(_NUMBER.fullmatch(cell)) and not _YEAR.search(cell) for cell in cells)
+    has_sum = any(re.fullmatch(r"\W*\d+(?:,\d{3})+\.\d\d", cell) for cell in cells)
+    return has_sum or (bool(row[0]) and figures * 2 >= len(cells) > 0)
 
 
 def _divides(upper: Row, lower: Row, first_data: Row) -> bool:
@@ -91,21 +158,31 @@ def grid_text(rows: Iterable[Sequence[str]]) -> str:
         for table in _side_by_side(stacked):
             header = _header_index(table)
             blocks += [" ".join(text for text, _ in groupby(row) if text) for row in table[:header]]
-            blocks.append(pipe_table(table[header:]))
+            body = table[header:]
+            merged = [[text for text, _ in groupby(row)] for row in body[: _MAX_FORM_ROWS + 1]]
+            has_values = body and holds_values([*filter(None, merged[0])])
+            is_short = len(body) <= _MAX_FORM_ROWS
+            blocks.append(headless_table(merged) if has_values and is_short else pipe_table(body))
     return "\n\n".join(filter(None, blocks))
 
 
 def _side_by_side(rows: list[Row]) -> Iterator[list[Row]]:
-    """Part two tables at an empty column, if the second has its header beside the first's data."""
+    """Part two tables at an empty column, unless it only spaces out the figures of one."""
     used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
     for last, edge in pairwise(used[1:-1]):
-        if edge > last + 1:
-            header = next((row for row in rows if _filled(row[edge:]) > 1), [])
-            if _numeric_columns(header[:edge]) and not _numeric_columns(header[edge:]):
-                yield from _tables(_groups(row[:edge] for row in rows))
-                for right in _tables(_groups(row[edge:] for row in rows)):
-                    yield from _side_by_side(right)
-                return
+        if edge == last + 1:
+            continue
+        left = {n for n, row in enumerate(rows) if _filled(row[:edge]) > 1}
+        right = {n for n, row in enumerate(rows) if _filled(row[edge:]) > 1}
+        names = [rows[n][edge] for n in sorted(right)]
+        has_names = len(names) > 1 and not any(map(_NUMBER.fullmatch, names)) and all(names)
+        is_repeated = bool(names) and names[0] == rows[min(right)][used[0]] != ""
+        is_unbroken = bool(right) and max(right) - min(right) < len(right)
+        if is_repeated or (is_unbroken and (has_names or len(left ^ right) > 1)):
+            yield from _tables(_groups(row[:edge] for row in rows))
+            for table in _tables(_groups(row[edge:] for row in rows)):
+                yield from _side_by_side(table)
+            return
     yield rows
 
 

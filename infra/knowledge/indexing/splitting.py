@@ -61,7 +61,7 @@ def _fitted(lines: list[str], length: int) -> Iterable[str]:
 
 
 def _table(header: str, rule: str, rows: list[str], length: int) -> Iterator[str]:
-    """A row too wide to stand under its header becomes a list of named cells."""
+    """Each piece stands under the header, if there is room for that."""
     head = f"{header}\n{rule}\n"
     room = length - len(head)
     fitting: list[str] = []
@@ -71,10 +71,19 @@ def _table(header: str, rule: str, rows: list[str], length: int) -> Iterator[str
             continue
         yield from (head + piece for piece in _pack(fitting, room, "\n"))
         fitting = []
-        cells = zip_longest(_cells(header), _cells(row), fillvalue="")
-        named = "\n".join(f"- {name}: {value}" for name, value in cells if value)
-        yield from _cut(named, length, _CUTS)
+        yield from _long_row(head, _cells(header), _cells(row), length)
     yield from (head + piece for piece in _pack(fitting, room, "\n"))
+
+
+def _long_row(head: str, names: list[str], cells: list[str], length: int) -> Iterator[str]:
+    """One long cell is cut, and its neighbours repeated. Many become a list of named cells."""
+    at = cells.index(max(cells, key=len))
+    before, after = " | ".join(["", *cells[:at], ""]), " | ".join(["", *cells[at + 1 :]])
+    before, after = head + before.lstrip(), after.rstrip()
+    if (room := length - len(before) - len(after)) >= length // 3:
+        return (before + piece + after for piece in _cut(cells[at], room, _CUTS))
+    pairs = zip_longest(names, cells, fillvalue="")
+    return _cut("\n".join(f"- {name}: {value}" for name, value in pairs if value), length, _CUTS)
 
 
 def _cells(row: str) -> list[str]:

@@ -24,6 +24,10 @@ _DEFAULT_TITLE = re.compile(
     r"|(?:word )?document|slide|슬라이드|제목 없음)(?: document)? ?\d*\)?"
     r"|microsoft \w+ - .*|.*\.(?:docx?|pdf|pptx?|xlsx?|hwpx?|dvi|indd|html?)"
 )
+_DEFAULT_AUTHOR = re.compile(
+    r"(?i)|\(?(?:unknown|anonymous|author|owner|admin(?:istrator)?|(?:.* )?(?:user|사용자)|pc"
+    r"|관리자|openpyxl|python-\w+|apache poi)\)?"
+)
 
 
 def open_archive(data: bytes) -> ZipFile:
@@ -104,3 +108,8 @@ def stored_title(archive: ZipFile) -> str:
 def chosen_title(title: str) -> str:
     """The title in a file's properties, unless a program filled it in."""
     return "" if _DEFAULT_TITLE.fullmatch(title.strip()) else title.strip()
+
+
+def chosen_author(name: str) -> str | None:
+    """The author in a file's properties, unless it is what a program or a login calls anyone."""
+    return None if _DEFAULT_AUTHOR.fullmatch(name.strip()) else name.strip()

@@ -24,7 +24,7 @@ from infra.readers.outline import (
     struck,
     tick_box,
 )
-from infra.readers.tables import Cell, Row, pipe_table, rows_of
+from infra.readers.tables import Cell, table_text
 
 _NUMERAL = re.compile(r"⟦(\w+):(\d+)⟧")
 
@@ -66,18 +66,15 @@ class Converted:
     def cells(self, table: anydoc.Table) -> Iterator[Cell]:
         for top, row in enumerate(table.grid):
             for left, slot in enumerate(row):
-                if (cell := slot.cell) and (blocks := cell.blocks):
-                    yield Cell(self.text(blocks), top, left, cell.row_span, cell.col_span)
-
-    def rows(self, table: anydoc.Table) -> list[Row]:
-        return rows_of(self.cells(table))
+                if cell := slot.cell:
+                    yield Cell(self.text(cell.blocks), top, left, cell.row_span, cell.col_span)
 
     def _block(self, block: Block) -> str:
         if content := block.content:
             lines = _with_numerals(self._inlines(content)).split("\n")
             return "\n".join(filter(None, map(one_line, lines)))
         if block.table:
-            return pipe_table(self.rows(block.table))
+            return table_text(self.cells(block.table))
         if block.list:
             return "\n".join(self._items(block.list))
         if block.kind == "code_block":

@@ -22,7 +22,7 @@ from infra.readers.outline import (
     raised,
     struck,
 )
-from infra.readers.tables import Cell, pipe_table, rows_of
+from infra.readers.tables import Cell, table_text
 from infra.text.catalogue import mark
 
 _PROPERTIES = "\x05SummaryInformation"
@@ -92,7 +92,7 @@ def _block(element: Any) -> str:
                 for left, cell in enumerate(row)
                 if not cell.is_merged_away
             )
-            return pipe_table(rows_of(cells))
+            return table_text(cells)
         case Equation():
             return f"${element.latex or element.script}$"
         case Footnote() if element.type != "comment":

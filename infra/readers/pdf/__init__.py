@@ -1,26 +1,28 @@
-"""PDF, a section a page.
-
-pdf-inspector lays each page out. PDFium opens the file, reads the pages that the first cannot,
-tells where the rules of tables are, and draws scans for OCR.
-"""
+"""PDF, a section a page. PDFium finds what a page shows, and `layout` puts it in order."""
 
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator
 
 import pypdfium2 as pdfium
 
+from infra import limits
 from infra.readers import ocr
 from infra.readers.document import Document, Section, Unreadable
-from infra.readers.office import chosen_title
+from infra.readers.layout import Block, blocks_of, written
+from infra.readers.layout.grids import Rules
+from infra.readers.layout.words import Word, lines_of, phrases_of, text_of
+from infra.readers.office import chosen_author, chosen_title
+from infra.readers.outline import left_out
+from infra.readers.pdf.characters import HIDDEN
 from infra.readers.pdf.fonts import OwnFonts
-from infra.readers.pdf.letters import letters
-from infra.readers.pdf.pages import Page, pages_of
+from infra.readers.pdf.pages import STAMP_WORDS, Page, page_of, scanned_words
 from infra.text.catalogue import joined, mark
 
-_DOTS_AN_INCH = 200
-_EDGE_LINES = 3
 _PAGE_NUMBER = re.compile(r"(?i)[-– ]*(?:page )?\d{1,4}(?: ?(?:/|of) ?\d+)?[-– ]*")
+# The time limit starts again after so many pages, so many times.
+_PAGES_A_TURN, _MAX_TURNS = 200, 25
+_ALL_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(?:[\s.,:;'’()-]*{re.escape(HIDDEN)})+")
 
 OwnFonts().setup()
 
@@ -33,75 +35,93 @@ def read(data: bytes) -> Document:
             raise Unreadable.encrypted() from error
         raise
     with pdf:
-        pages = _with_scans_read(pdf, list(pages_of(pdf, data)))
+        pdf.init_forms()
+        pages = list(_pages(pdf))
+        scans = _scans(pdf, pages)
         attached = [pdf.get_attachment(n).get_name() for n in range(pdf.count_attachments())]
-        title = chosen_title(pdf.get_metadata_value("Title"))
-    unread = sum(page.is_scanned for page in pages)
-    advice = (
-        "" if not unread or ocr.languages() else mark("to read scans, {what}", what=ocr.INSTALL)
-    )
-    if unread and all(page.is_scanned or not page.text for page in pages):
+        title, author = map(pdf.get_metadata_value, ("Title", "Author"))
+    # Beside typed text, a picture that gives none is only marked.
+    unread = sum(not blocks and len(pages[n].words) < STAMP_WORDS for n, blocks in scans.items())
+    advice = ""
+    if scans and not ocr.languages():
+        advice = mark("to read scans, {what}", what=ocr.INSTALL)
+    if unread and unread == sum(bool(page.words) or page.is_scanned for page in pages):
         raise Unreadable(joined("; ", [mark("scanned, with no text to read"), advice]))
-    warnings = [
-        mark(
-            "{count:,} of {total:,} pages are scanned, with no text", count=unread, total=len(pages)
-        )
-        if unread
-        else "",
-        advice,
-        mark("the files inside it are not read: {names}", names=", ".join(attached))
-        if attached
-        else "",
-    ]
+    scanned = mark(
+        "{count:,} of {total:,} pages are scanned, with no text", count=unread, total=len(pages)
+    )
+    inside = mark("the files inside it are not read: {names}", names=", ".join(attached))
     return Document(
-        title or (pages[0].headline if pages else ""),
-        _sections(pages),
-        joined("; ", warnings) or None,
+        chosen_title(title) or (_headline(pages[0].words) if pages else ""),
+        list(_sections(pages, scans)),
+        joined("; ", [scanned if unread else "", advice, inside if attached else ""]) or None,
+        author=chosen_author(author),
     )
 
 
-def _with_scans_read(pdf: pdfium.PdfDocument, pages: list[Page]) -> list[Page]:
+def _pages(pdf: pdfium.PdfDocument) -> Iterator[Page]:
+    length, seen = 0, set[int]()
+    for index in range(len(pdf)):
+        yield (page := page_of(pdf, index, seen))
+        if index % _PAGES_A_TURN == _PAGES_A_TURN - 1 and index < _PAGES_A_TURN * _MAX_TURNS:
+            ocr.after_page()
+        if (length := length + sum(len(w.text) for w in page.words)) > limits.DOCUMENT_TEXT_LENGTH:
+            raise Unreadable.too_long()
+
+
+def _scans(pdf: pdfium.PdfDocument, pages: list[Page]) -> dict[int, list[Block]]:
+    """What is recognised on each scanned page, which may be nothing."""
     scans = [index for index, page in enumerate(pages) if page.is_scanned]
-    if not scans or not ocr.languages():
-        return pages
+    if not ocr.languages():
+        return {index: [] for index in scans}
     if len(scans) > ocr.MAX_PAGES:
         raise ocr.too_many_pages()
-    for index in scans:
-        sheet = pdf[index]
-        scale = min(_DOTS_AN_INCH / 72, ocr.LONGEST_SIDE / max(sheet.get_size()))
-        text = ocr.recognise(sheet.render(scale=scale, grayscale=True).to_pil())
-        sheet.close()
-        if len(letters(text)) > len(letters(pages[index].text)):
-            pages[index] = replace(pages[index], text=text, is_scanned=False, is_ocr=True)
-    return pages
+    return {n: list(blocks_of(scanned_words(pdf, n, pages[n]), Rules([], []))) for n in scans}
 
 
-def _sections(pages: list[Page]) -> list[Section]:
-    """Page numbers are left out, and so is a running header or footer after the first page."""
-    repeats = Counter(text for page in pages for text in set(map(_unnumbered, page.margins)))
-    sections = []
-    for number, page in enumerate(pages, start=1):
-        dropped = {
-            letters(text)
-            for text in page.margins
-            if _PAGE_NUMBER.fullmatch(text)
-            or (number > 1 and repeats[_unnumbered(text)] >= max(3, len(pages) / 2))
-        } - {""}
-        lines = page.text.split("\n")
-        filled = [index for index, line in enumerate(lines) if line]
-        for index in {*filled[:_EDGE_LINES], *filled[-_EDGE_LINES:]}:
-            if not lines[index].startswith("|") and letters(lines[index]) in dropped:
-                lines[index] = ""
-        if text := re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip():
-            place = (
-                ocr.place(mark("Page {number}", number=number))
-                if page.is_ocr
-                else mark("Page {number}", number=number)
-            )
-            sections.append(Section((place,), text, f"page={number}"))
-    return sections
+def _sections(pages: list[Page], scans: dict[int, list[Block]]) -> Iterator[Section]:
+    laid_out = []
+    for index, (page, words) in enumerate(zip(pages, _bodies(pages), strict=True)):
+        blocks = [*blocks_of(words, page.rules), *scans.get(index, ())]
+        if page.has_figure or (blocks and scans.get(index) == []):
+            blocks.append(left_out("picture"))
+        laid_out.append([*blocks, f"Watermark: {page.watermark}"] if page.watermark else blocks)
+    for index, text in enumerate(written(laid_out)):
+        place = mark("Page {number}", number=index + 1)
+        if pages[index].is_ocr or scans.get(index):
+            place = ocr.place(place)
+        if text:
+            yield Section((place,), _ALL_HIDDEN.sub(HIDDEN, text), f"page={index + 1}")
+
+
+def _bodies(pages: list[Page]) -> Iterator[list[Word]]:
+    """Each page's words without its number, and with a running header only where it is new."""
+    repeats = Counter(text for p in pages for text in {_unnumbered(text_of(m)) for m in p.margins})
+    seen = set()
+    for page in pages:
+        dropped = set()
+        for line in page.margins:
+            text = _unnumbered(whole := text_of(line))
+            is_running = text in seen and repeats[text] >= max(3, len(pages) / 2)
+            # A table's header is repeated too, and is needed on every page.
+            is_ruled = any(rule.covers(line[0].baseline) for rule in page.rules.down)
+            is_header = is_ruled or len(phrases_of(line)) > 3
+            if (_PAGE_NUMBER.fullmatch(whole) or is_running) and not is_header:
+                dropped.update(line)
+            seen.add(text)
+        yield [word for word in page.words if word not in dropped] if dropped else page.words
 
 
 def _unnumbered(header: str) -> str:
     """A running header may carry the page's number at either end."""
     return re.sub(r"(?i)^\d{1,4} |\bpage \d+|[|·–-] \d{1,4}$", "", header)
+
+
+def _headline(words: list[Word]) -> str:
+    """The largest line, if it stands out."""
+    sized = [(max(word.size for word in line), text_of(line)) for line in lines_of(words)]
+    sized = [(size, text) for size, text in sized if len(text) > 3 and not {*"[|"} & {*text}]
+    if not sized:
+        return ""
+    largest, text = max(sized, key=lambda line: round(line[0]))
+    return text if largest > 1.3 * sorted(sized)[(len(sized) - 1) // 2][0] else ""

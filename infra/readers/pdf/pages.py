@@ -1,174 +1,161 @@
-"""The text of each page, as pdf-inspector lays it out or else as PDFium finds it stored."""
+"""What each page shows: its typed words, and those that OCR finds in its scans."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
-from ctypes import c_int, create_string_buffer
-from dataclasses import dataclass
-from unicodedata import normalize
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
 
-import pdf_inspector
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from infra import limits
-from infra.readers.document import Unreadable
-from infra.readers.outline import UNREADABLE, from_symbol_font, one_line, raised, struck
-from infra.readers.pdf import repairs
-from infra.readers.pdf.grids import ruled_tables
-from infra.readers.pdf.letters import Line, Run, letters, lines_of, text_of
-from infra.readers.text.plain import unwrapped
+from infra.readers import ocr
+from infra.readers.layout.grids import Box, Rules
+from infra.readers.layout.words import Line, Word, lines_of
+from infra.readers.outline import UNREADABLE
+from infra.readers.pdf.characters import (
+    Character,
+    characters_of,
+    links_of,
+    quarters_of,
+    turned,
+    words_of,
+)
+from infra.readers.pdf.drawing import Drawing, drawn, pictures_on, remove_text, rules_on
 
-_MARGIN = 0.09
 # A scanner's stamp or a page number does not make a picture readable.
-_STAMP_LENGTH = 60
-_WORD = re.compile(r"\d++(?:[.,]\d++)+|\w+")
-# A page that loses more than these is read as plain lines instead.
-_LOST_FIGURES, _LOST_WORDS, _LOST_SHARE = 2, 10, 0.1
-_WATERMARK_SIZE = 24
-_ADDRESS_BYTES = 4_096
-_UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0b\x0e-\x1f]")
+STAMP_WORDS = 10
+_MARGIN = 0.09
+_SCAN_DOTS_AN_INCH = 200
+# Shares of the page. A smaller picture is a logo, and a larger one may be a scan.
+_FIGURE_SHARE, _SCAN_SHARE = 0.05, 0.25
+# Of a picture. A stamp and a footer cover less of a scan.
+_BACKGROUND_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Page:
-    text: str
-    margins: list[str]
+    words: list[Word]
+    rules: Rules
+    margins: list[Line]
     """The lines at its top and bottom edges."""
-    headline: str
     is_scanned: bool
-    is_ocr: bool = False
+    """Whether it has text that only OCR can read."""
+    has_figure: bool
+    """Whether it has a smaller picture that may hold text."""
+    is_ocr: bool
+    watermark: str
 
 
-def pages_of(pdf: pdfium.PdfDocument, data: bytes) -> Iterator[Page]:
-    markdown, items = _inspected(data)
-    words = Counter(re.findall(r"\w++(?:-\w++)*+(?!-)", " ".join(markdown.values()).lower()))
-    header: Line = []
-    length = 0
-    for index, sheet in enumerate(pdf):
-        characters = sheet.get_textpage()
-        stored = _UNMAPPED.sub(UNREADABLE, characters.get_text_range().replace("\r\n", "\n"))
-        if (length := length + len(stored)) > limits.DOCUMENT_TEXT_LENGTH:
-            raise Unreadable.too_long()
-        runs = list(map(_run, items[index]))
-        lines = lines_of(runs)
-        edge = _MARGIN * (height := sheet.get_height())
-        body = [line for line in lines if edge < line[0].baseline < height - edge]
-        text = repairs.plain(markdown.get(index, ""))
-        is_laid_out = bool(text) and not (_loses_words(text, stored) and _is_all_visible(sheet))
-        if is_laid_out:
-            text = repairs.with_tables_restyled(repairs.without_overprint(text, lines))
-            for cells in ruled_tables(sheet, runs):
-                text = repairs.with_ruled_table(text, cells)
-            text = repairs.with_rows_parted(text, lines)
-            text = repairs.with_columns_parted(text, body)
-            text = repairs.with_header(text, body, header)
-            text = repairs.with_lone_numbers(text, body)
-            text = repairs.without_hyphenation(text, runs, words)
-            text = repairs.with_unreadable_marked(text, stored).strip()
-        else:
-            text = _as_stored(characters, stored)
-        header = repairs.last_header(text, lines) or (
-            header if text.startswith("| ") and "\n\n" not in text else []
-        )
-        text = from_symbol_font(repairs.with_links(text, _links(pdf, sheet, characters)))
-        is_picture = (not is_laid_out or len(stored) < _STAMP_LENGTH) and _is_picture(sheet, stored)
-        is_garbled = stored.count(UNREADABLE) * 4 > len(stored) and not is_laid_out
-        is_scanned = is_garbled or (is_picture and len(stored) < _STAMP_LENGTH)
-        yield Page(
-            "" if is_garbled else text,
-            [text_of(line) for line in lines if not edge < line[0].baseline < height - edge],
-            _headline(lines) if is_laid_out and not index else "",
-            is_scanned,
-            # Text under a picture was put there by the scanner's own OCR.
-            is_ocr=is_picture and not is_scanned,
-        )
+def page_of(pdf: pdfium.PdfDocument, index: int, seen: set[int]) -> Page:
+    """`seen` collects the pictures so far. One that comes again is a template, not content."""
+    links = list(links_of(sheet := pdf[index]))
+    if raw.FPDFPage_GetAnnotCount(sheet) > len(links):
+        # This makes its filled-in fields, stamps and boxes a part of the page.
+        raw.FPDFPage_Flatten(sheet, raw.FLAT_NORMALDISPLAY)
         sheet.close()
-
-
-def _inspected(data: bytes) -> tuple[dict[int, str], dict[int, list[pdf_inspector.TextItem]]]:
-    markdown, items = {}, defaultdict(list)
-    # It refuses some files that PDFium, like any viewer, opens.
-    with suppress(ValueError):
-        for page in pdf_inspector.extract_pages_markdown_bytes(data).pages:
-            markdown[page.page] = page.markdown
-        for item in pdf_inspector.extract_text_with_positions_bytes(data):
-            if item.font_size > _WATERMARK_SIZE and 15 < item.rotation % 90 < 75:
-                watermark = rf"(?m)^[#* ]*{re.escape(item.text)}\**$"
-                markdown[item.page - 1] = re.sub(watermark, "", markdown[item.page - 1])
-            elif item.item_type == "text" and item.text.strip():
-                items[item.page - 1].append(item)
-    return markdown, items
-
-
-def _run(item: pdf_inspector.TextItem) -> Run:
-    text = raised(item.text) if item.baseline_shift > 0 else item.text
-    text = struck(text) if item.is_strikeout else text
-    return Run(text, item.x, item.x + item.width, item.y - item.baseline_shift, item.font_size)
-
-
-def _loses_words(text: str, stored: str) -> bool:
-    """Whether the layout has cut figures apart, or dropped or fused a good part of the words."""
-    found, wanted = (
-        set(_WORD.findall(normalize("NFKC", each).replace("^", ""))) for each in (text, stored)
+        sheet = pdf[index]
+    text, bounds = sheet.get_textpage(), sheet.get_bbox()
+    characters = characters_of(text)
+    slanted = "".join(e.text + " " * e.is_spaced for e in characters if e.style.is_watermark)
+    characters = [each for each in characters if not each.style.is_watermark]
+    [(upright, _)] = Counter(map(quarters_of, characters)).most_common(1) or [(0, 0)]
+    rules, squares = rules_on(sheet, upright)
+    pictures, drawing = pictures_on(sheet), Drawing(sheet)
+    letters = [each for each in characters if each.text.isalnum()]
+    unseen = {each.index for each in letters if drawing.hides(text, each)}
+    covered = sum(_area(box) for box, _ in pictures)
+    # Text that lies unseen on a picture of the page was put there by the scanner's own OCR.
+    is_ocr = (
+        len(unseen) * 2 > len(letters)
+        and any(drawing.is_paper(_within(bounds, box)) for box, _ in pictures)
+        and covered > _area(bounds) / 2
     )
-    lost = wanted - found
-    figures = sum("," in word or "." in word for word in lost)
-    return figures > _LOST_FIGURES or len(lost) > max(_LOST_WORDS, len(wanted) * _LOST_SHARE)
+    if not is_ocr:
+        characters = _marked(characters, unseen, links)
+    is_garbled = sum(each.text == UNREADABLE for each in characters) * 4 > len(characters)
+    words = [] if is_garbled else list(words_of(characters, upright, rules.across))
+    words += _tick_boxes({turned(box, upright): drawing.tick_in(box) for box in squares}, words)
+    papers = [
+        _area(box) / _area(bounds)
+        for box in (_within(bounds, box) for box, checksum in pictures if checksum not in seen)
+        if not is_ocr and drawing.is_paper(box) and not _is_background(box, letters)
+    ]
+    checksums = {checksum for _, checksum in pictures}
+    # Letters may also be drawn as outlines.
+    is_bare = len(words) < STAMP_WORDS and not is_ocr
+    is_scanned = (
+        sum(papers) > _SCAN_SHARE
+        or (is_bare and covered > _area(bounds) / 2 and not seen >= checksums)
+        or (not words and (bool(pictures) or drawing.is_paper(bounds)))
+    )
+    seen |= checksums
+    has_figure = not is_scanned and max(papers, default=0) > _FIGURE_SHARE
+    _, bottom, _, top = turned(bounds, upright)
+    edge = _MARGIN * (top - bottom)
+    outer = [word for word in words if not bottom + edge < word.baseline < top - edge]
+    sheet.close()
+    watermark = " ".join(dict.fromkeys(slanted.split()))
+    is_scanned = is_scanned or is_garbled
+    return Page(words, rules, lines_of(outer), is_scanned, has_figure, is_ocr, watermark)
 
 
-def _is_all_visible(sheet: pdfium.PdfPage) -> bool:
-    modes = map(raw.FPDFTextObj_GetTextRenderMode, sheet.get_objects([raw.FPDF_PAGEOBJ_TEXT]))
-    return raw.FPDF_TEXTRENDERMODE_INVISIBLE not in modes
+def scanned_words(pdf: pdfium.PdfDocument, index: int, page: Page) -> list[Word]:
+    """What OCR finds on the page, apart from the words that are typed on it."""
+    sheet = pdf[index]
+    if page.words:
+        remove_text(sheet)
+    _, picture = drawn(sheet, _SCAN_DOTS_AN_INCH)
+    sheet.close()
+    return ocr.recognise(picture)
 
 
-def _as_stored(characters: pdfium.PdfTextPage, stored: str) -> str:
-    """In the order of the file, which is mostly that of reading. Tables become plain lines."""
-    text = characters.get_text_range()
-    if len(text) == characters.count_chars():
-
-        def marked(digit: re.Match[str]) -> str:
-            _, foot, _, head = characters.get_charbox(digit.start() - 1, loose=True)
-            _, bottom, _, top = characters.get_charbox(digit.start(), loose=True)
-            is_raised = bottom > foot + (head - foot) / 5 and top - bottom < 0.85 * (head - foot)
-            return raised(digit[0]) if is_raised else digit[0]
-
-        stored = re.sub(r"(?<=\S)\d", marked, text).replace("\r\n", "\n")
-    # PDFium has joined the lines at each hyphen, and left this in its place.
-    stored = _UNMAPPED.sub(UNREADABLE, re.sub("[\x02\ufffe]", "-", stored))
-    return unwrapped(list(filter(None, map(one_line, stored.split("\n")))))
+def _tick_boxes(ticks: dict[Box, str], words: list[Word]) -> Iterable[Word]:
+    """Each stands on the line of the word beside it. A typed mark in one speaks for it."""
+    found = {}
+    for (left, bottom, right, top), tick in sorted(ticks.items()):
+        level = [word for word in words if tick and bottom - 2 < word.baseline < top - 2]
+        if level and not any(word.left < right - 2 and left + 2 < word.right for word in level):
+            near = min(level, key=lambda word: abs(word.left - right))
+            found[near] = replace(near, text=f" {tick} ", left=left, right=right)
+    return found.values()
 
 
-def _is_picture(sheet: pdfium.PdfPage, stored: str) -> bool:
-    """Whether pictures cover most of the page, or it shows something and holds no text."""
-    if not stored.strip():
-        return next(sheet.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None) is not None
-    bounds = (image.get_bounds() for image in sheet.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    covered: float = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
-    return covered > float(sheet.get_width() * sheet.get_height()) / 2
+def _marked(
+    characters: list[Character], unseen: set[int], links: list[tuple[Box, str]]
+) -> list[Character]:
+    """The painted ones, told whether they are hidden and where they lead."""
+    painted = [each for each in characters if each.style.is_painted]
+    # Punctuation is too thin to be looked for, so it goes with the letters on both its sides.
+    for is_letter, run in (
+        groupby(enumerate(painted), lambda pair: pair[1].text.isalnum()) if unseen else ()
+    ):
+        places, members = zip(*run, strict=True)
+        sides = painted[max(places[0] - 1, 0)], painted[min(places[-1] + 1, len(painted) - 1)]
+        for each in members:
+            # A lone thin letter may fall between the dots of the picture.
+            is_thin = each.text in "ijlI" and not unseen & {each.index - 1, each.index + 1}
+            judged = [each] if is_letter else sides
+            each.is_hidden = not is_thin and unseen >= {e.index for e in judged}
+    for box, address in links:
+        for each in painted:
+            each.address = address if _holds(box, each) else each.address
+    return painted
 
 
-def _links(
-    pdf: pdfium.PdfDocument, sheet: pdfium.PdfPage, characters: pdfium.PdfTextPage
-) -> Iterator[tuple[str, str]]:
-    """The label and the address of each link that leads out of the file."""
-    position, link, box = c_int(), raw.FPDF_LINK(), raw.FS_RECTF()
-    address = create_string_buffer(_ADDRESS_BYTES)
-    while raw.FPDFLink_Enumerate(sheet, position, link):
-        size = raw.FPDFAction_GetURIPath(pdf, raw.FPDFLink_GetAction(link), address, len(address))
-        if 1 < size <= len(address) and raw.FPDFLink_GetAnnotRect(link, box):
-            left, right = sorted((box.left, box.right))
-            middle = (box.top + box.bottom) / 2
-            label = characters.get_text_bounded(left + 1, middle - 3, right - 1, middle + 1)
-            yield one_line(label), address.value.decode(errors="replace")
+def _is_background(picture: Box, letters: list[Character]) -> bool:
+    typed = sum(_area(each.box) for each in letters if _holds(picture, each))
+    return typed > _BACKGROUND_SHARE * _area(picture)
 
 
-def _headline(lines: list[Line]) -> str:
-    """The largest line, if it stands out."""
-    sized = [(max(run.size for run in line), text_of(line)) for line in lines]
-    sized = [(size, text) for size, text in sized if len(letters(text)) > 3]
-    if not sized:
-        return ""
-    largest, text = max(sized, key=lambda line: round(line[0]))
-    return text if largest > 1.3 * sorted(sized)[(len(sized) - 1) // 2][0] else ""
+def _holds(box: Box, character: Character) -> bool:
+    left, bottom, right, top = character.box
+    return box[0] < (left + right) / 2 < box[2] and box[1] < (bottom + top) / 2 < box[3]
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _within(page: Box, box: Box) -> Box:
+    left, bottom = max(page[0], box[0]), max(page[1], box[1])
+    return left, bottom, max(left, min(page[2], box[2])), max(bottom, min(page[3], box[3]))

@@ -20,7 +20,7 @@ from infra.readers.outline import (
     struck,
     tick_box,
 )
-from infra.readers.tables import Cell, pipe_table, rows_of
+from infra.readers.tables import Cell, table_text
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_TEXT = ("script", "style", "template", "svg", "iframe", "select", "noscript", "annotation")
@@ -194,7 +194,7 @@ class _Writer:
                 found.append(self._list(element))
         elif element.tag == "table" and not _is_layout(element, size):
             found += map(self._text, element.findall("caption"))
-            found.append(pipe_table(rows_of(self._cells(element))))
+            found.append(table_text(self._cells(element), has_header=_has_header(element)))
         else:
             self.blocks(element, found)
 
@@ -250,6 +250,15 @@ def _parts(element: HtmlElement, *tags: str) -> Iterator[HtmlElement]:
             yield child
         elif child.tag not in ("table", "tr"):
             yield from _parts(child, *tags)
+
+
+def _has_header(table: HtmlElement) -> bool | None:
+    """Header cells down the first column alone name rows. With none at all, it is not said."""
+    rows = ([cell.tag for cell in _parts(row, "td", "th")] for row in _parts(table, "tr"))
+    first = next((row for row in rows if len(row) > 1), [])
+    if table.find("thead") is not None or "th" in first[-1:]:
+        return True
+    return False if first[:2] == ["th", "td"] else None
 
 
 def _is_layout(table: HtmlElement, size: Size) -> bool:

@@ -8,7 +8,7 @@ from infra.readers.document import Document, Unreadable
 from infra.readers.outline import Outline
 from infra.text.decoding import decode, looks_binary
 
-LIST_ITEM = re.compile(r"\s*(?:[-*•◦▪●○■□※–]|\(?\d{1,3}[.)]|\(?[a-z가나다라마][.)]|[①-⑳])\s")
+LIST_ITEM = re.compile(r"\s*(?:[-*•◦▪●○■□☐☑☒※–]|\(?\d{1,3}[.)]|\(?[a-z가나다라마][.)]|[①-⑳])\s")
 _UNDERLINED = re.compile(r"(?:[=~^*-]{3,}\n)?(\S.{0,100})\n([=~^*-])\2{2,}(?:\n|\Z)")
 _SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")

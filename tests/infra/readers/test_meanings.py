@@ -38,6 +38,13 @@ def text_of(name):
         ("upright-headers.pdf", "| Action | Intern | Manager | Director |"),
         ("upright-headers.pdf", "| Order supplies |  | X | X |"),
         ("watermark-draft.pdf", "Equipment\n\nLaptops are replaced every four years, or sooner"),
+        ("cold-store.pdf", "frozen fish at \ufffd18 degrees"),
+        ("storage-terms.pdf", "이 약정(이하 ‘약정’이라 합니다)은 임차인(이하 ‘고객’이라 합니다)과"),
+        ("who-may-sign.pdf", "The stock report\n\n3. Who may approve"),
+        (
+            "project-form.hwpx",
+            "과제 번호 | F-2031-07 | 담당 부서 | 시설팀\n예산 | 4억 원\n사업 내용 | 1동",
+        ),
         ("bonus-formula.docx", r"The bonus is $salary \times 0.08$ and"),
         ("chart.docx", "| Harbour | 412 |"),
         ("contract-clauses.docx", "[2 Payment > 2.2 Interest] Late payment"),
@@ -56,7 +63,7 @@ def text_of(name):
         ("two-lists.xlsx", "| Room | Seats |\n| --- | --- |\n| Attic | 4 |"),
         ("two-lists.xlsx", "| Granary | 20 |\n| Hayloft | 9 |\n\n| Printer | Floor |"),
         ("plans.html", "| Audit log | No | Included | Included |"),
-        ("tags.html", "| Teams | Billing Support |"),
+        ("tags.html", "Owner | Operations\nTeams | Billing Support"),
         ("expenses.md", "[this form](https://forms.example.org/claims/new)"),
     ],
 )
@@ -78,8 +85,8 @@ def test_what_cannot_be_read_is_named():
     assert "inside it are not read: a.pdf" in document("portfolio-contracts.pdf").warning
 
 
-def test_a_watermark_is_left_out():
-    assert "CONFIDENTIAL" not in str(document("watermark-draft.pdf"))
+def test_a_watermark_stands_apart_from_the_text():
+    assert text_of("watermark-draft.pdf").endswith("site.\n\nWatermark: CONFIDENTIAL")
 
 
 @pytest.mark.parametrize("suffix", ["docx", "doc", "odt", "rtf"])

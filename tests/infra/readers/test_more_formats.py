@@ -14,6 +14,7 @@ from bot.cli import main
 from infra.readers import Reader, fingerprint, ocr, read
 from infra.readers.document import Section, Unreadable
 from infra.readers.office import hangul_numbers
+from tests.infra.readers.test_meanings import text_of
 
 KOREAN_FONT = "/usr/share/fonts/truetype/nanum/NanumGothic.ttf"
 
@@ -162,10 +163,27 @@ def picture(format, font=None, text="Parking costs 35 euros a month.", **options
     return buffer.getvalue()
 
 
-async def test_scans_and_pictures_are_read_and_their_citations_say_how():
-    if ocr.languages() != "eng+kor" or not os.path.exists(KOREAN_FONT):  # noqa: ASYNC240, PTH110
+@pytest.fixture
+def tesseract():
+    if ocr.languages() != "eng+kor" or not os.path.exists(KOREAN_FONT):  # noqa: PTH110
         stop = pytest.fail if os.environ.get("REQUIRE_OCR") == "1" else pytest.skip
         stop("Needs tesseract with Korean, and the Nanum fonts.")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("stamped-agreement.pdf", "a deposit of 740 euros"),
+        ("upside-down.pdf", "a deposit of 740 euros"),
+        ("two-columns.png", "are paid a monthly allowance of 40 euros"),
+        ("office-notice.png", "회의실 물품은 쓴 뒤에"),
+    ],
+)
+def test_a_scan_is_read_under_a_stamp_turned_in_columns_and_in_korean(tesseract, name, expected):
+    assert expected in text_of(name)
+
+
+async def test_scans_and_pictures_are_read_and_their_citations_say_how(tesseract):
     korean = "주차 요금은 한 달에 35000원입니다."
     async with Reader() as reader:
         scan = await reader.read("a.pdf", picture("PDF", resolution=200))

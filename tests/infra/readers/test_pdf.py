@@ -2,8 +2,6 @@ import pytest
 
 from infra.readers import read
 from infra.readers.document import Section, Unreadable
-from infra.readers.pdf import pages, repairs
-from infra.readers.pdf.letters import Run
 
 PICTURE = "q 600 0 0 780 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
 
@@ -90,17 +88,52 @@ def test_a_partly_scanned_file_is_read_with_a_warning():
     assert document.warning.partition(";")[0] == "1 of 2 pages are scanned, with no text"
 
 
-def test_rows_that_were_taken_for_one_are_parted():
-    rows = [[("Taxi", 72), ("60", 300)], [("Sales tax", 72), ("10%", 200), ("6", 300)]]
-    page = [[Run(text, x, x + 40, 700 - 12 * n, 10) for text, x in r] for n, r in enumerate(rows)]
-    parted = repairs.with_rows_parted("| Taxi Sales tax | 10% | 60 6 |", page)
-    assert parted == "| Taxi |  | 60 |\n| Sales tax | 10% | 6 |"
+def test_a_cell_that_is_merged_downwards_stands_in_each_of_its_rows():
+    cells = [(70, 682, 30), (170, 682, 30), (70, 622, 60), (170, 652, 30), (170, 622, 30)]
+    rules = "".join(f"{x} {y} 100 {height} re S\n" for x, y, height in cells)
+    words = lines("Grade") + lines("City", x=172) + lines("Senior", y=650)
+    words += lines("Oslo", x=172, y=670) + lines("Lima", x=172, y=640)
+    assert texts(rules + words)[0].endswith("| Senior | Oslo |\n| Senior | Lima |")
 
 
-def test_a_page_whose_layout_cuts_figures_apart_is_read_as_lines(monkeypatch):
-    cut = {0: "|2,|007|9,|358|\n|---|---|---|---|\n|12,|008|77.|9|"}
-    monkeypatch.setattr(pages, "_inspected", lambda data: (cut, {0: []}))
-    assert texts(lines("2,007 9,358", "12,008 77.9")) == ["2,007 9,358\n12,008 77.9"]
+def test_three_columns_of_notes_are_no_table():
+    notes = [
+        [
+            f"{who} report to the front desk",
+            "and wait there until their host",
+            "comes to fetch them.",
+        ]
+        for who in ("Guests", "Drivers", "Builders")
+    ]
+    [text] = texts("".join(lines(*note, x=40 + 180 * n) for n, note in enumerate(notes)))
+    assert text == "\n\n".join(map(" ".join, notes))
+
+
+def test_a_form_has_no_header():
+    rules = "".join(f"{x} {y} 100 30 re S\n" for x in (70, 170) for y in (682, 652))
+    words = lines("Number") + lines("F-2031-07", x=172) + lines("Owner", y=670)
+    assert texts(rules + words + lines("Kim", x=172, y=670)) == ["Number | F-2031-07\nOwner | Kim"]
+
+
+def test_boxes_that_are_drawn_keep_their_ticks():
+    boxes = "72 699 9 9 re S 142 699 9 9 re S 142 699 m 151 708 l S 142 708 m 151 699 l S\n"
+    assert texts(boxes + lines("Flood", x=85) + lines("Fire", x=155)) == ["☐ Flood | ☒ Fire"]
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [
+        lines("Paid to Kim today.") + "105 696 20 14 re f",
+        lines("Paid to") + lines("today.", x=126) + "1 g " + lines("Kim", x=106),
+    ],
+    ids=["black box", "white text"],
+)
+def test_what_the_author_hid_is_marked_and_not_read(hiding):
+    assert texts(hiding) == ["Paid to [not read: hidden text] today."]
+
+
+def test_white_text_on_a_dark_ground_is_read():
+    assert texts("60 690 200 30 re f 1 g " + lines("All still fill it")) == ["All still fill it"]
 
 
 def test_a_link_keeps_its_address():
