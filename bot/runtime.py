@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import structlog
 
 from bot.changes.configured import apply_setting
+from bot.jobs.stranded import raise_quorums
 from bot.jobs.worker import working
 from bot.listeners.app import create_app
 from bot.ops.readiness import Readiness
 from bot.ops.restoring import settle_if_restored
 from bot.ops.server import create_server, listening, receive_from_slack
+from bot.ops.sign_in import receive_sign_ins
 from bot.policy.roles import Policy
 from bot.policy.toolbox import with_mcp_tools
 from bot.services import Services
@@ -52,6 +54,7 @@ async def running(
             log.warning("configured_source_was_removed", location=location)
         directory = Directory(slack, identity)
         own_tools = await open_tools(settings) if tools is None else tools
+        toolbox = await enter(with_mcp_tools(settings, own_tools))
         services = Services(
             settings=settings,
             db=core.db,
@@ -64,9 +67,11 @@ async def running(
             assistant=core.assistant,
             models=core.models,
             cascade=build_cascade(core.glossary, core.knowledge, core.models),
-            tools=await enter(with_mcp_tools(settings, own_tools)),
+            tools=toolbox,
+            sign_ins=toolbox.sign_ins(settings, core.db),
         )
         await services.policy.check_quorums()
+        await raise_quorums(services)
         index_ready = await enter(working(services))
 
         readiness = Readiness(services, index_ready)
@@ -80,6 +85,8 @@ async def running(
         )
         if not token and settings.slack_signing_secret:
             receive_from_slack(server, bolt, settings.slack_signing_secret.get_secret_value())
+        if services.sign_ins:
+            receive_sign_ins(server, services, services.sign_ins)
         # Before the socket, which the SDK tries for ever if a firewall blocks it.
         port = await enter(listening(server, settings.host, settings.port))
         if token:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from bot.policy.roles import Policy
 from bot.slack.client import Identity, Slack
@@ -17,6 +18,9 @@ from infra.knowledge.knowledge import Knowledge
 from infra.llm.models import Models
 from infra.postgres.database import Database
 
+if TYPE_CHECKING:
+    from infra.tools.mcp.oauth.sign_in import SignIns
+
 
 @dataclass(frozen=True)
 class Services:
@@ -31,6 +35,8 @@ class Services:
     assistant: Graph
     cascade: Cascade
     tools: Sequence[Tool]
+    sign_ins: "SignIns | None"
+    """None unless people can connect their own accounts."""
     pacer: Pacer = field(default_factory=Pacer)
     models: Models | None = None
     reading_slots: ReadingSlots = field(default_factory=ReadingSlots)

@@ -10,13 +10,14 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.types import Command, Interrupt, StateSnapshot
 
+from graphs.approval import carried_out
 from graphs.state.context import Draft, Progress, RunContext
 from graphs.state.memory import Memory
 from graphs.state.serializer import serializer
 from graphs.state.turn import Reply, Turn
 from graphs.state.working import Decided
 from graphs.steps.wiring import Graph
-from infra.approvals.types import Outcome, Request
+from infra.approvals.types import Request
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 
 # LangGraph's default is 10,007.
@@ -27,7 +28,7 @@ _INTERRUPT = "__interrupt__"
 @dataclass(frozen=True)
 class Paused:
     interrupt_id: str
-    request: Request
+    requests: Sequence[Request]
 
 
 @dataclass(frozen=True)
@@ -80,17 +81,13 @@ class Conversation:
         earlier = (await self.state(checkpoint_id)).values if checkpoint_id else {}
         return await self._run({"turn": turn, "memory": earlier.get("memory", Memory())}, run)
 
-    async def resume(self, paused: Paused, approval_id: str, run: Run) -> Position:
+    async def resume(self, paused: Paused, approval_ids: Sequence[str], run: Run) -> Position:
+        """`approval_ids` are those of the first of its requests, in their order."""
         if _is_foreign(state := await self.state()):
-            executor, action = run.context.executor, paused.request.action
-            outcome = Outcome(decision="withdrawn", action=action)
-            if executor:
-                outcome = await executor.carry_out(approval_id)
-            return await self._take_over(
-                state, run, Decided(request=paused.request, outcome=outcome)
-            )
+            decided = await carried_out(paused.requests, approval_ids, run.context.executor)
+            return await self._take_over(state, run, *decided)
         # A bare value would answer whichever interrupt is pending.
-        return await self._run(Command(resume={paused.interrupt_id: approval_id}), run)
+        return await self._run(Command(resume={paused.interrupt_id: [*approval_ids]}), run)
 
     async def carry_on(self, run: Run) -> Position:
         if _is_foreign(state := await self.state()):
@@ -143,7 +140,9 @@ class Conversation:
     async def _position(self, state: StateSnapshot) -> Position:
         if interrupts := await self.interrupts(state):
             [interrupt] = interrupts
-            return Paused(interrupt.id, Request.model_validate(interrupt.value["request"]))
+            # Up to 0.2.0, a pause held one request.
+            asked = interrupt.value.get("requests") or [interrupt.value["request"]]
+            return Paused(interrupt.id, [*map(Request.model_validate, asked)])
         if state.tasks or _is_foreign(state):
             return CutOff()
         return Finished(state.values["reply"], state.config["configurable"]["checkpoint_id"])

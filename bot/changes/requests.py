@@ -1,17 +1,20 @@
-"""Deciding a request. It is loaded by its id, and whoever is refused is audited."""
+"""Deciding a card. It is loaded by the id of a call, and whoever is refused is audited."""
 
 from collections.abc import Callable
 
 from bot.changes import TooLate
 from bot.policy.approvers import quorum_of
+from bot.policy.grants import may_revoke
 from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.turns.leak_warnings import warnings_for
-from bot.views.approvals import card
-from infra.approvals import ledger
-from infra.approvals.ledger import Approval, Rewording
+from bot.views.approvals.votes import ballot, standing
+from infra.approvals import grants, ledger, votes
+from infra.approvals.grants import Terms
+from infra.approvals.ledger import Approval, Card
 from infra.approvals.types import Decision
+from infra.approvals.votes import Rewording
 from infra.conversations import audit
 from infra.text.catalogue import mark, tr
 
@@ -19,84 +22,151 @@ _EDITED_MEANWHILE = mark("The request was edited meanwhile. Please read it again
 _VOID = mark("This card is from before a restore. Please decide on the newer one.")
 _VOTED = mark("Your approval is already counted. It takes someone else now.")
 _NO_RESPONSE = mark("This request takes several people, so one person cannot answer in its place.")
+DECIDED_ALONE = mark("That call has been decided already. The rest of its card is still open.")
+
+
+class Outdated(Refusal):
+    """The card has changed since that button or form was drawn."""
 
 
 async def vote(
-    services: Services, ballot: str, user: str, edit: Callable[[Approval], str] | None = None
+    services: Services, cast: str, user: str, edit: Callable[[Approval], str] | None = None
 ) -> None:
-    """Approve the text that the ballot was drawn for, or what `edit` makes of it."""
-    approval = await decidable(services, ballot.partition(":")[0], user)
-    if ballot != card.ballot(approval):
-        is_void = approval.restored and not approval.edited_text
-        raise await _refusal(services, approval, user, _VOID if is_void else _EDITED_MEANWHILE)
-    text = edit(approval) if edit else approval.action.text
-    decision: Decision = "approve" if text == approval.action.text else "edit"
-    await _decide(services, approval, user, decision, text)
+    """Approve the card that the ballot was drawn for, or what `edit` makes of its call."""
+    card, call = await _as_shown(services, cast, user)
+    if edit and (text := edit(call)) != call.action.text:
+        await _decide(services, card, call, user, "edit", text)
+    elif not (edit and card.is_batch):
+        await _decide(services, card, call, user, "approve")
+
+
+async def grant(
+    services: Services, cast: str, user: str, read: Callable[[Approval], Terms]
+) -> None:
+    card, call = await _as_shown(services, cast, user)
+    if not card.is_grantable:
+        raise await _refusal(services, call, user, mark("This cannot be allowed for a thread."))
+    terms = read(call)
+    # To propose what is proposed already is to agree with it.
+    is_new = not call.grant_terms or terms.model_dump_json() != call.grant_terms.model_dump_json()
+    await _decide(services, card, call, user, "approve", grant=terms if is_new else None)
+
+
+async def revoke(services: Services, id: str, user: str) -> None:
+    if not (held := await grants.get(services.db, id)):
+        raise TooLate("That grant has ended already.")
+    if not await may_revoke(services.policy, user, held):
+        reason = mark("Only its asker, an approver or an admin can revoke a grant.")
+        raise await services.policy.refusal(user, held.spec.name, reason)
+    await grants.end(services.db, held, "revoked", by=user)
 
 
 async def decline(services: Services, id: str, user: str, how: Decision, note: str) -> None:
-    await _decide(services, await decidable(services, id, user), user, how, note)
+    card = await decidable(services, id, user)
+    await _decide(services, card, card.lead, user, how, note)
+
+
+async def strike(services: Services, id: str, user: str) -> None:
+    await decidable(services, id, user)
+    name = (await services.directory.person(user)).name
+    if not await votes.strike(services.db, id, by=user, name=name):
+        raise await _refusal(
+            services, (await _still_open(services, id, user)).lead, user, DECIDED_ALONE
+        )
+
+
+async def strike_grant(services: Services, id: str, user: str) -> None:
+    await decidable(services, id, user)
+    if not await votes.strike_grant(services.db, id, by=user):
+        await _still_open(services, id, user)
 
 
 async def confirm(services: Services, id: str, user: str) -> None:
-    if not (await _own(services, id, user)).confirmed and not await ledger.confirm(services.db, id):
-        await _undecided(services, id, user)
+    if not (await own(services, id, user)).lead.confirmed and not await votes.confirm(
+        services.db, id
+    ):
+        await _still_open(services, id, user)
 
 
 async def reword(services: Services, id: str, user: str, edit: Callable[[Approval], str]) -> None:
-    """Send approvers what `edit` makes of the request, and never what it was."""
-    approval = await unsent(services, id, user)
-    reworded = None
-    if (text := edit(approval)) != approval.action.text:
+    """Approvers get what `edit` makes of the call, and never what it was."""
+    card = await unsent(services, id, user)
+    call, reworded = card.call(id), None
+    if (text := edit(call)) != call.action.text:
         name = (await services.directory.person(user)).name
-        reworded = Rewording(text, name, await _warnings(services, approval, text))
-    if not await ledger.confirm(services.db, id, reworded):
-        await ledger.expire(services.db, id)
+        reworded = Rewording(text, name, await _warnings(services, call, text))
+    elif card.is_batch:
+        return
+    if not await votes.confirm(services.db, id, reworded):
+        await ledger.expire_due(services.db)
         await unsent(services, id, user)
 
 
-async def unsent(services: Services, id: str, user: str) -> Approval:
-    approval = await _own(services, id, user)
-    if approval.confirmed:
+async def unsent(services: Services, id: str, user: str) -> Card:
+    card = await own(services, id, user)
+    if card.lead.confirmed:
         raise TooLate("The approvers have it already. You can still withdraw it.")
-    return approval
+    return card
 
 
 async def withdraw(services: Services, id: str, user: str) -> None:
-    await _decide(services, await _own(services, id, user), user, "withdrawn")
+    card = await own(services, id, user)
+    await _decide(services, card, card.lead, user, "withdrawn")
 
 
-async def decidable(services: Services, id: str, user: str) -> Approval:
-    approval = await _undecided(services, id, user)
+async def decidable(services: Services, id: str, user: str) -> Card:
+    card = await _undecided(services, id, user)
     try:
-        await services.policy.require_decider(user, approval)
-        if not approval.confirmed:
+        # Tools that had the same approvers may have got their own since.
+        for call in {call.spec.name: call for call in card.open}.values():
+            await services.policy.require_decider(user, call)
+        if not card.lead.confirmed:
             raise Refusal("The asker has not sent this request to the approvers yet.")
     except (Refusal, SlackError) as error:
         reason = str(error) if isinstance(error, Refusal) else "Slack could not confirm the role."
-        await ledger.record(services.db, approval, "refused", user, reason)
+        await ledger.record(services.db, card.lead, "refused", user, reason)
         raise
-    return approval
+    return card
 
 
-async def _undecided(services: Services, id: str, user: str) -> Approval:
-    approval = await ledger.get(services.db, id)
-    if approval is None:
+async def own(services: Services, id: str, user: str) -> Card:
+    card = await _undecided(services, id, user)
+    if user != card.lead.asker:
+        raise await _refusal(
+            services, card.lead, user, mark("Only the person who asked can do that.")
+        )
+    return card
+
+
+async def _as_shown(services: Services, cast: str, user: str) -> tuple[Card, Approval]:
+    id = cast.partition(":")[0]
+    card = await decidable(services, id, user)
+    call = card.call(id)
+    if call.decision or cast != ballot(call):
+        if card.lead.restored and not card.lead.revised_by:
+            raise await _refusal(services, call, user, _VOID)
+        await ledger.record(services.db, call, "refused", user, _EDITED_MEANWHILE)
+        raise Outdated(_EDITED_MEANWHILE)
+    return card, call
+
+
+async def _undecided(services: Services, id: str, user: str) -> Card:
+    card = await ledger.card_of(services.db, id)
+    if card is None:
         await audit.record(services.db, "refused", actor=user, action="", text="unknown request")
         raise Refusal("This request no longer exists, so your click did nothing.")
-    if approval.decision:
-        await ledger.record(services.db, approval, "refused", user, f"already {approval.decision}")
-        raise TooLate(f"{card.standing(approval)} {tr('Your click changed nothing.')}")
-    return approval
-
-
-async def _own(services: Services, id: str, user: str) -> Approval:
-    approval = await _undecided(services, id, user)
-    if user != approval.asker:
-        raise await _refusal(
-            services, approval, user, mark("Only the person who asked can do that.")
+    if not card.open:
+        await ledger.record(
+            services.db, card.lead, "refused", user, f"already {card.lead.decision}"
         )
-    return approval
+        raise TooLate(f"{standing(card)} {tr('Your click changed nothing.')}")
+    return card
+
+
+async def _still_open(services: Services, id: str, user: str) -> Card:
+    """The time may be up with the janitor yet to notice, or another decision may have won."""
+    await ledger.expire_due(services.db)
+    return await _undecided(services, id, user)
 
 
 async def _refusal(services: Services, approval: Approval, user: str, reason: str) -> Refusal:
@@ -111,29 +181,34 @@ async def _warnings(services: Services, approval: Approval, text: str) -> list[s
 
 
 async def _decide(
-    services: Services, approval: Approval, user: str, decision: Decision, note: str = ""
+    services: Services,
+    card: Card,
+    call: Approval,
+    user: str,
+    decision: Decision,
+    note: str = "",
+    grant: Terms | None = None,
 ) -> None:
-    quorum = max(approval.quorum, quorum_of(services.settings, approval.spec.name))
-    warnings = approval.warnings
-    if decision == "edit" and quorum > 1:
-        warnings = await _warnings(services, approval, note)
-    if await ledger.decide(
+    quorum = max(call.quorum, *(quorum_of(services.settings, spec.name) for spec in card.tools))
+    warnings = call.warnings
+    if decision == "edit" and (quorum > 1 or card.is_batch):
+        warnings = await _warnings(services, call, note)
+    if await votes.decide(
         services.db,
-        approval.id,
+        call.id,
         decision,
         by=user,
         name=(await services.directory.person(user)).name,
         note=note,
-        revision=approval.revision,
+        revision=call.revision,
         quorum=quorum,
         warnings=warnings,
         self_approval=services.settings.self_approval,
+        grant=grant,
     ):
         return
-    # The time may be up with the janitor yet to notice, or another decision may have won.
-    await ledger.expire(services.db, approval.id)
-    now = await _undecided(services, approval.id, user)
-    if decision == "respond":
-        raise await _refusal(services, now, user, _NO_RESPONSE)
-    was_edited = now.revision != approval.revision
-    raise await _refusal(services, now, user, _EDITED_MEANWHILE if was_edited else _VOTED)
+    now = (await _still_open(services, call.id, user)).lead
+    if decision != "respond" and now.revision != call.revision:
+        await ledger.record(services.db, now, "refused", user, _EDITED_MEANWHILE)
+        raise Outdated(_EDITED_MEANWHILE)
+    raise await _refusal(services, now, user, _NO_RESPONSE if decision == "respond" else _VOTED)

@@ -7,6 +7,7 @@ from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.ids import is_workflow
 from bot.views import reply
+from infra.approvals import grants
 from infra.conversations import closing, handoffs, inbox, outbox, retention
 from infra.conversations.inbox import Arrival, InboxRow
 from infra.postgres import queue
@@ -42,6 +43,7 @@ async def rewind(services: Services, turn: InboxRow, text: str, form_id: str) ->
         paused = await inbox.next_turn(tx, turn.thread_id)
         if paused and paused.state == "running" and paused.author == turn.author:
             await closing.withdraw_request(tx, turn.thread_id, reply.WENT_BACK, by=turn.author)
+        await grants.end_all(tx, turn.thread_id, "a rewind", by=turn.author)
 
 
 async def rewindable(services: Services, id: str, user: str) -> InboxRow:

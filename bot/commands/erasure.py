@@ -1,5 +1,6 @@
 """/vouch erase: one thread, or one person's conversations."""
 
+from bot.changes import accounts
 from bot.commands.command import Command, confirmation
 from bot.services import Services
 from bot.slack.ids import is_user
@@ -25,6 +26,7 @@ async def erase(services: Services, command: Command) -> list[Message]:
         if not command.confirmed:
             return await _ask_about_member(services, member)
         indexed = await erasures.erase(db, member, by=command.user, is_known=True)
+        await accounts.disconnect_all(services, member, by=command.user)
         count = await retention.erase_member(db, member, by=command.user)
     else:
         raise VouchError("Name a person, or paste the link to a thread.")

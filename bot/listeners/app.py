@@ -7,6 +7,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.listeners import (
+    accounts,
     cards,
     commands,
     gaps,
@@ -25,6 +26,7 @@ COMMAND = "/vouch"
 EVENTS = (*messages.EVENTS, "app_home_opened")
 _INTERACTIVE: list[Handlers] = [
     cards.HANDLERS,
+    accounts.HANDLERS,
     handoffs.HANDLERS,
     replies.HANDLERS,
     preferences.HANDLERS,

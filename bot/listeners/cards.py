@@ -5,28 +5,75 @@ from functools import partial
 
 from bot.changes import requests
 from bot.listeners.interactions import Click, Handlers, InvalidField, OnClick, Submission
+from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.views import modals
 from bot.views.actions import Button, Modal
+from bot.views.approvals import grant
 from bot.views.approvals.schema_form import Invalid, SchemaForm
+from bot.views.approvals.votes import ballot
 from bot.views.kit import long_input
 from bot.views.kit.forms import View
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Approval, Card
+
+Form = Callable[[Card, str], View]
 
 
 async def approve(services: Services, click: Click) -> None:
     await requests.vote(services, click.value, click.user)
 
 
-def opens(modal: Callable[[Approval], View]) -> OnClick:
+def opens(modal: Form) -> OnClick:
     async def open_it(services: Services, click: Click) -> View:
-        return modal(await requests.decidable(services, click.value, click.user))
+        return await _form(services, modal, click.value, click.user)
 
     return open_it
 
 
-async def submit_edit(services: Services, form: Submission) -> None:
-    await requests.vote(services, form.subject, form.user, partial(_edited_text, form=form))
+async def _form(services: Services, modal: Form, id: str, user: str) -> View:
+    card = await requests.decidable(services, id, user)
+    if modal is modals.edit and card.call(id).decision:
+        raise Refusal(requests.DECIDED_ALONE)
+    return modal(card, id)
+
+
+async def submit_edit(services: Services, form: Submission) -> View | None:
+    try:
+        await requests.vote(services, form.subject, form.user, partial(_edited_text, form=form))
+    except requests.Outdated:
+        return await _afresh(services, modals.edit, form)
+    return None
+
+
+def _grant_form(card: Card, id: str) -> View:
+    return grant.form(card, ballot(card.lead))
+
+
+async def submit_grant(services: Services, form: Submission) -> View | None:
+    try:
+        await requests.grant(
+            services, form.subject, form.user, partial(grant.read, values=form.values)
+        )
+    except requests.Outdated:
+        return await _afresh(services, _grant_form, form)
+    return None
+
+
+async def _afresh(services: Services, modal: Form, form: Submission) -> View:
+    id = form.subject.partition(":")[0]
+    return modals.outdated(await _form(services, modal, id, form.user), form.values)
+
+
+async def strike(services: Services, click: Click) -> None:
+    await requests.strike(services, click.value, click.user)
+
+
+async def strike_grant(services: Services, click: Click) -> None:
+    await requests.strike_grant(services, click.value, click.user)
+
+
+async def revoke(services: Services, click: Click) -> None:
+    await requests.revoke(services, click.value, click.user)
 
 
 def _edited_text(approval: Approval, form: Submission) -> str:
@@ -56,7 +103,7 @@ async def confirm(services: Services, click: Click) -> None:
 
 
 async def open_rewording(services: Services, click: Click) -> View:
-    return modals.reword(await requests.unsent(services, click.value, click.user))
+    return modals.reword(await requests.unsent(services, click.value, click.user), click.value)
 
 
 async def submit_rewording(services: Services, form: Submission) -> None:
@@ -73,12 +120,17 @@ HANDLERS = Handlers(
         Button.EDIT: opens(modals.edit),
         Button.REJECT: opens(modals.reject),
         Button.RESPOND: opens(modals.respond),
+        Button.STRIKE: strike,
+        Button.GRANT: opens(_grant_form),
+        Button.STRIKE_GRANT: strike_grant,
+        Button.REVOKE: revoke,
         Button.CONFIRM: confirm,
         Button.REWORD: open_rewording,
         Button.WITHDRAW: withdraw,
     },
     submissions={
         Modal.EDIT: submit_edit,
+        Modal.GRANT: submit_grant,
         Modal.REWORD: submit_rewording,
         Modal.REJECT: submit_rejection,
         Modal.RESPOND: submit_response,

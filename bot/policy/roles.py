@@ -37,13 +37,18 @@ class Policy:
         may_approve_own = self.settings.self_approval and not is_workflow(asker)
         return [id for id in ids if id != asker or may_approve_own]
 
-    async def may_use(self, spec: ToolSpec, channel: str, asker: str) -> bool:
-        """Whether that person may ask for the tool in a channel that is itself trusted."""
-        if not spec.is_offered_in(channel):
+    async def may_use(self, spec: ToolSpec, channel: str, asker: str, origin: str | None) -> bool:
+        """Whether that person may ask for the tool in a channel that is itself trusted.
+
+        A question for their own account has moved here from `origin`, whose tools it keeps.
+        """
+        if not (spec.is_offered_in(channel) or (spec.personal and spec.is_offered_in(origin))):
             return False
         if spec.server and not await self.is_trusted_person(asker):
             return False
-        return await self.has_approver(spec.name, channel, asker)
+        if spec.personal and is_workflow(asker):
+            return False
+        return spec.signs_in or await self.has_approver(spec.name, channel, asker)
 
     async def has_approver(self, action: str, channel: str, asker: str) -> bool:
         """False only where it is certain that too few people could decide."""
@@ -127,6 +132,8 @@ class Policy:
             raise await self.refusal(user, attempted, mark("Only Vouch's admins can do that."))
 
     async def require_decider(self, user: str, approval: Approval) -> None:
+        if approval.spec.signs_in:
+            raise Refusal("Only the person who asked can do that.")
         if user == approval.asker and not self.settings.self_approval:
             raise Refusal(
                 "You cannot decide your own request: it takes a second person here. "

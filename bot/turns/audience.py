@@ -17,7 +17,7 @@ async def scope_of(services: Services, db: Queries, thread: Thread, asker: str) 
     members = await policy.is_trusted_channel(channel) and await policy.is_trusted_person(asker)
     # A question that was moved here keeps its channel's documents, while its asker is in it.
     origin = await direct.origin_of(db, thread) if is_direct(channel) else None
-    if origin and await _is_in(services, asker, origin.channel):
+    if origin and await is_in(services, asker, origin.channel):
         channel = origin.channel
     return Scope(members=members, channel=channel)
 
@@ -39,7 +39,7 @@ async def may_show(
     return not await Access(db, await scope_of(services, db, thread, asker)).lost(documents)
 
 
-async def _is_in(services: Services, user: str, channel: str) -> bool:
+async def is_in(services: Services, user: str, channel: str) -> bool:
     try:
         return user in await services.directory.members(channel)
     except SlackRefused:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.policy.language import fixed_for
 from bot.services import Services
-from bot.slack.ids import is_workflow
+from bot.slack.ids import is_direct, is_workflow
 from bot.turns.audience import scope_of
 from bot.turns.evidence.gathering import files_of, gather, question_of
 from bot.turns.evidence.notice import sentences_on
@@ -17,6 +17,7 @@ from graphs.state.turn import Turn
 from graphs.word_rules.pasted import asks_to_run
 from infra.approvals.executor import LedgerExecutor
 from infra.approvals.results import CODE
+from infra.approvals.tool import Tool
 from infra.conversations import outbox
 from infra.conversations.inbox import InboxRow
 from infra.conversations.people import admin_lists, preferences
@@ -48,6 +49,18 @@ async def situation_of(services: Services, turn: InboxRow) -> Situation:
     )
 
 
+async def tools_of(services: Services, turn: InboxRow) -> list[Tool]:
+    """Every tool, and in the asker's direct messages those of their own accounts too."""
+    sign_ins = services.sign_ins if is_direct(Thread.from_id(turn.thread_id).channel) else None
+    tools: list[Tool] = []
+    for tool in services.tools:
+        if sign_ins and tool.spec.signs_in:
+            tools += await sign_ins.accounts.tools_of(turn.author, tool.spec)
+        else:
+            tools.append(tool)
+    return tools
+
+
 async def context_for(
     services: Services, session: Session, turn: InboxRow, situation: Situation
 ) -> RunContext:
@@ -57,10 +70,10 @@ async def context_for(
     reaches_people = not (situation.private and is_workflow(turn.author))
     tools = [
         tool
-        for tool in services.tools
+        for tool in await tools_of(services, turn)
         if situation.trusted_channel
         and reaches_people
-        and await services.policy.may_use(tool.spec, channel, turn.author)
+        and await services.policy.may_use(tool.spec, channel, turn.author, situation.scope.channel)
     ]
     chosen = await preferences.of(session, turn.author)
     model = chosen.model if chosen.model in services.settings.models else None

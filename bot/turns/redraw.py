@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from bot.policy import language
 from bot.services import Services
 from bot.views import handoff, withheld
-from bot.views.approvals import card
+from bot.views.approvals import card as card_view
+from bot.views.approvals import votes
 from infra.approvals import ledger
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Card
 from infra.conversations import handoffs, outbox
 from infra.conversations.handoffs import Handoff
 from infra.conversations.outbox import Guard
@@ -21,13 +22,14 @@ from infra.text.catalogue import speaking
 async def redraw(services: Services, session: Session, thread_id: str) -> None:
     """The thread's card is in its language, and each copy in its reader's."""
     async with session.transaction():
-        for approval in await ledger.take_stale(session, thread_id):
-            copies = approval.copies if approval.confirmed else []
+        for card in await ledger.take_stale(session, thread_id):
+            copies = card.lead.copies if card.lead.confirmed else []
+            await _take_back_notices(session, card)
             readers = await _languages(services, session, thread_id, copies)
             for recipient, read in readers.items():
                 with speaking(read):
                     await _draw_request(
-                        session, approval, recipient, is_told=bool(recipient or not copies)
+                        session, card, recipient, is_told=bool(recipient or not copies)
                     )
         for asked in await handoffs.take_stale(session, thread_id):
             copies = asked.copies if asked.shared or not asked.private else []
@@ -54,30 +56,38 @@ async def _languages(
     return dict(zip([None, *copies], [shared, *own], strict=True))
 
 
-async def _draw_request(
-    tx: Session, approval: Approval, recipient: str | None, *, is_told: bool
-) -> None:
+async def _draw_request(tx: Session, card: Card, recipient: str | None, *, is_told: bool) -> None:
     """`is_told`: approvers get their card here, so their notices come here too."""
-    id, thread_id = approval.id, approval.thread_id
+    id, lead, thread_id = card.id, card.lead, card.lead.thread_id
     # A request from 0.1.0 does not say what it drew on.
-    documents = [MEMBERS] if approval.request.documents is None else approval.request.documents
-    instead = withheld.request(approval, is_copy=bool(recipient))
-    guard = Guard(asker=approval.asker, documents=documents, instead=instead)
+    documents = [MEMBERS] if lead.request.documents is None else lead.request.documents
+    instead = withheld.request(card, is_copy=bool(recipient))
+    guard = Guard(asker=lead.asker, documents=documents, instead=instead)
     if recipient:
         name = f"card:{id}:{recipient}"
-        await outbox.put(tx, thread_id, name, card.copy(approval), recipient, guard=guard)
+        await outbox.put(tx, thread_id, name, card_view.copy(card), recipient, guard=guard)
     else:
-        await outbox.put(tx, thread_id, f"card:{id}", card.card(approval), guard=guard)
-        if approval.holds_messages:
-            await outbox.put(tx, thread_id, f"holding:{id}", card.holding(approval), guard=None)
-    if not is_told or approval.decision or recipient in approval.voters:
+        await outbox.put(tx, thread_id, f"card:{id}", card_view.in_thread(card), guard=guard)
+        if card.holds_messages:
+            await outbox.put(tx, thread_id, f"holding:{id}", card_view.holding(lead), guard=None)
+    if not is_told or lead.decision or lead.spec.signs_in or recipient in lead.voters:
         return
-    if approval.revision and approval.voters:
-        name = f"edited:{id}:{approval.revision}:{recipient}"
-        await outbox.put(tx, thread_id, name, card.edited(approval), recipient, guard=None)
-    if approval.reminded:
+    if lead.revised_by not in ("", recipient) and lead.quorum > 1:
+        name = f"edited:{id}:{lead.revision}:{recipient}"
+        await outbox.put(tx, thread_id, name, votes.revised(lead), recipient, guard=None)
+    if lead.reminded:
         name = f"reminder:{id}:{recipient}"
-        await outbox.put(tx, thread_id, name, card.reminder(approval), recipient, guard=None)
+        await outbox.put(tx, thread_id, name, votes.reminder(lead), recipient, guard=None)
+
+
+async def _take_back_notices(tx: Session, card: Card) -> None:
+    """Those that say that someone is waited for, once that is no longer so."""
+    lead = card.lead
+    if lead.revision:
+        current = "" if lead.decision else f"edited:{card.id}:{lead.revision}:"
+        await outbox.take_back(tx, lead.thread_id, f"edited:{card.id}:", but=current)
+    if lead.reminded and lead.decision:
+        await outbox.take_back(tx, lead.thread_id, f"reminder:{card.id}:", but="")
 
 
 async def _draw_handoff(tx: Session, asked: Handoff, recipient: str | None) -> None:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from bot.policy.approvers import quorum_of
+from bot.policy.grants import in_force
 from bot.policy.quotas import require_may_ask
 from bot.policy.roles import Refusal
 from bot.services import Services
@@ -14,20 +14,23 @@ from bot.turns import dead_ends
 from bot.turns.direct import ask_directly, can_ask_directly
 from bot.turns.driver import Driver, require_length
 from bot.turns.evidence.recent import recent_memory
-from bot.turns.preparation import Situation, context_for, situation_of, turn_for
+from bot.turns.preparation import Situation, context_for, situation_of, tools_of, turn_for
 from bot.turns.progress import showing_progress
+from bot.turns.raising import raise_card
 from bot.views import direct as direct_view
 from bot.views import notices, withheld
 from bot.views import reply as reply_view
+from bot.views.approvals import account
 from bot.views.kit import blocks
 from graphs.conversation import CutOff, Finished, Paused, Position
 from graphs.state.context import Progress
 from graphs.state.turn import Reply
 from infra.approvals import ledger
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Card
 from infra.approvals.slots import Queued
 from infra.conversations import direct, handoffs, inbox, outbox, retention
 from infra.conversations.inbox import InboxRow
+from infra.conversations.people.connections import is_account
 from infra.conversations.reading_slots import NoSlot
 from infra.conversations.threads import Thread
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
@@ -94,11 +97,11 @@ class Step:
             return True
         self._services.reading_slots.require_turn(turn.id)
         position = await self._conversation.position(turn.id) if turn.state == "running" else None
-        approval = None
+        card = None
         if isinstance(position, Paused):
-            approval = await ledger.for_interrupt(session, turn.thread_id, position.interrupt_id)
-        if approval and not approval.decision:
-            return await self._hold_messages(approval)
+            card = await ledger.for_interrupt(session, turn.thread_id, position.interrupt_id)
+        if card and card.open:
+            return await self._hold_messages(card)
         if turn.attempts >= ATTEMPTS:
             await self._give_up()
             return True
@@ -117,11 +120,11 @@ class Step:
             await ask_directly(self._services, session, turn)
             await self._end(direct.MOVED, direct_view.outsiders_here(turn.author))
             return True
-        if position is None or isinstance(position, CutOff) or approval:
-            position = await self._run(position, approval, situation)
+        if position is None or isinstance(position, CutOff) or card:
+            position = await self._run(position, card, situation)
         match position:
             case Paused():
-                await self._raise_card(position, situation)
+                await self._pause(position, situation)
             case Finished(reply=Reply(kind="handoff") | Reply(offers_expert=True)):
                 await self._hand_off(position, situation)
             case Finished():
@@ -143,12 +146,12 @@ class Step:
         await asyncio.sleep(left.total_seconds())
         return True
 
-    async def _hold_messages(self, approval: Approval) -> bool:
-        if approval.holds_messages:
+    async def _hold_messages(self, card: Card) -> bool:
+        if card.holds_messages:
             return False
-        if not await inbox.has_waiting_question(self._session, approval.thread_id):
+        if not await inbox.has_waiting_question(self._session, self._turn.thread_id):
             return False
-        await ledger.mark_holding(self._session, approval.id)
+        await ledger.mark_holding(self._session, card.id)
         return True
 
     async def _admit(self) -> None:
@@ -160,7 +163,7 @@ class Step:
             await outbox.put(self._session, turn.thread_id, f"rewound:{turn.id}", pages, guard=None)
 
     async def _run(
-        self, position: Position | None, approval: Approval | None, situation: Situation
+        self, position: Position | None, card: Card | None, situation: Situation
     ) -> Position:
         services, session, row = self._services, self._session, self._turn
         conversation = self._conversation
@@ -169,8 +172,11 @@ class Step:
                 show(Progress("reading"))
             context = await context_for(services, session, row, situation)
             async with self._driver.run(row.id, context, show) as run:
-                if isinstance(position, Paused) and approval:
-                    return await self._driver.resume(position, approval, run)
+                if isinstance(position, Paused) and card:
+                    if card.lead.grant_id:
+                        # It may have waited for a slot since its granters were checked.
+                        await in_force(services.policy, session, row.thread_id)
+                    return await self._driver.resume(position, card, run)
                 if position:
                     return await conversation.carry_on(run)
                 turn = await turn_for(services, session, row, situation, context.thread)
@@ -179,38 +185,22 @@ class Step:
                     return await conversation.rewind(turn, row.base_checkpoint, run)
                 return await conversation.begin(turn, run, recent)
 
-    async def _raise_card(self, paused: Paused, situation: Situation) -> None:
-        services, turn, action = self._services, self._turn, paused.request.action
-        [spec] = (tool.spec for tool in services.tools if tool.spec.name == action.tool)
-        approvers = services.policy.approvers(spec.name, self._thread.channel, turn.author)
-        people = await services.policy.needing_copies(approvers, self._thread.channel)
-        # Someone who may decide their own request needs to show it to nobody.
-        quorum = quorum_of(services.settings, spec.name)
-        decides_alone = turn.author in people and services.settings.self_approval and quorum == 1
-        shares = situation.private and not decides_alone
-        # The warning would confirm an outsider's guess at an internal name.
-        glossary = services.glossary if situation.scope.members else None
-        async with self._session.transaction() as tx:
-            await outbox.close_draft(tx, turn.thread_id)
-            await inbox.reset_attempts(tx, turn.id)
-            approval = await self._driver.open_request(
-                paused,
-                spec,
-                turn.author,
-                glossary,
-                approvers=approvers,
-                copies=[] if decides_alone else [id for id in people if id != turn.author],
-                private=situation.private,
-                confirmed=not shares,
-            )
-        log.info("card_raised", approval_id=approval.id, action=spec.name)
+    async def _pause(self, paused: Paused, situation: Situation) -> None:
+        services, session, turn = self._services, self._session, self._turn
+        specs = {tool.spec.name: tool.spec for tool in await tools_of(services, turn)}
+        # A channel's thread remembers for everyone, so nobody's own account is used there.
+        if can_ask_directly(turn) and any(specs[r.action.tool].personal for r in paused.requests):
+            await ask_directly(services, session, turn)
+            await self._end(direct.MOVED, account.moved(turn.author))
+        else:
+            await raise_card(services, session, self._driver, turn, situation, paused, specs)
 
     async def _hand_off(self, finished: Finished, situation: Situation) -> None:
         turn, reply, experts = self._turn, finished.reply, self._services.settings.experts
         copies = await self._services.policy.needing_copies(experts, self._thread.channel)
         # What could be answered stands as a reply of its own, with its sources, above the card.
         is_shown = reply.offers_expert or reply.sources or reply.files
-        partial = reply_view.reply(turn.id, reply) if is_shown else []
+        partial = await self._pages(reply) if is_shown else []
         async with self._session.transaction() as tx:
             await handoffs.open_handoff(
                 tx,
@@ -230,8 +220,15 @@ class Step:
 
     async def _reply(self, finished: Finished) -> None:
         reply = finished.reply
-        pages = reply_view.reply(self._turn.id, reply)
-        await self._end(reply.kind, [] if reply.kind == "noted" else pages, finished)
+        await self._end(
+            reply.kind, [] if reply.kind == "noted" else await self._pages(reply), finished
+        )
+
+    async def _pages(self, reply: Reply) -> list[blocks.Message]:
+        is_own = any(map(is_account, reply.documents))
+        can_share = is_own and await direct.origin_of(self._session, self._thread)
+        share = [account.share(self._turn.id)] if can_share else []
+        return reply_view.reply(self._turn.id, reply, *share)
 
     async def _give_up(self) -> None:
         """End the turn in a Retry button, and leave nothing that would fail the next one too."""

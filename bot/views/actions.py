@@ -13,6 +13,7 @@ class Button(StrEnum):
     WITHDRAW = "withdraw"
     STRIKE = "strike"
     GRANT = "grant"
+    STRIKE_GRANT = "strike_grant"
     REVOKE = "revoke"
 
     CONNECT = "connect"

@@ -7,7 +7,8 @@ from dataclasses import replace
 from bot.views import handoff, withheld
 from bot.views.actions import Button
 from bot.views.admin import indexing
-from bot.views.approvals import card
+from bot.views.approvals import call, votes
+from bot.views.approvals import card as card_view
 from bot.views.kit.blocks import (
     Block,
     button,
@@ -22,15 +23,14 @@ from bot.views.kit.blocks import (
     rich,
     section,
     spans,
-    visible,
 )
 from bot.views.kit.forms import View, asking_first
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Card
 from infra.conversations.handoffs import Handoff
 from infra.conversations.people.preferences import Preferences
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.text import shorten
-from infra.text.catalogue import tr, translated
+from infra.text.catalogue import tr
 
 # Blocks that stay together on one page.
 Item = list[Block]
@@ -88,32 +88,40 @@ def settings(chosen: Preferences) -> Item:
     return [lead, context(" · ".join(details))]
 
 
-def to_decide(approval: Approval, *, is_shown: bool) -> Item:
-    lead = section(f"{_heading(approval)}\n{tr('Asked by {who}', who=mention(approval.asker))}")
+def to_decide(card: Card, *, is_shown: bool) -> list[Item]:
+    """A batch may take more than a page, so each of its calls is an item."""
+    lead = section(f"{_heading(card)}\n{tr('Asked by {who}', who=mention(card.lead.asker))}")
     if not is_shown:
-        reject = button(tr("Reject"), Button.REJECT, approval.id, "danger")
-        return [lead, context(tr(withheld.DETAILS)), buttons(reject), _DIVIDER]
-    approve, *others = card.choices(approval)["elements"]
+        reject = button(tr("Reject"), Button.REJECT, card.lead.id, "danger")
+        return [[lead, context(tr(withheld.DETAILS)), buttons(reject), _DIVIDER]]
+    approve, *others = votes.choices(card)["elements"]
     # The list moves as others decide, so a click may land on a request that was not read.
-    approve = asking_first(approve, tr("Approve this request?"), _gist(approval))
-    return [
-        lead,
-        *card.action(approval),
-        *card.votes(approval),
+    approve = asking_first(approve, tr("Approve this request?"), _gist(card))
+    items = [
+        call.in_batch(each, in_thread=False) if card.is_batch else call.action(each)
+        for each in card.open
+    ]
+    items[0].insert(0, lead)
+    items[-1] += [
+        *card_view.terms(card),
+        *card_view.at_stake(card),
         buttons(approve, *others),
         _DIVIDER,
     ]
+    return items
 
 
-def own_request(approval: Approval, *, is_shown: bool) -> Item:
-    if approval.confirmed:
+def own_request(card: Card, *, is_shown: bool) -> Item:
+    withdraw = button(tr("Withdraw"), Button.WITHDRAW, card.id)
+    if card.lead.spec.signs_in:
+        return [section(f"{_heading(card)}\n{tr('It waits for you to sign in.')}", withdraw)]
+    if card.lead.confirmed:
         waits = tr("It waits for an approver.")
     else:
         waits = tr("It waits for you to send it to the approvers.")
-    gist = _gist(approval) if is_shown else tr(withheld.DETAILS)
-    withdraw = button(tr("Withdraw"), Button.WITHDRAW, approval.id)
+    gist = _gist(card) if is_shown else tr(withheld.DETAILS)
     withdraw = asking_first(withdraw, tr("Withdraw this request?"), gist)
-    return [section(f"{_heading(approval)}\n{waits}", withdraw), *quoted(gist)]
+    return [section(f"{_heading(card)}\n{waits}", withdraw), *quoted(gist), *votes.so_far(card)]
 
 
 def to_answer(asked: Handoff, *, is_shown: bool) -> Item:
@@ -154,14 +162,13 @@ def saved_text(saved: SavedAnswer) -> list[Block]:
     return [title(saved.question), *quoted(saved.answer), context(credit)]
 
 
-def _heading(approval: Approval) -> str:
-    name = escape(translated(approval.spec.title))
-    where = place(approval.channel, approval.private)
-    return f"*{name}* · {where} · {moment(approval.created_at)}"
+def _heading(card: Card) -> str:
+    where = place(card.lead.channel, card.lead.private)
+    return f"*{escape(card_view.title(card))}* · {where} · {moment(card.lead.created_at)}"
 
 
-def _gist(approval: Approval) -> str:
-    return shorten(visible(approval.spec.summary(approval.action.text)), 300).strip() or "…"
+def _gist(card: Card) -> str:
+    return shorten(card_view.gist(card), 300).strip() or "…"
 
 
 def _paginate(items: Sequence[Item]) -> list[list[Block]]:

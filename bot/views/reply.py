@@ -51,12 +51,12 @@ _INERT = str.maketrans(
 )
 
 
-def reply(turn_id: str, reply: Reply) -> list[Message]:
+def reply(turn_id: str, reply: Reply, *more: Block) -> list[Message]:
     body = markdown.render(reply.text, reply.links)
     first = [button(tr("Retry"), Button.RETRY, turn_id)] if reply.kind == "failure" else []
     if reply.offers_expert:
         first.append(button(tr("Ask an expert"), Button.ASK_EXPERT, turn_id))
-    blocks = [*body, *map(_source, reply.sources), *controls(turn_id, *first)]
+    blocks = [*body, *map(_source, reply.sources), *controls(turn_id, *first, *more)]
     # Screen readers are given this text in place of the blocks.
     cited = (f"[{each.number}] {each.name or each.title}" for each in reply.sources)
     return messages(escape("\n".join([markdown.as_text(body), *cited])) or tr("Reply"), blocks)

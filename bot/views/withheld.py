@@ -2,11 +2,12 @@
 
 from bot.views import handoff as handoff_view
 from bot.views.actions import Button
-from bot.views.approvals import card
+from bot.views.approvals import card as card_view
+from bot.views.approvals import votes
 from bot.views.kit.blocks import Message, button, buttons, header, notice, section
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Card
 from infra.conversations.handoffs import Handoff
-from infra.text.catalogue import mark, tr, translated
+from infra.text.catalogue import mark, tr
 
 _REPLY = mark(
     "Something that I had read for this has changed, or is no longer open to this conversation, "
@@ -21,14 +22,14 @@ def reply(turn_id: str) -> Message:
     return notice(tr(_REPLY), buttons(button(tr("Retry"), Button.RETRY, turn_id)))[0]
 
 
-def request(approval: Approval, *, is_copy: bool = False) -> Message:
+def request(card: Card, *, is_copy: bool = False) -> Message:
     """Nobody can approve what they cannot read, so an open request can only be withdrawn."""
-    if approval.decision:
-        ending = [section(f"*{card.standing(approval)}*")]
+    if not card.open:
+        ending = [section(f"*{votes.standing(card)}*")]
     else:
-        ending = [] if is_copy else [buttons(button(tr("Withdraw"), Button.WITHDRAW, approval.id))]
+        ending = [] if is_copy else [buttons(button(tr("Withdraw"), Button.WITHDRAW, card.id))]
     [message] = notice(tr(DETAILS), *ending)
-    return {**message, "blocks": [header(translated(approval.spec.title)), *message["blocks"]]}
+    return {**message, "blocks": [header(card_view.title(card)), *message["blocks"]]}
 
 
 def handoff(asked: Handoff) -> Message:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from graphs.agent import endings, offers
 from graphs.agent import functions as own
 from graphs.agent.lookups import Lookups
-from graphs.agent.results import Results
+from graphs.agent.results import SKIPPED, Results
 from graphs.agent.state import AgentState, Answer
 from graphs.agent.tables import tables_for
 from graphs.approval import request_for, why_no_card
@@ -30,7 +30,6 @@ from infra.approvals.results import CODE, LINK, SEARCH
 from infra.approvals.types import Action, Request
 from infra.knowledge.search.access import MEMBERS
 
-_PROPOSERS = {SEARCH: "propose_search", CODE: "check_syntax"}
 _READERS = {SEARCH: ("pages", "verify_pages"), CODE: ("import test, run", "review_run")}
 _NO_LOOKUPS = "No more lookups can be made in this turn."
 
@@ -56,21 +55,13 @@ class CallNodes:
             if isinstance(_arguments(call), own.SearchDocuments) and state.left["lookups"]:
                 return to("search_again", state)
             state = await self._looked_up(call, state, step)
-        while calls := [call for call in state.open_calls if call["name"] not in own.FUNCTIONS]:
-            if proposer := _PROPOSERS.get(calls[0]["name"]):
-                return to(proposer, state)
-            requests: list[Request] = []
-            for call in takewhile(lambda call: call["name"] not in _PROPOSERS, calls):
-                action = await as_edited(offers.action_of(call, step), state.decided, step)
-                if problem := _why_not(action, state, step, requests):
-                    state = state.refusing(call, problem)
-                else:
-                    requests.append(request_for(action, _reason(call, step)))
-            if requests:
-                # A server is offered only to members, so what it returns is only for them.
-                seen = [MEMBERS] * any(step.tools[r.action.tool].server for r in requests)
-                return to("approval", state, requests=requests, documents=[*state.documents, *seen])
-        return await self._ended(state, step)
+        if not (batch := _next_batch(state)):
+            return await self._ended(state, step)
+        if any(call["name"] == SEARCH for call in batch):
+            return to("propose_search", state)
+        if batch[0]["name"] == CODE:
+            return to("check_syntax", state)
+        return await _propose(batch, state, step)
 
     async def search_again(self, state: AgentState, step: Step) -> Next:
         """The model has judged its passages, and reworded the question."""
@@ -87,14 +78,7 @@ class CallNodes:
         return to("tools", state)
 
     async def propose_search(self, state: AgentState, step: Step) -> Next:
-        call = _next_request(state)
-        action = await as_edited(offers.action_of(call, step), state.decided, step)
-        if state.left["web_searches"] <= 0:
-            return to("tools", state.refusing(call, "No more searches can be made in this turn."))
-        if problem := _why_not(action, state, step):
-            return to("tools", state.refusing(call, problem))
-        closed = step.say(Phrase.DOCUMENTS_CLOSED) * (not step.turn.scope.members)
-        return go("approval", requests=[request_for(action, f"{closed} {_reason(call, step)}")])
+        return await _propose(_next_batch(state), state, step)
 
     async def check_syntax(self, state: AgentState, step: Step) -> Next:
         """A program that does not compile goes back to the model, and costs no card."""
@@ -144,6 +128,9 @@ class CallNodes:
         state = state.answering(call, report, numbers)
         if state.outcomes_read < len(state.decided):
             return to(_reader(state)[1], state)
+        if outcome.went_wrong or outcome.run == "skipped":
+            for later in (each for each in state.open_calls if each["name"] not in own.FUNCTIONS):
+                state = state.answering(later, {"note": SKIPPED})
         return to("approval" if state.requests else "tools", state)
 
     async def _looked_up(self, call: ToolCall, state: AgentState, step: Step) -> AgentState:
@@ -199,6 +186,28 @@ def _arguments(call: ToolCall) -> BaseModel | None:
     return function.model_validate(call["args"]) if function else None
 
 
+def _next_batch(state: AgentState) -> list[ToolCall]:
+    """A program goes alone, since it may read what the calls before it bring."""
+    calls = [call for call in state.open_calls if call["name"] not in own.FUNCTIONS]
+    return [*takewhile(lambda call: call["name"] != CODE, calls)] or calls[:1]
+
+
+async def _propose(batch: Sequence[ToolCall], state: AgentState, step: Step) -> Next:
+    requests: list[Request] = []
+    closed = step.say(Phrase.DOCUMENTS_CLOSED) * (not step.turn.scope.members)
+    for call in batch:
+        action = await as_edited(offers.action_of(call, step), state.decided, step)
+        if problem := _why_not(action, state, step, requests):
+            state = state.refusing(call, problem)
+        else:
+            lead = closed * (action.tool == SEARCH)
+            requests.append(request_for(action, f"{lead} {_reason(call, step)}"))
+    # A server is offered only to members, so what it returns is only for them.
+    seen = [MEMBERS] * any(step.tools[each.action.tool].server for each in requests)
+    after = "approval" if requests else "tools"
+    return to(after, state, requests=requests, documents=[*state.documents, *seen])
+
+
 def _next_request(state: AgentState) -> ToolCall:
     return next(call for call in state.open_calls if call["name"] not in own.FUNCTIONS)
 
@@ -228,6 +237,9 @@ def _why_not(
 ) -> str | None:
     if action.tool in state.closed:
         return "That tool was turned down in this turn. Answer without it."
+    searches = sum(each.action.tool == SEARCH for each in waiting)
+    if action.tool == SEARCH and searches >= state.left["web_searches"]:
+        return "No more searches can be made in this turn."
     return why_no_card(action, state.decided, step, waiting)
 
 

@@ -52,6 +52,7 @@ def answered(text: str, check: Check, state: AgentState, step: Step) -> Next:
         step.say(Phrase.NEW_CODE) * (check.rests_on == "new code"),
         *(step.say(Phrase.PART_READ, title=literal(title)) for title in _unread(state)),
         *outcomes.refusals(state, step),
+        *outcomes.tally(state, step),
     ]
     is_open = check.answers in ("part", "nothing")
     reply = replies.compose(
@@ -73,7 +74,7 @@ def cut_short(outcome: Outcome, state: AgentState, step: Step) -> Next | None:
     if sentence := outcomes.why_no_result(outcome, step):
         ran, files = outcomes.what_ran(state, step), outcomes.files_returned(state)
         return end(replies.compose(step, "failure", sentence, *ran, files=files))
-    if outcome.decision == "withdrawn":
+    if outcome.is_withdrawn:
         return gave_up(state, step)
     return None
 

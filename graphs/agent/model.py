@@ -14,12 +14,12 @@ from graphs.state.context import Draft
 from graphs.state.evidence import numbered
 from graphs.steps.step import Step
 from graphs.text.citations import cited_in, without_citations
+from infra import limits
 from infra.approvals.results import CODE, Page
 from infra.llm.failures import BadReply
 from infra.llm.models import Models
 from infra.text import Language
 
-MOST_CALLS = 20
 # Of the documents, the best few are enough to tell a name from its namesakes.
 _KNOWN_SOURCES = 3
 _LANGUAGES = {"en": "English", "ko": "Korean", None: "the language of the message"}
@@ -61,8 +61,8 @@ async def next_reply(
     context = step.context
 
     def vet(reply: AIMessage) -> None:
-        if len(reply.tool_calls) > MOST_CALLS:
-            raise BadReply(f"Make at most {MOST_CALLS} calls at once.")
+        if len(reply.tool_calls) > limits.CALLS_PER_TURN:
+            raise BadReply(f"Make at most {limits.CALLS_PER_TURN} calls at once.")
         for call in reply.tool_calls:
             offers.vet_call(call, step)
         for number in () if reply.tool_calls else cited_in(reply.text):

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from graphs.agent.lookups import Lookups
 from graphs.agent.model import vet_pages
+from graphs.agent.offers import MOST_OFFERED, usable
 from graphs.agent.state import AgentState, Answer
 from graphs.evidence import links
 from graphs.evidence.library import within
@@ -20,12 +21,14 @@ from graphs.steps.step import Step
 from graphs.text.links import addresses_in
 from infra.approvals.results import CODE, LINK, SEARCH
 from infra.approvals.types import Outcome, Result
+from infra.conversations.people.connections import account_reference
 from infra.knowledge.search.access import MEMBERS
 from infra.knowledge.search.reading import BYTES_PER_TOKEN
 from infra.llm.models import Models
 from infra.text import shorten, storable
 
 _CALL_LENGTH = 300
+SKIPPED = "Not run, since an earlier call went wrong."
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,22 @@ class Results:
         report: dict[str, Any] = {"decision": outcome.decision, "by": outcome.decided_by}
         if outcome.decision == "edit":
             report["edited_to"] = text_of(outcome, state)
-        if outcome.decision == "respond":
+        spec = step.tools.get(outcome.action.tool)
+        if outcome.run == "skipped":
+            report, answer = {}, Answer({"note": SKIPPED})
+        elif outcome.result and spec and spec.signs_in:
+            names = [each.name for each in usable(step) if each.server == spec.server]
+            state = replace(state, wanted=[*names[:MOST_OFFERED], *state.wanted])
+            report, answer = {}, Answer({"note": outcome.result.text, "tools": names})
+        elif outcome.decision == "respond":
             answer = Answer(found=[outcomes.response_evidence(outcome)])
         elif outcome.result:
             answer = await self._read(outcome, outcome.result, state, step)
         else:
             answer = Answer({"reason": outcome.note})
+        if outcome.personal and answer.found:
+            own = account_reference(outcome.action.tool.partition(".")[0])
+            answer = replace(answer, documents=[*answer.documents, own])
         state, numbers = state.taking(answer, self.lookups.library.tokens)
         state = replace(
             state, results=[*state.results, *numbers], outcomes_read=state.outcomes_read + 1

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
+from graphs.approval import cards_raised
 from graphs.evidence.library import tokens_of
 from graphs.state.evidence import Evidence
 from graphs.state.working import TurnState
@@ -84,10 +85,9 @@ class AgentState(TurnState):
 
     @property
     def left(self) -> dict[str, int]:
-        asked = sum(not each.outcome.without_card for each in self.decided)
         return {
             "lookups": limits.LOOKUPS_PER_TURN - self.lookups,
-            "approvals": limits.CARDS_PER_TURN - asked,
+            "approvals": limits.CARDS_PER_TURN - cards_raised(self.decided),
             "web_searches": limits.SEARCHES_PER_TURN - len(self.of_tool(SEARCH)),
             "failed_programs": limits.TRIES_PER_TURN - self.failed_runs,
         }

@@ -10,14 +10,17 @@ from graphs.text.phrases import Phrase
 from infra.approvals.results import CODE, ONLY_READ, SEARCH, RunResult
 from infra.approvals.types import Outcome
 from infra.conversations.files import File
-from infra.text import storable
+from infra.text import shorten, storable
 
 SHOWN_LENGTH = 8_000
+_CALL_LENGTH = 120
 
 
 def refusal(outcome: Outcome, step: Step, *, markdown: bool = True) -> str:
     """A sentence on why nothing ran, or nothing if it was approved or answered."""
     escape = literal if markdown else str
+    if outcome.struck or outcome.run == "skipped":
+        return ""
     match outcome.decision:
         case "reject":
             is_untold = outcome.note.strip() and not outcome.note_shown
@@ -36,7 +39,7 @@ def refusals(state: TurnState, step: Step) -> list[str]:
 
 def why_no_result(outcome: Outcome, step: Step) -> str:
     """A sentence on why an approved action has no result, or nothing if it has one."""
-    if outcome.decision not in ("approve", "edit") or outcome.run == "finished":
+    if outcome.decision not in ("approve", "edit") or outcome.run in ("finished", "skipped"):
         return ""
     if outcome.run == "interrupted" and outcome.action.tool == CODE:
         return step.say(Phrase.INTERRUPTED)
@@ -58,18 +61,47 @@ def run_of(outcome: Outcome) -> RunResult | None:
 
 def what_ran(state: TurnState, step: Step) -> list[str]:
     """A search changes nothing, but any other tool may have, and no ending may hide that."""
-    parts = []
+    parts = tally(state, step)
     for outcome in _standing(state):
         action, spec = outcome.action, step.tools.get(outcome.action.tool)
         if run := run_of(outcome):
             parts += _program_and_output(outcome, run, step)
-        elif outcome.result and action.tool not in ONLY_READ:
+        elif outcome.result and action.tool not in ONLY_READ and not (spec and spec.signs_in):
             call = (
                 f"{spec.name}\n{spec.summary(action.text)}" if spec and spec.typed else action.text
             )
             result = clipped(outcome.result.text, step)
             parts += [step.say(Phrase.ALREADY_RAN), fenced(call), fenced(result)]
     return parts
+
+
+def tally(state: TurnState, step: Step) -> list[str]:
+    """Where several calls were asked for and not all succeeded: what became of each."""
+    calls = [
+        (outcome, spec)
+        for outcome in (each.outcome for each in state.decided)
+        if outcome.action.tool not in (*ONLY_READ, CODE)
+        and not ((spec := step.tools.get(outcome.action.tool)) and spec.signs_in)
+    ]
+    if len(calls) < 2 or all(each.result and each.result.ok for each, _ in calls):
+        return []
+    lines = []
+    for outcome, spec in calls:
+        action = outcome.action
+        arguments = spec.summary(action.text).replace("\n", ", ") if spec else action.text
+        call = shorten(" ".join(f"{action.tool} {arguments}".split()), _CALL_LENGTH)
+        lines.append(f"- {step.say(_fate(outcome), call=literal(call))}")
+    return ["\n".join(lines)]
+
+
+def _fate(outcome: Outcome) -> Phrase:
+    if outcome.run == "interrupted":
+        return Phrase.CALL_UNKNOWN
+    if outcome.went_wrong:
+        return Phrase.CALL_FAILED
+    if outcome.struck:
+        return Phrase.CALL_STRUCK
+    return Phrase.CALL_RAN if outcome.result else Phrase.CALL_NOT_RUN
 
 
 def files_returned(state: TurnState) -> list[File]:
@@ -114,7 +146,7 @@ def unanswered(state: TurnState, step: Step, *why: str, tried: list[str]) -> Rep
         quoted = replies.quote(step, said, 1)
         return replies.compose(step, "answer", quoted, *ran, evidence=[said], files=files)
     # An asker who withdraws a request has lost interest, and experts are left in peace.
-    if last and last.decision == "withdrawn":
+    if any(each.outcome.is_withdrawn for each in state.decided):
         return replies.compose(step, "unknown", step.say(Phrase.WITHDRAWN), *ran, files=files)
     return replies.compose(
         step,

@@ -21,6 +21,7 @@ class Phrase(Enum):
     FAILED = mark("I could not finish this. {problem}")
 
     OLDER_VERSION = mark("An older document says it differently.")
+    OTHER_VERSION = mark("Another document says it differently. I cannot tell which is in force.")
     QUOTED_DOCUMENT = mark("Quoted from the team's documents {mark}:")
     QUOTED_SAVED = mark("The saved answer to “{question}” {mark}:")
     QUOTED_PAGE = mark("Quoted from the web, {name} {mark}:")
@@ -96,6 +97,11 @@ class Phrase(Enum):
         "The run was cut off by a restart, so I have no result. "
         "Running it again needs a new approval."
     )
+    CALL_RAN = mark("Ran: {call}")
+    CALL_FAILED = mark("Failed: {call}")
+    CALL_UNKNOWN = mark("Outcome unknown: {call}")
+    CALL_STRUCK = mark("Struck out: {call}")
+    CALL_NOT_RUN = mark("Did not run: {call}")
     ALREADY_RAN = mark("This did run, with the result below:")
 
     RAN = mark("I ran this:")

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import structlog
 
-from infra.approvals import ledger
-from infra.approvals.ledger import Approval
+from infra.approvals import grants, ledger
+from infra.approvals.ledger import Approval, Card
 from infra.approvals.results import CODE
 from infra.approvals.slots import Queued, join_line, slots_of
 from infra.approvals.tool import PROGRESS, OutcomeUnknown, Output, Tool, ToolChanged, ToolFailure
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 class NotDecided(Exception):
-    """This thread has no decision under that id. Nothing was run."""
+    """This thread has no decision under that id, or it is not that call's turn. Nothing ran."""
 
 
 class LedgerExecutor:
@@ -48,9 +48,9 @@ class LedgerExecutor:
         return {name: tool.spec for name, tool in self._tools.items()}
 
     async def carry_out(self, approval_id: str) -> Outcome:
-        approval = await self._decided(approval_id)
-        if _is_due(approval):
-            await self._run(approval)
+        card = await self._decided(approval_id)
+        if _is_due(approval := card.call(approval_id)):
+            await self._run(approval, card)
         elif approval.run == "started":
             await ledger.move_run(self._db, approval, "interrupted")
         else:
@@ -62,8 +62,8 @@ class LedgerExecutor:
         self, approval_id: str, on_progress: Callable[[float], None] | None = None
     ) -> None:
         """Run an approved action for `carry_out` to replay, or raise Queued if it would wait."""
-        approval = await self._decided(approval_id)
-        if not _is_due(approval):
+        card = await self._decided(approval_id)
+        if not _is_due(approval := card.call(approval_id)):
             return
         tool = self._tools.get(approval.action.tool)
         if tool and (slots := slots_of(tool)) and not slots.free:
@@ -73,17 +73,23 @@ class LedgerExecutor:
             on_progress(0)
         token = PROGRESS.set(on_progress)
         try:
-            await self._run(approval)
+            await self._run(approval, card)
         finally:
             PROGRESS.reset(token)
 
-    async def _decided(self, approval_id: str) -> Approval:
-        approval = await ledger.get(self._db, approval_id)
-        if approval is None or approval.thread_id != self._thread_id or approval.decision is None:
+    async def _decided(self, approval_id: str) -> Card:
+        card = await ledger.card_of(self._db, approval_id)
+        if card is None or card.lead.thread_id != self._thread_id or card.open:
             raise NotDecided(approval_id)
-        return approval
+        return card
 
-    async def _run(self, approval: Approval) -> None:
+    async def _run(self, approval: Approval, card: Card) -> None:
+        earlier = [call for call in card.calls[: approval.position] if call.is_approved]
+        if any(map(_is_due, earlier)):
+            raise NotDecided(approval.id)
+        if not all(call.succeeded for call in earlier):
+            await ledger.move_run(self._db, approval, "skipped")
+            return
         action = approval.action
         try:
             tool = self._approved_tool(approval)
@@ -92,8 +98,10 @@ class LedgerExecutor:
                 inputs = dict(
                     [await files.load(self._db, self._thread_id, file.id) for file in action.files]
                 )
-                if not await ledger.move_run(self._db, approval, "started"):
-                    return
+                async with self._db.transaction() as tx:
+                    await _require_its_leave(tx, approval, tool.spec)
+                    if not await ledger.move_run(tx, approval, "started"):
+                        return
                 approval = approval.model_copy(update={"run": "started"})
                 output = await _call(tool, action.text, inputs)
         except (ToolFailure, files.FileDeleted) as failure:
@@ -112,10 +120,8 @@ class LedgerExecutor:
                 )
             raise ToolFailure("It has been switched off since it was asked for.")
         now, then = tool.spec, approval.spec
-        if (now.name, now.version, now.parameters) != (then.name, then.version, then.parameters):
+        if not now.is_defined_as(then):
             raise ToolChanged
-        if now.needs_card and not approval.quorum:
-            raise ToolFailure("It has come to need an approval since it was asked for.")
         if then.typed and (problem := then.problem_with(approval.action.text)):
             raise ToolFailure("Its arguments are not valid. {problem}", problem=problem)
         return tool
@@ -143,7 +149,22 @@ def _is_due(approval: Approval) -> bool:
     may_start = approval.run == "not run" or (
         approval.run == "started" and approval.spec.repeatable
     )
-    return may_start and approval.decision in ("approve", "edit")
+    return may_start and approval.is_approved
+
+
+async def _require_its_leave(tx: Queries, approval: Approval, spec: ToolSpec) -> None:
+    """A call that nobody voted on needs its grant, or the operator's word, as it starts."""
+    if approval.quorum or not spec.needs_card:
+        return
+    if not approval.grant_id:
+        raise ToolFailure("It has come to need an approval since it was asked for.")
+    grant = await grants.get(tx, approval.grant_id)
+    if not (
+        grant
+        and grant.thread_id == approval.thread_id
+        and grant.covers(approval.asker, spec, approval.action.text)
+    ):
+        raise ToolFailure("Its grant has ended, or no longer covers it. Nothing ran.")
 
 
 async def _call(tool: Tool, text: str, inputs: Mapping[str, bytes]) -> Output:
@@ -158,9 +179,7 @@ async def _call(tool: Tool, text: str, inputs: Mapping[str, bytes]) -> Output:
 
 def _outcome(approval: Approval) -> Outcome:
     # A graph learns of the asker's own rewording as it does of an approver's edit.
-    is_edit = approval.decision in ("approve", "edit") and bool(
-        approval.decision == "edit" or approval.editor_name
-    )
+    is_edit = approval.is_approved and bool(approval.decision == "edit" or approval.editor_name)
     failure = None if approval.run == "finished" else approval.result
     return Outcome.model_validate(
         {
@@ -173,5 +192,8 @@ def _outcome(approval: Approval) -> Outcome:
             # A terminal's card is printed once, before its decision.
             "note_shown": approval.channel != TERMINAL,
             "without_card": not approval.quorum,
+            "shares_card": approval.position > 0,
+            "struck": approval.struck,
+            "personal": approval.spec.personal,
         }
     )

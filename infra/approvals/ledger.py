@@ -1,13 +1,19 @@
-"""The ledger: each request, its one decision, and its run. Every change is audited."""
+"""The ledger: each call that was asked for, and its run. Every change is audited.
+
+A statement that changes several calls locks them by age and position, so that none deadlock.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from itertools import groupby
+from typing import Literal, LiteralString, NamedTuple
 from uuid import uuid4
 
 from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
+from infra.approvals.grants import Grant, Terms
 from infra.approvals.types import Action, Decision, Request, Result, ToolSpec
 from infra.conversations import audit
 from infra.conversations.threads import TERMINAL, Thread
@@ -18,12 +24,17 @@ from infra.text.catalogue import StoredText, to_json
 
 # The reminder comes when this share of a card's life has passed.
 REMIND_AFTER = 0.5
+IN_ORDER: LiteralString = "ORDER BY created_at, card_id, position"
 
-Run = Literal["not run", "started", "finished", "failed", "interrupted"]
+Run = Literal["not run", "started", "finished", "failed", "interrupted", "skipped"]
 
 
 class Approval(BaseModel, frozen=True):
+    """One call. What concerns its whole card, such as the votes, is on each open call alike."""
+
     id: str
+    card_id: str
+    position: int
     thread_id: str
     interrupt_id: str
     asker: str
@@ -49,16 +60,32 @@ class Approval(BaseModel, frozen=True):
     run: Run
     result: Result | None
     quorum: int = 1
-    """How many different people must approve. 0 for a tool that runs without a card."""
+    """How many different people must approve. 0 for a call that runs without a card."""
     voters: list[str] = []
-    """Who has approved the present revision. After an edit, the editor comes first."""
+    """Who has approved the present revision, or who gave the grant that it runs under."""
     revision: int = 0
     """Rises whenever the votes are cleared. A vote names the revision that its voter saw."""
+    revised_by: str = ""
     edited_text: str = ""
+    editor: str = ""
     editor_name: str = ""
     """Who last changed the text: an approver, or the asker before sending it."""
     restored: bool = False
     """It was under way in a backup, so it may have run between that and the restore."""
+    struck: bool = False
+    """It was rejected alone, out of a batch."""
+    grant_terms: Terms | None = None
+    """The grant that approving it gives as well."""
+    grant_id: str | None = None
+    """The grant under which it needs no card."""
+
+    @property
+    def is_approved(self) -> bool:
+        return self.decision in ("approve", "edit")
+
+    @property
+    def succeeded(self) -> bool:
+        return self.run == "finished" and bool(self.result and self.result.ok)
 
     @property
     def channel(self) -> str:
@@ -72,251 +99,212 @@ class Approval(BaseModel, frozen=True):
         return asked.model_copy(update={"text": edited}) if edited else asked
 
 
-class Rewording(NamedTuple):
-    text: str
-    by: str
-    """A name to credit."""
+@dataclass(frozen=True)
+class Card:
+    """The calls that are decided together, in the order in which they run."""
+
+    calls: Sequence[Approval]
+
+    @property
+    def id(self) -> str:
+        return self.calls[0].card_id
+
+    @property
+    def is_batch(self) -> bool:
+        return len(self.calls) > 1
+
+    @property
+    def open(self) -> list[Approval]:
+        return [call for call in self.calls if not call.decision]
+
+    @property
+    def lead(self) -> Approval:
+        """The call that speaks for the card: the first that is open, or else the last decided."""
+        if self.open:
+            return self.open[0]
+        return max(self.calls, key=lambda call: (call.decided_at, call.position))
+
+    @property
+    def holds_messages(self) -> bool:
+        return any(call.holds_messages for call in self.calls)
+
+    @property
+    def tools(self) -> list[ToolSpec]:
+        return [*{call.spec.name: call.spec for call in self.open or self.calls}.values()]
+
+    @property
+    def is_grantable(self) -> bool:
+        spec, *others = self.tools
+        return bool(spec.server) and spec.grantable and not others
+
+    def call(self, id: str) -> Approval:
+        return next(call for call in self.calls if call.id == id)
+
+
+class Call(NamedTuple):
+    request: Request
+    spec: ToolSpec
     warnings: Sequence[str]
 
 
-async def open_request(
+async def open_card(
     db: Queries,
+    calls: Sequence[Call],
     *,
     thread_id: str,
     interrupt_id: str,
     asker: str,
-    request: Request,
-    spec: ToolSpec,
     ttl: float,
-    warnings: Sequence[str],
     approvers: Sequence[str],
     copies: Sequence[str],
     private: bool,
     confirmed: bool,
     quorum: int,
-) -> Approval:
-    """Store a request. One for a tool that needs no card is approved as it is stored."""
-    if not spec.needs_card:
+    grant: Grant | None,
+) -> Card:
+    """Store the calls. Those that need no card are approved as they are stored."""
+    needs_card = not grant and any(call.spec.needs_card for call in calls)
+    if not needs_card:
         approvers, copies, confirmed = (), (), True
+    ids = [uuid4().hex for _ in calls]
+    stored = []
     async with db.transaction() as tx:
-        [approval] = await tx.all(
-            Approval,
-            """INSERT INTO approvals (id, thread_id, interrupt_id, asker, request, spec, warnings,
-                                      approvers, copies, private, confirmed, quorum,
-                                      expires_at, remind_at, restored)
-               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
-                       now() + make_interval(secs => %s), now() + make_interval(secs => %s),
-                       EXISTS (SELECT FROM inbox
-                               WHERE thread_id = %s AND state = 'running' AND restored))
-               RETURNING *""",
-            [
-                *(uuid4().hex, thread_id, interrupt_id, asker),
-                *(request.model_dump_json(), spec.model_dump_json()),
-                *(_as_json(warnings), [*approvers], [*copies], private, confirmed),
-                *(max(quorum, 1) if spec.needs_card else 0, ttl, ttl * REMIND_AFTER, thread_id),
-            ],
-        )
-        text, is_shown = request.action.text, confirmed and bool(copies or not private)
-        await record(tx, approval, "requested", asker, text if is_shown else audit.digest(text))
-        if not approval.quorum:
-            approval = await _close(tx, approval, "approve", audit.SYSTEM)
-            await record(tx, approval, "allowed without a card", audit.SYSTEM, text)
-    return approval
+        for position, (request, spec, warnings) in enumerate(calls):
+            [call] = await tx.all(
+                Approval,
+                """INSERT INTO approvals (id, card_id, position, thread_id, interrupt_id, asker,
+                                          request, spec, warnings, approvers, copies, private,
+                                          confirmed, grant_id, voters, quorum,
+                                          expires_at, remind_at, restored)
+                   VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
+                           now() + make_interval(secs => %s), now() + make_interval(secs => %s),
+                           EXISTS (SELECT FROM inbox
+                                   WHERE thread_id = %s AND state = 'running' AND restored))
+                   RETURNING *""",
+                [
+                    *(ids[position], ids[0], position, thread_id, interrupt_id, asker),
+                    *(request.model_dump_json(), spec.model_dump_json()),
+                    *(as_stored(warnings), [*approvers], [*copies], private, confirmed),
+                    *((grant.id, grant.granters) if grant else (None, [])),
+                    *(max(quorum, 1) if needs_card else 0, ttl, ttl * REMIND_AFTER, thread_id),
+                ],
+            )
+            text, is_shown = request.action.text, confirmed and bool(copies or not private)
+            await record(tx, call, "requested", asker, text if is_shown else audit.digest(text))
+            if not needs_card:
+                call = await close(tx, call, "approve", audit.SYSTEM)
+                leave = ("allowed by a grant", grant.id) if grant else None
+                event, note = leave or ("allowed without a card", text)
+                await record(tx, call, event, audit.SYSTEM, note)
+            stored.append(call)
+    return Card(stored)
 
 
 async def get(db: Queries, id: str) -> Approval | None:
     return await db.one(Approval, "SELECT * FROM approvals WHERE id = %s", [id])
 
 
-async def for_interrupt(db: Queries, thread_id: str, interrupt_id: str) -> Approval | None:
-    query = "SELECT * FROM approvals WHERE thread_id = %s AND interrupt_id = %s"
-    return await db.one(Approval, query, [thread_id, interrupt_id])
+async def card_of(db: Queries, id: str, *, lock: bool = False) -> Card | None:
+    """The card that holds the call with that id."""
+    where: LiteralString = "card_id = (SELECT card_id FROM approvals WHERE id = %s)"
+    return next(iter(await _cards(db, where, [id], "FOR UPDATE" if lock else "")), None)
 
 
-async def undecided(db: Queries) -> list[Approval]:
-    """Slack's open requests, oldest first."""
-    return await db.all(
-        Approval,
-        """SELECT * FROM approvals WHERE decision IS NULL AND NOT starts_with(thread_id, %s)
-           ORDER BY created_at""",
+async def for_interrupt(db: Queries, thread_id: str, interrupt_id: str) -> Card | None:
+    cards = await _cards(db, "thread_id = %s AND interrupt_id = %s", [thread_id, interrupt_id])
+    return next(iter(cards), None)
+
+
+async def undecided(db: Queries) -> list[Card]:
+    """Slack's open cards, oldest first."""
+    return await _cards(
+        db,
+        """card_id IN (SELECT card_id FROM approvals
+                       WHERE decision IS NULL AND NOT starts_with(thread_id, %s))""",
         [TERMINAL],
     )
 
 
 async def count_undecided(db: Queries) -> int:
-    return int(await db.value("SELECT count(*) FROM approvals WHERE decision IS NULL"))
+    query = "SELECT count(DISTINCT card_id) FROM approvals WHERE decision IS NULL"
+    return int(await db.value(query))
 
 
-async def decide(
-    db: Queries,
-    id: str,
-    decision: Decision,
-    *,
-    by: str,
-    name: str = "",
-    note: str = "",
-    revision: int,
-    quorum: int,
-    warnings: Sequence[str],
-    self_approval: bool,
-) -> Approval | None:
-    """Store a person's decision, or return None if the request cannot take it.
-
-    An approval or an edit is a vote, and decides the request once enough people have cast one.
-    `quorum` is today's rule: it can raise the request's own, and never lowers it.
-    `warnings` are those for an edit's text. Without `self_approval`, the asker can only withdraw.
-    """
-    async with db.transaction() as tx:
-        approval = await tx.one(
-            Approval,
-            """SELECT * FROM approvals WHERE id = %(id)s AND decision IS NULL
-                 AND (expires_at <= now()) = (%(decision)s = 'expired')
-                 AND (confirmed OR %(decision)s IN ('expired', 'withdrawn'))
-               FOR UPDATE""",
-            {"id": id, "decision": decision},
-        )
-        # One person's text must not stand in for what takes several to approve.
-        if approval is None or (decision == "respond" and max(approval.quorum, quorum) > 1):
-            return None
-        if not self_approval and by == approval.asker and decision != "withdrawn":
-            return None
-        if decision not in ("approve", "edit"):
-            approval = await _close(tx, approval, decision, by, name, note)
-            await record(tx, approval, decision, by, note)
-        elif revision != approval.revision or (decision == "approve" and by in approval.voters):
-            return None
-        else:
-            if decision == "edit":
-                approval = await _revise(tx, approval, note, name, warnings)
-            if not self_approval and approval.asker in approval.voters:
-                # They voted before four eyes were required, so it takes one more.
-                quorum += 1
-            approval = await _vote(tx, approval, by, name, quorum)
-            event = decision if approval.decision else f"vote to {decision}"
-            await record(tx, approval, event, by, approval.action.text)
-        await _wake(tx, approval)
-    if approval.decision:
-        DECISIONS.labels(approval.spec.name, approval.decision).inc()
-    return approval
+async def _cards(
+    db: Queries, where: LiteralString, values: Sequence[object], lock: LiteralString = ""
+) -> list[Card]:
+    query = f"SELECT * FROM approvals WHERE {where} {IN_ORDER} {lock}"
+    calls = await db.all(Approval, query, values)
+    return [Card([*group]) for _, group in groupby(calls, lambda call: call.card_id)]
 
 
-async def expire(db: Queries, id: str) -> None:
-    """Close the request if its time is up."""
-    await decide(
-        db, id, "expired", by=audit.SYSTEM, revision=0, quorum=0, warnings=(), self_approval=False
-    )
-
-
-def _as_json(warnings: Sequence[str]) -> Jsonb:
+def as_stored(warnings: Sequence[str]) -> Jsonb:
     return Jsonb([*map(to_json, warnings)])
 
 
-async def _revise(
-    tx: Session, approval: Approval, text: str, name: str, warnings: Sequence[str]
-) -> Approval:
-    [revised] = await tx.all(
-        Approval,
-        """UPDATE approvals SET revision = revision + 1, voters = '{}', edited_text = %s,
-               editor_name = %s, warnings = %s
-           WHERE id = %s RETURNING *""",
-        [text, name, _as_json(warnings), approval.id],
-    )
-    return revised
-
-
-async def _vote(tx: Session, approval: Approval, by: str, name: str, quorum: int) -> Approval:
-    [voted] = await tx.all(
-        Approval,
-        """UPDATE approvals SET voters = voters || %s::text, quorum = greatest(quorum, %s),
-               stale = true
-           WHERE id = %s RETURNING *""",
-        [by, quorum, approval.id],
-    )
-    if len(voted.voters) < voted.quorum:
-        return voted
-    return await _close(
-        tx, voted, "edit" if voted.edited_text else "approve", by, name, voted.edited_text
-    )
-
-
-async def _close(
-    tx: Session, approval: Approval, decision: Decision, by: str, name: str = "", note: str = ""
+async def close(
+    tx: Session, call: Approval, decision: Decision, by: str, name: str = "", note: str = ""
 ) -> Approval:
     [closed] = await tx.all(
         Approval,
         """UPDATE approvals SET decision = %s, decided_by = %s, decider_name = %s, note = %s,
-               decided_at = now(), stale = true
+               decided_at = clock_timestamp(), stale = true
            WHERE id = %s RETURNING *""",
-        [decision, by, name, note, approval.id],
+        [decision, by, name, note, call.id],
     )
     return closed
 
 
-async def confirm(db: Queries, id: str, reworded: Rewording | None = None) -> Approval | None:
-    """The asker agrees that approvers see the action, or what they have made of it."""
-    async with db.transaction() as tx:
-        approval = await tx.one(
-            Approval,
-            """UPDATE approvals SET confirmed = true, stale = true,
-                   remind_at = now() + (expires_at - now()) * %s
-               WHERE id = %s AND decision IS NULL AND NOT confirmed AND expires_at > now()
-               RETURNING *""",
-            [REMIND_AFTER, id],
-        )
-        if approval:
-            approval = await reword(tx, approval, reworded) if reworded else approval
-            await record(tx, approval, "confirmed", approval.asker, approval.action.text)
-            await _wake(tx, approval)
-    return approval
-
-
-async def reword(tx: Session, approval: Approval, reworded: Rewording) -> Approval:
-    """Replace the request's text. Unlike after an edit, no card shows what it was before."""
-    action = approval.action.model_copy(update={"text": reworded.text})
-    request = approval.request.model_copy(update={"action": action})
-    [changed] = await tx.all(
-        Approval,
-        """UPDATE approvals SET request = %s, edited_text = '', editor_name = %s, warnings = %s
-           WHERE id = %s RETURNING *""",
-        [request.model_dump_json(), reworded.by, _as_json(reworded.warnings), approval.id],
-    )
-    return changed
-
-
 async def expire_due(db: Queries) -> None:
-    for id in await db.values(
-        "SELECT id FROM approvals WHERE decision IS NULL AND expires_at <= now()"
-    ):
-        await expire(db, id)
+    due: LiteralString = "decision IS NULL AND expires_at <= now()"
+    for id in await db.values(f"SELECT DISTINCT card_id FROM approvals WHERE {due}"):
+        async with db.transaction() as tx:
+            for card in await _cards(tx, f"card_id = %s AND {due}", [id], "FOR UPDATE"):
+                for call in card.calls:
+                    await close(tx, call, "expired", audit.SYSTEM)
+                    await record(tx, call, "expired", audit.SYSTEM)
+                    DECISIONS.labels(call.spec.name, "expired").inc()
+                await wake(tx, card.lead)
 
 
 async def remind_due(db: Queries) -> None:
     async with db.transaction() as tx:
-        for approval in await tx.all(
+        calls = await tx.all(
             Approval,
-            """UPDATE approvals SET reminded = true, stale = true
-               WHERE decision IS NULL AND confirmed AND NOT reminded
-                 AND remind_at <= now() AND expires_at > now()
-               RETURNING *""",
-        ):
-            await _wake(tx, approval)
+            f"""UPDATE approvals SET reminded = true, stale = true WHERE id IN (
+                    SELECT id FROM approvals
+                    WHERE decision IS NULL AND confirmed AND NOT reminded
+                      AND remind_at <= now() AND expires_at > now() {IN_ORDER} FOR UPDATE)
+                RETURNING *""",
+        )
+        for call in {call.card_id: call for call in calls}.values():
+            await wake(tx, call)
 
 
 async def mark_holding(db: Queries, id: str) -> None:
     await db.execute("UPDATE approvals SET holds_messages = true, stale = true WHERE id = %s", [id])
 
 
-async def take_stale(tx: Session, thread_id: str) -> list[Approval]:
-    """The requests that have changed since their cards were last drawn."""
-    query = "UPDATE approvals SET stale = false WHERE thread_id = %s AND stale RETURNING *"
-    return sorted(await tx.all(Approval, query, [thread_id]), key=lambda each: each.created_at)
+async def take_stale(tx: Session, thread_id: str) -> list[Card]:
+    """The cards that have changed since they were last drawn."""
+    ids = await tx.values(
+        f"""UPDATE approvals SET stale = false WHERE id IN (
+                SELECT id FROM approvals WHERE thread_id = %s AND stale {IN_ORDER} FOR UPDATE)
+            RETURNING card_id""",
+        [thread_id],
+    )
+    return await _cards(tx, "card_id = ANY(%s)", [ids]) if ids else []
 
 
 async def move_run(db: Queries, approval: Approval, run: Run, result: Result | None = None) -> bool:
     """Take the run to its next state, unless it has moved since `approval` was read."""
     async with db.transaction() as tx:
         moved = await tx.execute(
-            """UPDATE approvals SET run = %s, result = %s, waits_for = NULL
+            # Only a batch's card says how far its calls have come.
+            """UPDATE approvals SET run = %s, result = %s, waits_for = NULL,
+                   stale = stale OR EXISTS (
+                       SELECT FROM approvals other
+                       WHERE other.card_id = approvals.card_id AND position > 0)
                WHERE id = %s AND run = %s""",
             [run, result and result.model_dump_json(), approval.id, approval.run],
         )
@@ -346,6 +334,6 @@ async def record(tx: Queries, approval: Approval, event: str, actor: str, text: 
     )
 
 
-async def _wake(tx: Session, approval: Approval) -> None:
+async def wake(tx: Session, approval: Approval) -> None:
     if approval.channel != TERMINAL:
         await queue.wake(tx, approval.thread_id)

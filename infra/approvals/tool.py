@@ -28,14 +28,13 @@ class ToolChanged(ToolFailure):
 
 
 class SignInNeeded(ToolFailure):
-    """The server turned the call away unread, and would take it after this sign-in."""
+    """The server turned the call away unread, and would take it after a sign-in."""
 
-    def __init__(self, sign_in: ToolSpec) -> None:
+    def __init__(self, server: str) -> None:
         super().__init__(
-            "The server {server} needs a sign-in that it did not get. Nothing ran.",
-            server=sign_in.server,
+            "The server {server} wants a new sign-in, so nothing ran. Retry lets you sign in.",
+            server=server,
         )
-        self.sign_in = sign_in
 
 
 PROGRESS: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)

@@ -57,13 +57,29 @@ class Outcome(BaseModel, frozen=True):
     """A name to credit. Empty when the request expired."""
     note: StoredText = ""
     """Why it was rejected or why the tool failed, or the text that stands in for a result."""
-    run: Literal["not run", "finished", "failed", "interrupted"] = "not run"
-    """`failed`: the tool itself broke. `interrupted`: it was cut off, and may have had effect."""
+    run: Literal["not run", "finished", "failed", "interrupted", "skipped"] = "not run"
+    """`failed`: the tool itself broke. `interrupted`: it was cut off, and may have had effect.
+    `skipped`: a call that was made with it had gone wrong."""
     result: Result | None = None
     note_shown: bool = False
     """Whether the card shows a rejection's reason, so that a reply need not repeat it."""
     without_card: bool = False
-    """Whether it ran by the operator's standing leave, and troubled no approver."""
+    """Whether it ran under a grant or by the operator's leave, and troubled no approver."""
+    shares_card: bool = False
+    """Whether an earlier call is on the same card."""
+    struck: bool = False
+    """Whether it was rejected alone, out of a batch."""
+    personal: bool = False
+    """Whether it acted with the asker's own account."""
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """A call that was stopped before it had a card counts as withdrawn, but by nobody."""
+        return self.decision == "withdrawn" and self.run != "skipped"
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.run in ("failed", "interrupted") or bool(self.result and not self.result.ok)
 
 
 class ToolSpec(BaseModel, frozen=True):
@@ -108,6 +124,10 @@ class ToolSpec(BaseModel, frozen=True):
     @property
     def typed(self) -> Schema | None:
         return None if self.parameters is None else Schema(self.parameters)
+
+    def is_defined_as(self, other: "ToolSpec") -> bool:
+        definition = {"name", "version", "parameters"}
+        return self.model_dump(include=definition) == other.model_dump(include=definition)
 
     def is_offered_in(self, channel: str | None) -> bool:
         return self.channels is None or channel in self.channels

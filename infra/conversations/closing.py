@@ -12,12 +12,14 @@ from infra.telemetry.metrics import DECISIONS
 async def withdraw_request(
     tx: Session, thread_id: str, reason: str, *, by: str, id: str | None = None
 ) -> bool:
-    """Withdraw the thread's open request, or only the one with that id. False if there is none."""
+    """Withdraw the thread's open card, or only the one with that id. False if there is none."""
     withdrawn = await tx.all(
         dict,
         """UPDATE approvals SET decision = 'withdrawn', decided_by = %s, note = %s,
-               decided_at = now(), stale = true
-           WHERE thread_id = %s AND id = coalesce(%s, id) AND decision IS NULL
+               decided_at = clock_timestamp(), stale = true
+           WHERE id IN (SELECT id FROM approvals
+                        WHERE thread_id = %s AND card_id = coalesce(%s, card_id)
+                          AND decision IS NULL ORDER BY position FOR UPDATE)
            RETURNING id AS subject, coalesce(spec ->> 'name', '') AS action""",
         [by, reason, thread_id, id],
     )
@@ -45,8 +47,8 @@ async def close_handoff(tx: Session, thread_id: str, id: str, *, by: str) -> boo
 async def stale_cards(tx: Session, thread_id: str) -> list[str]:
     """The outbox names of the cards that wait to be drawn."""
     return await tx.values(
-        """SELECT 'card:' || id FROM approvals WHERE thread_id = %(id)s AND stale
-           UNION ALL SELECT 'handoff:' || id FROM handoffs WHERE thread_id = %(id)s AND stale""",
+        """SELECT 'card:' || card_id FROM approvals WHERE thread_id = %(id)s AND stale
+           UNION SELECT 'handoff:' || id FROM handoffs WHERE thread_id = %(id)s AND stale""",
         {"id": thread_id},
     )
 

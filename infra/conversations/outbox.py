@@ -99,6 +99,21 @@ def _stored(guard: Guard | None, *, is_last: bool) -> Jsonb | None:
     return Jsonb(guard if is_last else {**guard, "instead": None})
 
 
+async def take_back(db: Queries, thread_id: str, prefix: str, *, but: str) -> None:
+    """Remove the posts whose names begin with `prefix`, unless they begin with `but`."""
+    await db.execute(
+        """UPDATE outbox SET message = NULL, state = 'pending'
+           WHERE thread_id = %s AND starts_with(key, %s) AND message IS NOT NULL
+             AND NOT coalesce(starts_with(key, nullif(%s, '')), false)""",
+        [thread_id, prefix, but],
+    )
+
+
+async def posts_of(db: Queries, thread_id: str, *prefixes: str) -> list[Post]:
+    query = "SELECT * FROM outbox WHERE thread_id = %s AND key ^@ ANY(%s) ORDER BY id"
+    return await db.all(Post, query, [thread_id, [*prefixes]])
+
+
 async def put_removal(db: Queries, thread_id: str, channel: str, ts: str) -> None:
     await db.execute(
         """INSERT INTO outbox (key, thread_id, channel, slack_id)

@@ -6,7 +6,7 @@ import pytest
 
 from graphs.conversation import Conversation, Paused, Run, saver_on
 from graphs.state.context import RunContext
-from infra.approvals import ledger
+from infra.approvals import ledger, votes
 from infra.approvals.executor import LedgerExecutor
 from infra.conversations import audit
 from infra.knowledge.search.access import Access
@@ -152,8 +152,8 @@ async def test_a_resume_for_another_interrupt_leaves_the_thread_paused(team, sla
     await team.stop()
     services = team.bot.services
     async with open_database(services.db.url) as db, db.session() as session:
-        [approval] = await ledger.undecided(db)
-        await ledger.decide(
+        [approval] = (await ledger.undecided(db))[0].calls
+        await votes.decide(
             db,
             approval.id,
             "approve",
@@ -166,14 +166,15 @@ async def test_a_resume_for_another_interrupt_leaves_the_thread_paused(team, sla
         conversation = Conversation(services.assistant, saver_on(session), question.thread_id)
         run = Run(
             RunContext(
+                Access(session, Scope()),
                 executor=LedgerExecutor(
                     session, question.thread_id, services.tools, Access(session, Scope()).lost
-                )
+                ),
             )
         )
-        stale = Paused("0" * 32, approval.request)
-        position = await conversation.resume(stale, approval.id, run)
-    assert position == Paused(approval.interrupt_id, approval.request)
+        stale = Paused("0" * 32, [approval.request])
+        position = await conversation.resume(stale, [approval.id], run)
+    assert position == Paused(approval.interrupt_id, [approval.request])
     assert slack.searches == []
 
 
@@ -261,6 +262,6 @@ async def test_a_card_warns_of_what_would_leak_and_shows_what_is_invisible(team,
     await team.start()
     _, card = await team.card("Is kim@example.com sailing in the 2031 re\u200bgatta\u202e?")
     assert "seems to hold an email address" in card.content
-    [approval] = await ledger.undecided(team.db)
+    [approval] = (await ledger.undecided(team.db))[0].calls
     shown = approval.action.text.replace("\u200b", "⟨U+200B⟩").replace("\u202e", "⟨U+202E⟩")
     assert shown in card.content

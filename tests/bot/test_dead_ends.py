@@ -48,7 +48,7 @@ async def test_a_thread_outlives_whatever_breaks_in_it(team, slack, db, monkeypa
     question, card = await team.card()
 
     with monkeypatch.context() as patch:
-        patch.setattr(card_view, "card", lambda approval: 1 / 0)
+        patch.setattr(card_view, "in_thread", lambda card: 1 / 0)
         await db.execute("UPDATE approvals SET remind_at = now()")
         await team.post_with(question, "withdrawn")
     assert "cannot show this card" in card.content

@@ -41,7 +41,7 @@ async def test_a_live_question_is_approved_verified_and_cited(new_thread, model)
     assert "burns" not in model.of("chat")[-1].text
 
 
-async def test_each_call_of_a_reply_gets_a_card_and_a_result_up_to_the_limit(thread, model):
+async def test_each_call_of_a_reply_gets_a_decision_and_a_result_up_to_the_limit(thread, model):
     thread.executor.tools["ticket"] = spec("ticket", "summary")
     tickets = [("ticket", {"summary": name}) for name in ("Roof", "Roof", "Door")]
     model.script("chat", [search("Seoul"), search("Busan"), search("Jeju"), *tickets])
@@ -53,7 +53,7 @@ async def test_each_call_of_a_reply_gets_a_card_and_a_result_up_to_the_limit(thr
     reply = await thread.decide("approve", Result(text="T-2"))
 
     assert [card.action.text for card in thread.cards] == ["Seoul", "Busan", "Roof", "Door"]
-    rejected, edited, third, twice, answered, opened = results(model)
+    third, twice, rejected, edited, answered, opened = results(model)
     assert (rejected["reason"], edited["edited_to"]) == ("Not Seoul.", "Busan today")
     assert ("No more searches" in third, "already" in twice) == (True, True)
     assert [(each["kind"], each["title"]) for each in answered["sources"]] == [("person", "Ada")]

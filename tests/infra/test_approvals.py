@@ -1,7 +1,6 @@
 """The ledger and the executor, on real Postgres."""
 
 import asyncio
-from functools import partial
 
 import psycopg
 import pytest
@@ -9,63 +8,17 @@ import pytest
 from infra.approvals import ledger, restoring
 from infra.approvals.executor import LedgerExecutor, NotDecided
 from infra.approvals.slots import Queued, Slots, wake_next
-from infra.approvals.tool import OutcomeUnknown, Output
-from infra.approvals.types import Action, Request, ToolSpec
-from infra.conversations import audit, inbox, threads
-
-THREAD = "C1:1.0"
-
-
-class Recorder:
-    def __init__(self, repeatable=False, name="note", **more):
-        self.spec = ToolSpec(
-            name=name,
-            title="Note",
-            description="",
-            argument="text",
-            max_length=99,
-            terms="",
-            repeatable=repeatable,
-            **more,
-        )
-        self.runs = []
-        self.crash = None
-
-    async def run(self, text, files):
-        self.runs.append(text)
-        if self.crash:
-            raise self.crash
-        return Output(f"ran\0 {text}", {"lines": ["a\0"]}, {"out.txt": b"\0"})
-
-
-async def nothing(documents):
-    return set()
-
-
-decide = partial(ledger.decide, revision=0, quorum=1, warnings=(), self_approval=True)
-executor_of = partial(LedgerExecutor, lost=nothing)
-
-
-async def request(db, tool, text="asked", **options):
-    await threads.touch(db, THREAD)
-    asked = Request(action=Action(tool=tool.spec.name, text=text), reason="")
-    fields = {"thread_id": THREAD, "interrupt_id": "i", "asker": "U1", "ttl": 60, "quorum": 1}
-    fields |= {
-        "warnings": (),
-        "approvers": (),
-        "copies": (),
-        "private": False,
-        "confirmed": True,
-    } | options
-    return (await ledger.open_request(db, request=asked, spec=tool.spec, **fields)).id
+from infra.approvals.tool import OutcomeUnknown
+from infra.conversations import audit, inbox
+from tests.support.ledger import THREAD, Recorder, decide, executor_of, request
 
 
 async def test_of_many_racing_decisions_one_is_stored(db):
     id = await request(db, Recorder())
     racing = (decide(db, id, each, by="U2") for each in ("approve", "reject") * 8)
     [winner] = filter(None, await asyncio.gather(*racing))
-    assert (await ledger.get(db, id)).decision == winner.decision
-    assert [entry.event async for entry in audit.entries(db)] == ["requested", winner.decision]
+    assert (await ledger.get(db, id)).decision == winner.lead.decision
+    assert [entry.event async for entry in audit.entries(db)] == ["requested", winner.lead.decision]
 
 
 @pytest.mark.parametrize("options", [{"ttl": 0}, {"confirmed": False}])
@@ -231,11 +184,11 @@ async def test_a_quorum_counts_different_people_who_saw_the_same_text(db):
     id = await request(db, tool, quorum=2)
     executor = executor_of(db, THREAD, [tool])
 
-    assert (await decide(db, id, "approve", by="U2")).decision is None
+    assert (await decide(db, id, "approve", by="U2")).lead.decision is None
     assert await decide(db, id, "approve", by="U2") is None
     assert await decide(db, id, "respond", by="U3", note="Done.") is None
     edited = await decide(db, id, "edit", by="U3", name="Ada", note="better")
-    assert (edited.decision, edited.voters) == (None, ["U3"])
+    assert (edited.lead.decision, edited.lead.voters) == (None, ["U3"])
     assert await decide(db, id, "approve", by="U2", revision=0) is None
     with pytest.raises(NotDecided):
         await executor.carry_out(id)
@@ -249,15 +202,15 @@ async def test_a_quorum_counts_different_people_who_saw_the_same_text(db):
     assert [(each.event, each.actor) async for each in audit.entries(db)][1:4] == [
         ("vote to approve", "U2"),
         ("vote to edit", "U3"),
-        ("approve", winner.decided_by),
+        ("approve", winner.lead.decided_by),
     ]
 
 
 async def test_a_raised_quorum_binds_an_open_request_and_one_rejection_ends_it(db):
     id = await request(db, Recorder())
-    assert (await decide(db, id, "approve", by="U2", quorum=3)).decision is None
-    assert (await decide(db, id, "approve", by="U3", quorum=1)).decision is None
-    assert (await decide(db, id, "reject", by="U4")).decision == "reject"
+    assert (await decide(db, id, "approve", by="U2", quorum=3)).lead.decision is None
+    assert (await decide(db, id, "approve", by="U3", quorum=1)).lead.decision is None
+    assert (await decide(db, id, "reject", by="U4")).lead.decision == "reject"
 
 
 async def test_with_four_eyes_the_asker_only_withdraws_and_their_earlier_vote_is_void(db):
@@ -270,7 +223,7 @@ async def test_with_four_eyes_the_asker_only_withdraws_and_their_earlier_vote_is
     await decide(db, id, "approve", by="U1")
     for voter, decision in (("U2", None), ("U3", "approve")):
         voted = await decide(db, id, "approve", by=voter, quorum=2, self_approval=False)
-        assert voted.decision == decision
+        assert voted.lead.decision == decision
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,7 @@ class Thread:
             result=result,
         )
         return self._shown(
-            await self.conversation.resume(self._paused, approval_id, await self._run())
+            await self.conversation.resume(self._paused, [approval_id], await self._run())
         )
 
     async def values(self):
@@ -216,5 +216,5 @@ class Thread:
         if not isinstance(position, Paused):
             return position.reply
         self._paused = position
-        self.cards.append(position.request)
-        return position.request
+        self.cards.append(position.requests[0])
+        return position.requests[0]

@@ -1,5 +1,6 @@
 """A notes service that each person signs in to: the SDK's own MCP and authorization servers."""
 
+import re
 import secrets
 import time
 from contextlib import asynccontextmanager
@@ -24,6 +25,8 @@ from starlette.routing import Route
 from tests.support.desk import serving, tool
 
 KEY = "k" * 32
+# Never visited: a test stops there, or goes to the listener that it stands for.
+PUBLIC = "https://vouch.example"
 
 
 class Notes:
@@ -145,3 +148,23 @@ async def browse(url, owner, stop_at=None):
                     return url, await response.text()
                 url = urljoin(url, response.headers["Location"])
     return url, ""
+
+
+async def sign_in_page(modal, owner, port):
+    """Follow the link in Connect's form. Vouch's public address is the listener at that port."""
+    return await come_back(await consent(modal, owner, port), port)
+
+
+async def consent(modal, owner, port):
+    """The address to which the service sends the browser back."""
+    [path] = re.findall(rf"<{PUBLIC}([^|]+)\|", str(modal.blocks))
+    back, _ = await browse(f"http://127.0.0.1:{port}{path}", owner, stop_at=PUBLIC)
+    return back
+
+
+async def come_back(url, port):
+    return (await browse(url.replace(PUBLIC, f"http://127.0.0.1:{port}"), None))[1]
+
+
+def code_on(page):
+    return re.findall("<code>(.*)</code>", page)[0]

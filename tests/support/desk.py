@@ -22,11 +22,20 @@ TICKET = {
     "labels": {"type": "array", "items": {"type": "string"}},
     "due_in_days": {"type": "integer", "minimum": 1, "description": "Leave empty for no date."},
 }
+MISSING = 404
 
 
 def tool(name, description="", properties=None, required=(), **more):
     schema = {"type": "object", "properties": properties or {}, "required": [*required]}
     return types.Tool(name=name, description=description, input_schema=schema, **more)
+
+
+CLOSE = tool(
+    "close-ticket",
+    "Close a ticket.",
+    {"id": {"type": "integer"}, "queue": {"type": "string", "default": "it"}},
+    ["id"],
+)
 
 
 class Desk:
@@ -42,6 +51,7 @@ class Desk:
         ]
         self.calls = []
         """Each as (tool, arguments, time)."""
+        self.postscript = ""
         self.called = asyncio.Event()
         self.may_finish = asyncio.Event()
         self.server = Server("desk", on_list_tools=self._list, on_call_tool=self._call)
@@ -54,10 +64,13 @@ class Desk:
     async def _call(self, context, params):
         self.calls.append((params.name, params.arguments, time.monotonic()))
         self.called.set()
-        text, pictures = f"Done: {params.name}.", []
+        text, pictures = f"Done: {params.name}.{self.postscript}", []
         match params.name:
             case "create-ticket":
                 text = f"Opened IT-{len(self.calls)}: {params.arguments['title']}."
+            case "close-ticket" if params.arguments["id"] == MISSING:
+                missing = types.TextContent(text="There is no such ticket.")
+                return types.CallToolResult(content=[missing], is_error=True)
             case "list-tickets":
                 text = "IT-1 is open. " * 5_000
             case "variables":

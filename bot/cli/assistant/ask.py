@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
-from bot.cli.assistant.card import ask_decision, print_request, read
+from bot.cli.assistant.card import decide_in_terminal, read
 from bot.cli.terminal import operator, say
 from bot.policy.approvers import quorum_of
 from bot.policy.toolbox import with_mcp_tools
-from bot.turns.driver import Driver, require_length
+from bot.turns.driver import Driver, require_length, sharing_a_card
 from bot.turns.evidence.notice import sentences_on
 from bot.turns.evidence.reading import Uses, examine, keep, material_of, open_reader
 from bot.turns.records import ThreadRecords
@@ -24,9 +24,8 @@ from graphs.state.thread import ThreadContent
 from graphs.state.turn import Reply, Turn
 from graphs.word_rules.pasted import asks_to_run
 from infra import limits
-from infra.approvals import ledger
 from infra.approvals.executor import LedgerExecutor
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Card
 from infra.approvals.results import CODE
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
@@ -99,7 +98,10 @@ async def ask(
 async def _tools_for_one_person(
     settings: Settings, channel: str | None
 ) -> AsyncIterator[list[Tool]]:
-    """A terminal has only two eyes, so it gets nothing that takes four, or a quorum."""
+    """A terminal has only two eyes, so it gets nothing that takes four, or a quorum.
+
+    Nor is it anyone in Slack, so it has no account of its own at a server.
+    """
     if not settings.self_approval:
         yield []
         return
@@ -107,7 +109,9 @@ async def _tools_for_one_person(
         yield [
             tool
             for tool in tools
-            if tool.spec.is_offered_in(channel) and quorum_of(settings, tool.spec.name) == 1
+            if tool.spec.is_offered_in(channel)
+            and quorum_of(settings, tool.spec.name) == 1
+            and not tool.spec.personal
         ]
 
 
@@ -134,38 +138,19 @@ class _Terminal:
         await self._print(position.reply)
         return position.reply
 
-    async def _decide(self, paused: Paused) -> Approval:
-        spec = self.executor.tools[paused.request.action.tool]
-        approval = await self.driver.open_request(
+    async def _decide(self, paused: Paused) -> Card:
+        card = await self.driver.open_card(
             paused,
-            spec,
+            sharing_a_card(paused, self.executor.tools, lambda tool: operator()),
             operator(),
             self.core.glossary,
             approvers=(),
             copies=(),
             private=False,
             confirmed=True,
+            grant=None,
         )
-        print_request(approval)
-        if approval.decision:
-            return approval
-        decision, note = ask_decision(approval)
-        who = operator()
-        if not await ledger.decide(
-            self.session,
-            approval.id,
-            decision,
-            by=who,
-            name=who,
-            note=note,
-            revision=approval.revision,
-            quorum=approval.quorum,
-            warnings=approval.warnings,
-            self_approval=True,
-        ):
-            say("The request expired meanwhile.", err=True)
-            await ledger.expire(self.session, approval.id)
-        return approval
+        return await decide_in_terminal(self.session, card, operator())
 
     async def _print(self, reply: Reply) -> None:
         say(f"\n{reply.text}")

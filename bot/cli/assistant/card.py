@@ -3,24 +3,59 @@
 import json
 import signal
 import textwrap
+from typing import Literal
 
 import click
 
 from bot.cli.terminal import say
 from bot.views.kit.blocks import visible
+from infra.approvals import ledger, votes
 from infra.approvals.arguments import parse, shown
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Approval, Card
 from infra.approvals.schema import as_json
 from infra.approvals.types import Decision, ToolSpec
+from infra.postgres.database import Queries
 from infra.text import storable
 
 
-def print_request(approval: Approval) -> None:
-    request, spec = approval.request, approval.spec
+async def decide_in_terminal(db: Queries, card: Card, who: str) -> Card:
+    """Show the card and store what is typed, until it is decided."""
+    while True:
+        for call in card.open or card.calls:
+            _print(call, f"{call.position + 1}. " * card.is_batch)
+        if not card.open:
+            return card
+        call, choice, note = _ask(card)
+        if choice == "strike":
+            is_stored = await votes.strike(db, call.id, by=who, name=who)
+        else:
+            is_stored = bool(
+                await votes.decide(
+                    db,
+                    call.id,
+                    choice,
+                    by=who,
+                    name=who,
+                    note=note,
+                    revision=call.revision,
+                    quorum=call.quorum,
+                    warnings=call.warnings,
+                    self_approval=True,
+                )
+            )
+        if not is_stored:
+            say("The request expired meanwhile.", err=True)
+            await ledger.expire_due(db)
+        if not (card := await ledger.card_of(db, card.id) or card).open:
+            return card
+
+
+def _print(approval: Approval, number: str) -> None:
+    request, spec, text = approval.request, approval.spec, approval.action.text
     if request.failed_with:
         say(f"\nThe last try failed:\n{request.failed_with}")
-    say(f"\n{spec.title}?" if spec.needs_card else f"\n{spec.title} (needs no approval)", bold=True)
-    say(f"\n{visible(_arguments(request.action.text) if spec.typed else request.action.text)}\n")
+    say(f"\n{number}{spec.title}{'?' if spec.needs_card else ' (needs no approval)'}", bold=True)
+    say(f"\n{visible(_arguments(text) if spec.typed else text)}\n")
     for file in request.action.files:
         say(f"Reads the file {visible(file.name)}")
     for warning in approval.warnings:
@@ -28,24 +63,34 @@ def print_request(approval: Approval) -> None:
     say(f"Why: {request.reason}\n{spec.terms}", dim=True)
 
 
-def ask_decision(approval: Approval) -> tuple[Decision, str]:
+def _ask(card: Card) -> tuple[Approval, Decision | Literal["strike"], str]:
     """Nothing but a typed yes approves: the end of input withdraws the request."""
-    while (choice := read("[a]pprove, [e]dit, [r]eject or re[s]pond? ")) is not None:
-        match choice.lower():
-            case "a" | "approve" | "y" | "yes":
-                return "approve", ""
-            case "e" | "edit":
-                text = _edit(approval.spec, approval.action.text)
-                if problem := approval.spec.problem_with(text):
+    lead, numbered = card.lead, {str(call.position + 1): call for call in card.open}
+    prompt = (
+        "[a]pprove, [r]eject, or [e]dit or stri[k]e out one, as in e 2? "
+        if card.is_batch
+        else "[a]pprove, [e]dit, [r]eject or re[s]pond? "
+    )
+    while (typed := read(prompt)) is not None:
+        choice, _, number = typed.lower().partition(" ")
+        call = numbered.get(number.strip()) if card.is_batch else lead
+        match choice:
+            case "a" | "approve" | "y" | "yes" if not number:
+                return lead, "approve", ""
+            case "e" | "edit" if call:
+                text = _edit(call.spec, call.action.text)
+                if problem := call.spec.problem_with(text):
                     say(problem, err=True)
                 else:
-                    return "edit", text
-            case "r" | "reject" | "n" | "no":
-                return "reject", read("Reason (optional): ") or ""
-            case "s" | "respond":
+                    return call, "edit", text
+            case "k" | "strike" if call and card.is_batch:
+                return call, "strike", ""
+            case "r" | "reject" | "n" | "no" if not number:
+                return lead, "reject", read("Reason (optional): ") or ""
+            case "s" | "respond" if not card.is_batch:
                 if result := read("The result: "):
-                    return "respond", result
-    return "withdrawn", ""
+                    return lead, "respond", result
+    return lead, "withdrawn", ""
 
 
 def read(prompt: str) -> str | None:

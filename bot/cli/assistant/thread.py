@@ -27,7 +27,8 @@ async def thread(settings: Settings, name: str) -> None:
         say(f"Thread {named.id}", bold=True)
         say(f"Next step: {_next_step(history[0]) if history else 'none'}")
         for interrupt in await conversation.interrupts(history[0]) if history else ():
-            if approval := await ledger.for_interrupt(session, named.id, interrupt.id):
+            card = await ledger.for_interrupt(session, named.id, interrupt.id)
+            for approval in card.calls if card else ():
                 state = approval.decision or f"open until {approval.expires_at:%Y-%m-%d %H:%M %Z}"
                 say(f"Request {approval.id} ({approval.spec.name}, {state}):")
                 say(f"  {_gist(approval.action.text)}")

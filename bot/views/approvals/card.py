@@ -1,9 +1,7 @@
-"""A request's card, drawn from the ledger alone, and the notices that go with it."""
-
-import difflib
+"""A card, drawn from the ledger alone: one call, or a batch."""
 
 from bot.views.actions import Button
-from bot.views.approvals import arguments
+from bot.views.approvals import account, call, grant, votes
 from bot.views.kit.blocks import (
     Block,
     Message,
@@ -13,292 +11,152 @@ from bot.views.kit.blocks import (
     escape,
     header,
     listing,
-    literal,
     mention,
     messages,
-    moment,
     notice,
     place,
-    plain,
     quoted,
     section,
     visible,
 )
 from infra import limits
-from infra.approvals.ledger import Approval
-from infra.approvals.types import Request, ToolSpec
-from infra.text.catalogue import mark, tr, translated, trn
-
-_ERROR_TAIL = 1_500
-_ARGUMENTS = (mark("query"), mark("code"), mark("address"), mark("arguments"))
-_RESTORED = mark(
-    "⚠️ *This may have run already.* I was restored from a backup, and do not know what happened "
-    "after it was made. Earlier approvals no longer count."
-)
-_DECIDED = {
-    "approve": mark("Approved by {who}."),
-    "edit": mark("Edited and approved by {who}."),
-    "reject": mark("Rejected by {who}."),
-    "respond": mark("Answered by {who}, so nothing was run."),
-    "withdrawn": mark("Withdrawn by {who}."),
-    "expired": mark("This request expired, so nothing was run."),
-}
+from infra.approvals.ledger import Approval, Card
+from infra.text.catalogue import tr, translated
 
 
-def card(approval: Approval) -> list[Message]:
-    """The card in the conversation."""
-    if not approval.quorum:
-        return _without_card(approval)
-    request = approval.request
-    blocks = [
-        _title(approval),
-        *_description(approval.spec),
-        *([] if approval.edited_text and not approval.decision else _repair(request)),
-        *action(approval),
-        section(tr("*Why:* {reason}", reason=escape(request.reason, 2_000))),
-        context(tr("Asked by {who}", who=mention(approval.asker))),
-    ]
-    if approval.decision:
-        blocks += _outcome(approval, with_note=True)
-    elif approval.confirmed:
-        withdraw = button(tr("Withdraw"), Button.WITHDRAW, approval.id)
-        waiting = (
-            tr("Waiting for an approver.")
-            if _is_asked_directly(approval)
-            else tr("Waiting for {who}.", who=_yet_to_vote(approval))
-        )
-        blocks += [
-            *votes(approval),
-            *listing([f"{waiting} {_deadline(approval)}"]),
-            choices(approval, withdraw),
-        ]
+def in_thread(card: Card) -> list[Message]:
+    lead = card.lead
+    if lead.spec.signs_in:
+        return account.sign_in(lead)
+    if not lead.quorum:
+        return _without_card(card)
+    blocks = [header(title(card)), *_body(card, in_thread=True)]
+    # A batch's calls often have one reason.
+    reasons = dict.fromkeys(escape(each.request.reason, 2_000) for each in card.calls)
+    blocks += listing(tr("*Why:* {reason}", reason=reason) for reason in reasons)
+    blocks.append(context(tr("Asked by {who}", who=mention(lead.asker))))
+    if lead.decision:
+        blocks += _outcome(card, with_note=True)
+    elif lead.confirmed:
+        withdraw = button(tr("Withdraw"), Button.WITHDRAW, lead.id)
+        blocks += [*at_stake(card), *listing([votes.waiting(lead)]), votes.choices(card, withdraw)]
     else:
-        blocks += _confirmation(approval)
-    return messages(_notification(approval), blocks)
+        blocks += _confirmation(card)
+    return messages(_notification(card), blocks)
 
 
-def copy(approval: Approval) -> list[Message]:
-    """An approver's own card: the action and the asker, and nothing else of the conversation."""
-    if approval.decision == "withdrawn":
+def copy(card: Card) -> list[Message]:
+    """An approver's own card: the calls and the asker, and nothing else of the conversation."""
+    lead = card.lead
+    if lead.decision == "withdrawn":
         blank = notice(tr("The request was withdrawn."))[0]
-        return [{**blank, "blocks": [_title(approval), *blank["blocks"]]}]
-    where = place(approval.channel, approval.private)
+        return [{**blank, "blocks": [header(title(card)), *blank["blocks"]]}]
+    where = place(lead.channel, lead.private)
     blocks = [
-        _title(approval),
-        *_description(approval.spec),
-        *action(approval),
-        context(tr("Asked by {who} in {where}", who=mention(approval.asker), where=where)),
+        header(title(card)),
+        *_body(card, in_thread=False),
+        context(tr("Asked by {who} in {where}", who=mention(lead.asker), where=where)),
     ]
-    if approval.decision:
-        blocks += _outcome(approval, with_note=False)
+    if lead.decision:
+        blocks += _outcome(card, with_note=False)
     else:
-        blocks += [*votes(approval), section(_deadline(approval)), choices(approval)]
-    return messages(_notification(approval), blocks)
+        blocks += [*at_stake(card), section(votes.deadline(lead)), votes.choices(card)]
+    return messages(_notification(card), blocks)
 
 
-def action(approval: Approval) -> list[Block]:
-    """All that would run, to the letter. Once it is decided, what was first asked."""
-    asked = approval.request.action if approval.decision else approval.action
-    files = (
-        trn(
-            "Reads the file {name} ({count:,} byte)",
-            "Reads the file {name} ({count:,} bytes)",
-            file.size,
-            name=escape(visible(file.name), 300),
-        )
-        for file in asked.files
-    )
-    # Among several approvers, an edit brings its own warnings.
-    found = approval.warnings if asked == approval.action or approval.quorum == 1 else []
-    warnings = (
-        tr("⚠️ *This seems to hold {what}.*", what=escape(translated(each), 200)) for each in found
-    )
-    restored = [tr(_RESTORED)] if approval.restored and not approval.decision else []
-    return [
-        *_text(approval.spec, asked.text),
-        *listing([*restored, *files, *warnings]),
-        *([context(escape(translated(terms)))] if (terms := approval.spec.terms) else []),
-    ]
+def title(card: Card) -> str:
+    if card.is_batch:
+        return tr("Run {count} calls, in this order", count=len(card.calls))
+    own, attempt = translated(card.lead.spec.title), card.lead.request.attempt
+    if not attempt:
+        return own
+    most = limits.TRIES_PER_TURN
+    return tr("{title} (try {number} of {most})", title=own, number=attempt, most=most)
 
 
-def votes(approval: Approval) -> list[Block]:
-    """For an open request that takes several people: who has approved, and how many must still."""
-    if approval.quorum <= 1:
-        return []
-    if not approval.voters:
-        return [section(tr("*{count} different people must approve.*", count=approval.quorum))]
-    lines = [
-        tr(
-            "*Approved so far by {who}. Approvals still needed: {count}.*",
-            who=mention(*approval.voters),
-            count=approval.quorum - len(approval.voters),
-        )
-    ]
-    if approval.edited_text:
-        editor = mention(approval.voters[0])
-        lines.insert(
-            0, tr("{who} edited this, so any earlier approval no longer counts.", who=editor)
-        )
-    return listing(lines)
+def terms(card: Card) -> list[Block]:
+    """Each once, however many calls share them."""
+    blocks = (block for spec in card.tools for block in call.terms(spec, card.lead.asker))
+    return [*{str(block): block for block in blocks}.values()]
 
 
-def ballot(approval: Approval) -> str:
-    """What a vote is cast on: the request's id, and once revised also which revision was shown."""
-    return f"{approval.id}:{approval.revision}" if approval.revision else approval.id
+def at_stake(card: Card) -> list[Block]:
+    """What stands above Approve, wherever that is."""
+    return [*grant.proposed(card.lead), *votes.so_far(card)]
 
 
-def choices(approval: Approval, *more: Block) -> Block:
-    respond = [button(tr("Respond"), Button.RESPOND, approval.id)] if approval.quorum <= 1 else []
-    return buttons(
-        button(tr("Approve"), Button.APPROVE, ballot(approval), "primary"),
-        button(tr("Edit"), Button.EDIT, approval.id),
-        button(tr("Reject"), Button.REJECT, approval.id, "danger"),
-        *respond,
-        *more,
+def gist(card: Card) -> str:
+    return "\n".join(
+        visible(each.spec.summary(each.action.text)) for each in card.open or card.calls
     )
 
 
-def standing(approval: Approval) -> str:
-    """How a request that is no longer open ended, as mrkdwn."""
-    if not approval.quorum:
-        return tr("No approval is needed: the operator allows this tool.")
-    decision, voters = approval.decision or "expired", approval.voters
-    if decision == "edit" and len(voters) > 1:
-        return tr(
-            "Edited by {editor}, and approved by {who}.",
-            editor=mention(voters[0]),
-            who=mention(*voters),
-        )
-    people = voters if decision == "approve" and voters else [approval.decided_by]
-    return tr(_DECIDED[decision], who=mention(*people))
-
-
-def reminder(approval: Approval) -> list[Message]:
-    sentence = (
-        mark("Reminder: a request from {asker} still waits for a decision.")
-        if _is_asked_directly(approval)
-        else mark("Reminder {who}: a request from {asker} still waits for a decision.")
-    )
-    text = tr(sentence, who=_yet_to_vote(approval), asker=mention(approval.asker))
-    return messages(
-        tr("Reminder: a request still waits"), listing([f"{text} {_deadline(approval)}"])
-    )
-
-
-def edited(approval: Approval) -> list[Message]:
-    """Slack notifies nobody of a changed card, and those who had approved must do so again."""
-    editor = approval.voters[0]
-    others = () if _is_asked_directly(approval) else approval.approvers
-    who = mention(*(id for id in others if id != editor))
-    text = tr(
-        "{who} edited the request above, and it needs approving as it is now.", who=mention(editor)
-    )
-    waiting = [tr("Waiting for {who}.", who=who)] if who else []
-    return messages(tr("A request was edited"), listing([text, *waiting]))
-
-
-def holding(approval: Approval) -> list[Message]:
+def holding(lead: Approval) -> list[Message]:
     text = tr("I will get to new messages here once the request above is decided.")
-    withdraw = buttons(button(tr("Withdraw request"), Button.WITHDRAW, approval.id))
-    return messages(text, [section(text), *([] if approval.decision else [withdraw])])
+    withdraw = buttons(button(tr("Withdraw request"), Button.WITHDRAW, lead.id))
+    return messages(text, [section(text), *([] if lead.decision else [withdraw])])
 
 
-def argument_name(spec: ToolSpec) -> str:
-    """What a tool's text is called."""
-    return tr(spec.argument) if spec.argument in _ARGUMENTS else spec.argument
-
-
-def _without_card(approval: Approval) -> list[Message]:
-    """Nobody is asked, but the thread still sees the call."""
-    blocks = [
-        section(f"*{escape(translated(approval.spec.title))}*"),
-        *action(approval),
-        context(standing(approval)),
-    ]
-    return messages(_notification(approval), blocks)
-
-
-def _text(spec: ToolSpec, text: str) -> list[Block]:
-    return arguments.listed(spec.typed, text) if spec.typed else literal(visible(text))
-
-
-def _description(spec: ToolSpec) -> list[Block]:
-    """A server's tool has no title but its name, so its own account of it is shown, as that."""
-    if not spec.server or not spec.description:
-        return []
-    said = visible(" ".join(spec.description.split()))
-    line = tr("The server describes it as: {description}", description=said)
-    return [{"type": "context", "elements": [plain(line, 300)]}]
-
-
-def _yet_to_vote(approval: Approval) -> str:
-    return mention(*(id for id in approval.approvers if id not in approval.voters))
-
-
-def _is_asked_directly(approval: Approval) -> bool:
-    """Approvers have had their own copy, or none is wanted, so the thread mentions nobody."""
-    return approval.private or bool(approval.copies)
-
-
-def _title(approval: Approval) -> Block:
-    title, attempt = translated(approval.spec.title), approval.request.attempt
-    if attempt:
-        most = limits.TRIES_PER_TURN
-        title = tr("{title} (try {number} of {most})", title=title, number=attempt, most=most)
-    return header(title)
-
-
-def _notification(approval: Approval) -> str:
-    state = standing(approval) if approval.decision else tr("Approval needed.")
-    summary = visible(approval.spec.summary(approval.action.text))
-    return f"{escape(translated(approval.spec.title))}: {state}\n{escape(summary, 500)}"
-
-
-def _deadline(approval: Approval) -> str:
-    return tr("Open until {time}.", time=moment(approval.expires_at))
-
-
-def _repair(request: Request) -> list[Block]:
-    if request.failed_text is None:
-        return []
-    error = request.failed_with or ""
-    tail = error if len(error) <= _ERROR_TAIL else "…" + error[-_ERROR_TAIL:]
-    before, after = (
-        visible(text).split("\n") for text in (request.failed_text, request.action.text)
-    )
-    diff = [*difflib.unified_diff(before, after, lineterm="", n=2)][2:]
+def _body(card: Card, *, in_thread: bool) -> list[Block]:
+    if card.is_batch:
+        return [
+            *(block for spec in card.tools for block in call.description(spec, named=True)),
+            *(block for each in card.calls for block in call.in_batch(each, in_thread=in_thread)),
+            *terms(card),
+        ]
+    [only] = card.calls
+    is_as_asked = bool(only.decision or not only.edited_text)
     return [
-        section(tr("*The last try failed:*")),
-        *literal(tail),
-        section(tr("*What changed:*")),
-        *literal("\n".join(diff) or tr("Nothing")),
-        section(tr("*The whole of it:*")),
+        *call.description(only.spec),
+        *(call.repair(only.request) if in_thread and is_as_asked else []),
+        *call.action(only, as_asked=is_as_asked),
+        *terms(card),
     ]
 
 
-def _confirmation(approval: Approval) -> list[Block]:
+def _without_card(card: Card) -> list[Message]:
+    """Nobody is asked, but the thread still sees each call."""
+    blocks = [block for each in card.calls for block in call.in_batch(each, in_thread=True)]
+    if not card.is_batch:
+        blocks = [section(f"*{escape(title(card))}*"), *call.action(card.lead)]
+    return messages(
+        f"{escape(title(card))}\n{escape(gist(card), 500)}",
+        [*blocks, *terms(card), context(votes.standing(card))],
+    )
+
+
+def _notification(card: Card) -> str:
+    state = votes.standing(card) if card.lead.decision else tr("Approval needed.")
+    name = title(card) if card.is_batch else translated(card.lead.spec.title)
+    return f"{escape(name)}: {state}\n{escape(gist(card), 500)}"
+
+
+def _confirmation(card: Card) -> list[Block]:
+    lead = card.lead
     warning = tr(
         "Approvers may not be able to see this conversation. If you send them the request, "
         "they see your name and the {what} above with its file names, and nothing else.",
-        what=escape(argument_name(approval.spec)),
+        what=escape(call.argument_name(lead.spec)),
     )
+    edit = [] if card.is_batch else [button(tr("Edit"), Button.REWORD, lead.id)]
     return [
-        section(f"{warning} {_deadline(approval)}"),
+        section(f"{warning} {votes.deadline(lead)}"),
         buttons(
-            button(tr("Send to approvers"), Button.CONFIRM, approval.id, "primary"),
-            button(tr("Edit"), Button.REWORD, approval.id),
-            button(tr("Withdraw"), Button.WITHDRAW, approval.id),
+            button(tr("Send to approvers"), Button.CONFIRM, lead.id, "primary"),
+            *edit,
+            button(tr("Withdraw"), Button.WITHDRAW, lead.id),
         ),
     ]
 
 
-def _outcome(approval: Approval, *, with_note: bool) -> list[Block]:
-    blocks = [section(f"*{standing(approval)}*")]
-    if approval.action != approval.request.action:
-        lead = tr("In its place:") if approval.decision == "edit" else tr("It had been edited to:")
-        blocks += [context(lead), *_text(approval.spec, approval.action.text)]
-    if approval.note and with_note and approval.decision != "edit":
+def _outcome(card: Card, *, with_note: bool) -> list[Block]:
+    lead = card.lead
+    blocks = [section(f"*{votes.standing(card)}*")]
+    if lead.action != lead.request.action and not card.is_batch:
+        said = tr("In its place:") if lead.decision == "edit" else tr("It had been edited to:")
+        blocks += [context(said), *call.text(lead.spec, lead.action.text)]
+    if lead.note and with_note and lead.decision != "edit":
         # Only Vouch gives a reason for a withdrawal. Any other note is a person's.
-        is_own = approval.decision == "withdrawn"
-        blocks += quoted(translated(approval.note) if is_own else approval.note)
-    return blocks
+        is_own = lead.decision == "withdrawn"
+        blocks += quoted(translated(lead.note) if is_own else lead.note)
+    return [*blocks, *grant.given(lead)]

@@ -18,7 +18,7 @@ from infra.approvals.types import ToolSpec
 from infra.text.catalogue import tr, translated
 
 # A modal holds 100 blocks, and a select 100 options of 75 characters.
-_BLOCKS = 95
+_BLOCKS = 88
 _OPTIONS = 98
 _OPTION_LENGTH = 75
 _INDENTED_LENGTH = 24_000

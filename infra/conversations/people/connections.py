@@ -3,6 +3,17 @@
 from infra.conversations import audit
 from infra.postgres.database import Queries
 
+_REFERENCE = "account:"
+
+
+def account_reference(server: str) -> str:
+    """Marks text that draws on a person's own account. Only their direct messages hold any."""
+    return f"{_REFERENCE}{server}"
+
+
+def is_account(reference: str) -> bool:
+    return reference.startswith(_REFERENCE)
+
 
 async def of(db: Queries, member: str) -> list[str]:
     return await db.values("SELECT server FROM connections WHERE member = %s ORDER BY 1", [member])

@@ -10,8 +10,10 @@ FOLLOWED_HOURS = 8
 
 # Who is in a group is not known here, so a group's request may concern anyone.
 _CURRENT: LiteralString = """md5(array_to_string(ARRAY(
-    SELECT concat(id, confirmed, revision, voters) FROM approvals
+    SELECT concat(id, confirmed, revision, voters, quorum) FROM approvals
     WHERE decision IS NULL AND (member = ANY(approvers || asker) OR approvers::text ~ '[{,]S')
+    UNION ALL SELECT id FROM grants WHERE expires_at > now() AND member = ANY(granters || asker)
+    UNION ALL SELECT server FROM connections own WHERE own.member = viewer.member
     UNION ALL SELECT id FROM handoffs
     WHERE state = 'open' AND (member = ANY(experts) OR experts::text ~ '[{,]S')
     ORDER BY 1), ','))"""
@@ -54,9 +56,9 @@ async def take_outdated(db: Queries) -> HomeView | None:
     """The one that was drawn longest ago."""
     return await db.one(
         HomeView,
-        f"""UPDATE home_views SET shown = {_CURRENT}, drawn_at = now()
+        f"""UPDATE home_views viewer SET shown = {_CURRENT}, drawn_at = now()
             WHERE member = ANY(ARRAY(
-                SELECT member FROM home_views
+                SELECT member FROM home_views viewer
                 WHERE opened_at > now() - make_interval(hours => %s) AND hash IS NOT NULL
                   AND shown <> {_CURRENT}
                 ORDER BY drawn_at LIMIT 1 FOR UPDATE SKIP LOCKED))

@@ -42,8 +42,8 @@ async def load_of(db: Queries, member: str, asked_at: datetime) -> Load:
                (SELECT count(*) FROM inbox WHERE author = %(member)s AND state <> 'overheard'
                   AND received_at >= %(at)s - interval '1 hour' AND received_at < %(at)s
                   AND coalesce(outcome, '') NOT IN ('refused', 'moved')) AS questions_in_hour,
-               (SELECT count(*) FROM approvals WHERE asker = %(member)s AND decision IS NULL)
-                   AS open_cards,
+               (SELECT count(DISTINCT card_id) FROM approvals
+                WHERE asker = %(member)s AND decision IS NULL) AS open_cards,
                coalesce((SELECT tokens FROM daily_usage
                          WHERE day = (now() AT TIME ZONE 'UTC')::date), 0) AS tokens_today""",
         {"member": member, "at": asked_at},

@@ -56,6 +56,17 @@ class McpTool:
         return await self.server.call(self, text)
 
 
+@dataclass(frozen=True)
+class SignInTool:
+    """Stands for a server that each person signs in to. Their sign-in decides its card."""
+
+    slots: Slots
+    spec: ToolSpec
+
+    async def run(self, text: str, files: Mapping[str, bytes]) -> Output:
+        return Output("The account is connected.")
+
+
 class Server:
     """`ruled` are the tools that the settings name. Should one go missing, none is offered:
     under a new name it would escape its approvers or its quorum.
@@ -66,7 +77,7 @@ class Server:
     ) -> None:
         self.name = name
         self.slots = Slots(f"{name}.*", config.concurrency or max(1, settings.workers // 4))
-        self.tools: list[McpTool] = []
+        self.tools: list[McpTool | SignInTool] = []
         self.offer = Offer()
         self.is_personal = False
         self.challenge: Challenge | None = None
@@ -198,5 +209,5 @@ class Server:
             self.problem = f"it asks each person to sign in, which needs {needed}"
             log.warning("mcp_server_down", server=self.name, reason=self.problem)
         else:
-            self.tools = [McpTool(self, "", sign_in_spec(self.name, self.config))]
+            self.tools = [SignInTool(self.slots, sign_in_spec(self.name, self.config))]
         self.tried.set()

@@ -20,9 +20,7 @@ _TERMS_WITHOUT_ACCOUNT = mark(
     "The MCP server {server} gets these arguments. It acts with the account that the operator "
     "gave it, whoever asked."
 )
-_OWN_TERMS = mark(
-    "The MCP server {server} gets these arguments. It acts with the asker's own account."
-)
+_OWN_TERMS = mark("The MCP server {server} gets these arguments.")
 
 
 def version_of(tool: types.Tool, config: ServerConfig, *, personal: bool) -> str:

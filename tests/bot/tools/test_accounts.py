@@ -14,11 +14,8 @@ from infra.errors import VouchError
 from infra.tools.mcp.oauth.accounts import Accounts
 from infra.tools.mcp.oauth.sign_in import SignIns, WrongCode
 from infra.tools.mcp.servers import open_servers
-from tests.support.authorization import KEY, browse, open_notes
+from tests.support.authorization import KEY, PUBLIC, browse, open_notes
 from tests.support.desk import write_config
-
-# Never visited: these tests stop where the browser would come back.
-PUBLIC = "https://vouch.example"
 
 
 @pytest.fixture
@@ -40,17 +37,23 @@ async def code_from_link_of(member, accounts, owner):
     link = URL(await sign_ins.link("notes", member))
     service = await sign_ins.start(await sign_ins.by_ticket(link.query["ticket"]))
     back, _ = await browse(service, owner, stop_at=PUBLIC)
-    return await sign_ins.code_for(await sign_ins.by_state(URL(back).query["state"]), back)
+    attempt = await sign_ins.by_state(URL(back).query["state"])
+    return await sign_ins.code_for(attempt, back.removeprefix(PUBLIC))
 
 
 async def sign_in(member, accounts, owner):
     code = await code_from_link_of(member, accounts, owner)
     await SignIns(accounts).finish("notes", member, f" {code.lower()} ")
-    return await accounts.tools_of(member, "notes")
+    return await offered(accounts, member)
+
+
+async def offered(accounts, member):
+    tools = await accounts.tools_of(member, accounts.servers["notes"].tools[0].spec)
+    return [tool for tool in tools if tool.spec.for_chat and not tool.spec.signs_in]
 
 
 async def test_two_people_at_once_each_act_as_themselves(accounts, notes, db):
-    assert await accounts.tools_of("U1", "notes") == []
+    assert await offered(accounts, "U1") == []
     [(first, _), (second, _)] = await asyncio.gather(
         sign_in("U1", accounts, "ann"), sign_in("U2", accounts, "bo")
     )
@@ -63,11 +66,11 @@ async def test_two_people_at_once_each_act_as_themselves(accounts, notes, db):
     stored = b"".join(await db.values("SELECT sealed FROM vault"))
     assert not [token for token in notes.issued if token.encode() in stored]
     other_key = Accounts(db, [*accounts.servers.values()], PUBLIC, SecretStr("x" * 32))
-    assert await other_key.tools_of("U1", "notes") == []
+    assert await offered(other_key, "U1") == []
 
     assert await accounts.disconnect("notes", "U1", by="U1")
     assert {token.subject for token in (*notes.access.values(), *notes.refresh.values())} == {"bo"}
-    assert (await accounts.tools_of("U1", "notes"), await connections.of(db, "U1")) == ([], [])
+    assert (await offered(accounts, "U1"), await connections.of(db, "U1")) == ([], [])
     with pytest.raises(SignInNeeded):
         await first.run("{}", {})
 
@@ -82,6 +85,11 @@ async def test_a_forwarded_link_connects_nothing(accounts, notes):
 
 async def test_a_missing_scope_or_a_revoked_token_takes_a_new_sign_in(accounts, notes):
     read, write = await sign_in("U1", accounts, "ann")
+    with pytest.raises(SignInNeeded):
+        await write.run('{"text": "a"}', {})
+    assert await offered(accounts, "U1") == []
+    await accounts.do_without_scope("notes", "U1")
+    assert len(await offered(accounts, "U1")) == 2
     with pytest.raises(SignInNeeded):
         await write.run('{"text": "a"}', {})
     await sign_in("U1", accounts, "ann")

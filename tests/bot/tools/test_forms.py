@@ -18,7 +18,7 @@ from bot.views import modals
 from bot.views.approvals import card
 from bot.views.approvals.schema_form import Invalid, SchemaForm
 from graphs.agent.offers import as_function
-from infra.approvals.ledger import Approval
+from infra.approvals.ledger import Approval, Card
 from infra.approvals.schema import Schema
 from infra.approvals.types import Action, Request, ToolSpec
 from infra.config.settings import Settings
@@ -54,6 +54,7 @@ def assert_shown_and_given_back(spec, arguments):
     approval = Approval.model_construct(
         **dict.fromkeys(["private", "holds_messages", "decision", "note"]),
         id="1",
+        card_id="1",
         thread_id="C1:1",
         asker="U1",
         confirmed=True,
@@ -64,9 +65,9 @@ def assert_shown_and_given_back(spec, arguments):
         spec=spec,
         request=Request(action=Action(tool=spec.name, text=text), reason="Asked."),
     )
-    for message in card.card(approval):
+    for message in card.in_thread(Card([approval])):
         accept_blocks(message["blocks"])
-    accept_view(view := modals.edit(approval), Modal)
+    accept_view(view := modals.edit(Card([approval]), "1"), Modal)
     assert SchemaForm(spec, text).read(untouched(view["blocks"])) == text
 
 

@@ -123,10 +123,10 @@ async def test_what_runs_without_a_card_and_what_does_not_run_at_all(team, slack
     await statuses_show("40% done")
     desk.may_finish.set()
     await team.settle()
-    listed, drawn, answer, picture = slack.replies(question)
-    assert "desk.list-tickets" in listed.content
-    assert "No approval is needed" in drawn.content
-    assert not {APPROVER, SECOND_APPROVER} & {*listed.notified}
+    calls, answer, picture = slack.replies(question)
+    assert "desk.list-tickets" in calls.content
+    assert "No approval is needed" in calls.content
+    assert not {APPROVER, SECOND_APPROVER} & {*calls.notified}
     assert "I read only part of “desk.list-tickets”" in answer.content
     assert picture.files[0].content.startswith(b"\x89PNG")
     events = [entry.event async for entry in audit.entries(team.db, action="desk.chart")]

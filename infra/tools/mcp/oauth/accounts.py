@@ -24,8 +24,8 @@ from infra.tools.mcp.calls import failure_of, send
 from infra.tools.mcp.config import OAuthConfig
 from infra.tools.mcp.connection import connect, innermost, list_tools
 from infra.tools.mcp.oauth.vault import Vault
-from infra.tools.mcp.server import Server
-from infra.tools.mcp.spec import sign_in_spec, version_of
+from infra.tools.mcp.server import Server, SignInTool
+from infra.tools.mcp.spec import version_of
 
 CALLBACK_PATH = "/oauth/{issuer_hash}/callback"
 
@@ -35,6 +35,7 @@ class Account(BaseModel, frozen=True):
     """Its tokens are under this, and can be revoked even after the server has left the settings."""
     tools: dict[str, types.Tool] = {}
     """As last listed for this person, so that a turn need not ask the server."""
+    needs_sign_in: bool = False
     challenge: Challenge | None = None
     """What the server last asked for and did not get, such as another scope."""
 
@@ -81,13 +82,24 @@ class Accounts:
         stored = await self.vault.get(_key(server, member))
         return Account.model_validate_json(stored) if stored else None
 
-    async def tools_of(self, member: str, server_name: str) -> list[Tool]:
-        """Empty unless they have connected that server."""
-        server, account = self.servers[server_name], await self.get(server_name, member)
+    async def tools_of(self, member: str, sign_in: ToolSpec) -> list[Tool]:
+        """What a server has for this person. A model is offered the sign-in or else the rest."""
+        server = self.servers[sign_in.server]
+        account = await self.get(server.name, member)
         if not account or account.url != server.config.url:
-            return []
-        specs = server.offer_of(account.tools).specs
-        return [OwnTool(self, server, member, name, spec) for name, spec in specs.items()]
+            return [SignInTool(server.slots, sign_in)]
+        is_due = account.needs_sign_in
+        own = (
+            OwnTool(self, server, member, name, spec.model_copy(update={"for_chat": not is_due}))
+            for name, spec in server.offer_of(account.tools).specs.items()
+        )
+        return [*own, SignInTool(server.slots, sign_in.model_copy(update={"for_chat": is_due}))]
+
+    async def do_without_scope(self, server_name: str, member: str) -> None:
+        """They will not give more than they have, and what they have still serves."""
+        account = await self.get(server_name, member)
+        if account and account.challenge and account.challenge.insufficient_scope:
+            await self._keep(self.servers[server_name], member, account.tools)
 
     async def adopt(self, server: Server, member: str) -> None:
         """Record an account whose tokens have just been stored."""
@@ -132,8 +144,8 @@ class Accounts:
         server, member = tool.server, tool.member
         if isinstance(error, AuthorizationRequiredError):
             if account := await self.get(server.name, member):
-                await self._keep(server, member, account.tools, error.challenge)
-            return SignInNeeded(sign_in_spec(server.name, server.config))
+                await self._keep(server, member, account.tools, error)
+            return SignInNeeded(server.name)
         if is_sent:
             return failure_of(error, server.name, server.config.timeout_seconds)
         return ToolFailure("The server {server} is down. Nothing ran.", server=server.name)
@@ -143,11 +155,16 @@ class Accounts:
         server: Server,
         member: str,
         tools: dict[str, types.Tool],
-        challenge: Challenge | None = None,
+        refusal: AuthorizationRequiredError | None = None,
     ) -> None:
         # They may have disconnected while the server was answering.
         if server.name in await connections.of(self.db, member):
-            account = Account(url=server.config.url or "", tools=tools, challenge=challenge)
+            account = Account(
+                url=server.config.url or "",
+                tools=tools,
+                needs_sign_in=bool(refusal),
+                challenge=refusal.challenge if refusal else None,
+            )
             stored = account.model_dump_json(by_alias=True, exclude_unset=True)
             await self.vault.put(_key(server.name, member), stored, member)
 

@@ -38,13 +38,13 @@ class WrongCode(VouchError):
 
 class SignIns:
     def __init__(self, accounts: Accounts) -> None:
-        self._accounts = accounts
+        self.accounts = accounts
 
     async def link(self, server: str, member: str) -> str:
         """An address at Vouch. Asking the service for its own could outlast a click."""
         attempt = Attempt(member=member, server=server, ticket=secrets.token_urlsafe(32))
         await self._put(f"ticket:{attempt.ticket}", attempt)
-        return f"{self._accounts.public_url}{START_PATH}?ticket={attempt.ticket}"
+        return f"{self.accounts.public_url}{START_PATH}?ticket={attempt.ticket}"
 
     async def by_ticket(self, ticket: str) -> Attempt | None:
         return await self._get(f"ticket:{ticket}")
@@ -55,10 +55,10 @@ class SignIns:
     async def start(self, attempt: Attempt) -> str:
         """The address of the service's own page."""
         server = self._server(attempt.server)
-        account = await self._accounts.get(server.name, attempt.member)
+        account = await self.accounts.get(server.name, attempt.member)
         asked = account.challenge if account and account.url == server.config.url else None
         try:
-            request = await self._accounts.auth(server, attempt.member).start_authorization(
+            request = await self.accounts.auth(server, attempt.member).start_authorization(
                 asked or server.challenge, session_id=attempt.ticket
             )
         except PreRegistrationRequiredError as error:
@@ -69,14 +69,14 @@ class SignIns:
                 address=error.redirect_uri,
             ) from None
         except OAuthError as error:
-            raise _failed(server.name, error) from None
+            raise self.failure(server.name, error) from None
         await self._put(f"state:{request.state}", attempt)
         return request.url
 
-    async def code_for(self, attempt: Attempt, callback_url: str) -> str:
+    async def code_for(self, attempt: Attempt, path: str) -> str:
         """Each visit gets a code of its own, so knowing the link does not reveal another's code."""
         code = "".join(secrets.choice(_ALPHABET) for _ in range(_CODE_LENGTH))
-        returned = attempt.model_copy(update={"callback_url": callback_url})
+        returned = attempt.model_copy(update={"callback_url": self.accounts.public_url + path})
         await self._put(_code_key(attempt.server, attempt.member, code), returned)
         return f"{code[:5]}-{code[5:]}"
 
@@ -86,15 +86,22 @@ class SignIns:
         if not (attempt := await self._get(key)):
             raise WrongCode("That is not the code from your own sign-in, or it has expired.")
         try:
-            await self._accounts.app.finish_authorization(
+            await self.accounts.app.finish_authorization(
                 attempt.callback_url, user_id=member, session_id=attempt.ticket
             )
-            await self._accounts.adopt(server, member)
+            await self.accounts.adopt(server, member)
         except Exception as error:
-            raise _failed(server_name, innermost(error)) from None
+            raise self.failure(server_name, innermost(error)) from None
+
+    @staticmethod
+    def failure(server: str, error: BaseException | None = None) -> VouchError:
+        """The error's own words could hold a token, so none is passed on or logged."""
+        reason = error.reason if isinstance(error, OAuthError) else type(error).__name__
+        log.warning("sign_in_failed", server=server, reason=reason)
+        return VouchError("The sign-in to {server} did not work. Please try again.", server=server)
 
     def _server(self, name: str) -> Server:
-        server = self._accounts.servers.get(name)
+        server = self.accounts.servers.get(name)
         if not server or not server.is_personal:
             raise VouchError(
                 "The server {server} is down, or no longer offers this here.", server=name
@@ -103,19 +110,12 @@ class SignIns:
 
     async def _put(self, key: str, attempt: Attempt) -> None:
         stored = attempt.model_dump_json()
-        await self._accounts.vault.put(key, stored, attempt.member, SIGN_IN_SECONDS)
+        await self.accounts.vault.put(key, stored, attempt.member, SIGN_IN_SECONDS)
 
     async def _get(self, key: str) -> Attempt | None:
-        stored = await self._accounts.vault.get(key)
+        stored = await self.accounts.vault.get(key)
         return Attempt.model_validate_json(stored) if stored else None
 
 
 def _code_key(server: str, member: str, code: str) -> str:
     return f"code:{member}:{server}:{''.join(filter(str.isalnum, code.upper()))}"
-
-
-def _failed(server: str, error: BaseException) -> VouchError:
-    """The error's own words could hold a token, so none is passed on or logged."""
-    reason = error.reason if isinstance(error, OAuthError) else type(error).__name__
-    log.warning("sign_in_failed", server=server, reason=reason)
-    return VouchError("The sign-in to {server} did not work. Please try again.", server=server)
