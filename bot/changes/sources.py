@@ -1,5 +1,7 @@
 """An admin's changes to the sources, each with its audit entry, for Slack and the terminal."""
 
+from dataclasses import dataclass
+
 from bot.changes.source_options import SourceOptions
 from bot.views.admin import indexing
 from infra.config.settings import Settings
@@ -9,6 +11,7 @@ from infra.knowledge.sources import source_store, syncs
 from infra.knowledge.sources.connectors import needs_audience
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.store import withholding
+from infra.knowledge.store.state import lock_index
 from infra.postgres.database import Session
 from infra.text.catalogue import mark
 
@@ -28,10 +31,25 @@ class AudienceNeeded(VouchError):
         self.source = source
 
 
+@dataclass(frozen=True)
+class Added:
+    source: Source
+    lost_by: list[str]
+    """The channels that it was kept to before, and that no longer have it."""
+
+    @property
+    def remarks(self) -> list[str]:
+        """What whoever added it must know, as plain lines."""
+        losing = [indexing.losing(self.lost_by)] if self.lost_by else []
+        return [*losing, *indexing.caveats(self.source)]
+
+
 async def add(
     tx: Session, settings: Settings, by: str, options: SourceOptions, *, guarded: bool
-) -> Source:
+) -> Added:
     """Add a source or change it. An error leaves the transaction to be rolled back."""
+    await lock_index(tx)
+    before = {each.id: each.channels for each in await source_store.list_sources(tx)}
     source = await source_store.add_source(
         tx,
         options.location,
@@ -45,7 +63,8 @@ async def add(
         raise AudienceNeeded(source)
     await syncs.follow_setting(tx, settings)
     await audit.record(tx, "added", actor=by, action=_ACTION, text=indexing.grant(source))
-    return source
+    had = before.get(source.id) or ()
+    return Added(source, [id for id in had if source.channels and id not in source.channels])
 
 
 async def confirm_audience(tx: Session, by: str, source: Source) -> None:

@@ -20,7 +20,7 @@ async def status(services: Services, command: Command) -> list[Message]:
     tools = ", ".join(translated(tool.spec.title) for tool in services.tools)
     lines = [
         _size(index),
-        *(escape(line, 300) for line in indexing.work_in_hand(index)),
+        *(indexing.as_mrkdwn(line, 300) for line in indexing.work_in_hand(index)),
         tr("Answers: written by {model}", model=escape(configured.model))
         if configured.has_model
         else tr("Answers: quoted from the documents, with no model"),

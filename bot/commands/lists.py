@@ -51,23 +51,6 @@ async def outsiders(services: Services, command: Command) -> list[Message]:
     return await _keep(services, command, "allowed_outsiders", parse, show)
 
 
-async def require_served(services: Services, channel: str) -> None:
-    """Refuse to restrict documents to a channel that would never get them."""
-    found = await services.directory.channel(channel)
-    if not found.name:
-        raise VouchError(
-            "{channel} is not a channel that I can see. Pick it from Slack's "
-            "suggestions, and invite Vouch if it is private.",
-            channel=channel,
-        )
-    if found.shared and not await services.policy.is_trusted_channel(channel):
-        raise VouchError(
-            "#{name} is shared with another company, so it gets no documents. An "
-            "admin can allow it with /vouch outsiders add.",
-            name=found.name,
-        )
-
-
 async def _exists(services: Services, id: str) -> bool:
     directory = services.directory
     if is_channel(id):

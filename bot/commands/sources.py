@@ -5,7 +5,6 @@ from dataclasses import replace
 from bot.changes import sources as source_changes
 from bot.changes.source_options import SourceOptions, named, parse
 from bot.commands.command import Command, choice, confirmation
-from bot.commands.lists import require_served
 from bot.jobs.reindex import request_reindex
 from bot.jobs.syncs import request_sync
 from bot.services import Services
@@ -33,7 +32,7 @@ async def reindex(services: Services, command: Command) -> list[Message]:
     async with services.db.transaction() as tx:
         await audit.record(tx, "requested", actor=command.user, action="reindex", text=only or "")
         await request_reindex(tx, only, command.user, command.response_url)
-    return blocks.notice(
+    return indexing.notice(
         tr(
             "Reindexing {name}. A report follows.",
             name=source.name if source else tr("all sources"),
@@ -44,9 +43,7 @@ async def reindex(services: Services, command: Command) -> list[Message]:
 async def sources(services: Services, command: Command) -> list[Message]:
     match command.split():
         case ("" | "list", ""):
-            listed = await source_store.list_sources(services.db)
-            lines = [indexing.source(each) for each in listed] or [tr("There are no sources yet.")]
-            return blocks.messages(tr("Sources"), blocks.listing(lines))
+            return await _list(services, command.user)
         case ("add", arguments) if arguments:
             return await _add(services, command, arguments)
         case ("remove", name) if name:
@@ -58,6 +55,18 @@ async def sources(services: Services, command: Command) -> list[Message]:
     raise VouchError("Write /vouch sources {usage}.", usage=USAGE)
 
 
+async def _list(services: Services, admin: str) -> list[Message]:
+    lines = []
+    for each in await source_store.list_sources(services.db):
+        lines.append(indexing.source(each))
+        channel = indexing.channel_of(each.location)
+        if channel and not await services.policy.readable(admin, [channel]):
+            hint = tr("You cannot pick this channel, so call it `{name}`.", name=each.location)
+            lines.append(hint)
+    lines = lines or [tr("There are no sources yet.")]
+    return blocks.messages(tr("Sources"), blocks.listing(lines))
+
+
 async def _add(services: Services, command: Command, arguments: str) -> list[Message]:
     options = await _checked(services, command.user, parse(arguments))
     line = f"sources add {arguments}"
@@ -67,38 +76,66 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
         return confirmation(audiences.restricts_nothing(public), tr("Add it anyway"), line)
     try:
         async with services.db.transaction() as tx:
-            source = await source_changes.add(
+            added = await source_changes.add(
                 tx, services.settings, command.user, options, guarded=True
             )
+            source = added.source
             await request_reindex(tx, source.location, command.user, command.response_url)
             opened = await source_store.sources_opened_by(tx, source)
     except source_changes.AudienceNeeded as needed:
         labels = audiences.choices(await _private_channels(services, command.user))
         return choice(audiences.who_may_see(needed.source), labels, line)
-    added = tr(
+    done = tr(
         "Added {name} for {audience}.",
         name=indexing.name(source),
         audience=indexing.audience(source.channels),
     )
-    lines = [*indexing.caveats(source), *(indexing.opening(source, outer) for outer in opened)]
-    warnings = [blocks.escape(line, 1_500) for line in lines]
-    return blocks.messages(
-        added, [*map(blocks.section, [f"{added} {tr('A report follows.')}", *warnings])]
-    )
+    remarks = [*added.remarks, *(indexing.opening(source, outer) for outer in opened)]
+    lines = [f"{done} {tr('A report follows.')}", *map(indexing.as_mrkdwn, remarks)]
+    return blocks.messages(done, map(blocks.section, lines))
 
 
 async def _checked(services: Services, admin: str, options: SourceOptions) -> SourceOptions:
-    await connectors.check(options.location, Guard(services.settings.source_allow))
-    channel = options.location.removeprefix("slack:")
-    if channel != options.location:
+    if not await _only_narrows(services, options):
+        await connectors.check(options.location, Guard(services.settings.source_allow))
+    if channel := indexing.channel_of(options.location):
         if not await services.policy.readable(admin, [channel]):
             raise await services.policy.refusal(admin, "sources", indexing.NOT_YOUR_CHANNEL)
         if (await services.directory.channel(channel)).private:
             # Its messages stay in it whatever is asked for, and the reply should say so.
             options = replace(options, audience=Audience(channels=(channel,)))
     for channel in (options.audience and options.audience.channels) or ():
-        await require_served(services, channel)
+        await _require_served(services, channel)
     return options
+
+
+async def _only_narrows(services: Services, options: SourceOptions) -> bool:
+    """An admin may restrict an operator's source, though they could not have added it."""
+    channels = options.audience and options.audience.channels
+    if not channels or options != SourceOptions(options.location, options.audience):
+        return False
+    return any(
+        each.location == options.location
+        and (each.channels is None or {*channels} <= {*each.channels})
+        for each in await source_store.list_sources(services.db)
+    )
+
+
+async def _require_served(services: Services, channel: str) -> None:
+    """Refuse to restrict documents to a channel that would never get them."""
+    found = await services.directory.channel(channel)
+    if not found.name:
+        raise VouchError(
+            "{channel} is not a channel that I can see. Pick it from Slack's "
+            "suggestions, and invite Vouch if it is private.",
+            channel=f"slack:{channel}",
+        )
+    if found.shared and not await services.policy.is_trusted_channel(channel):
+        raise VouchError(
+            "#{name} is shared with another company, so it gets no documents. An "
+            "admin can allow it with /vouch outsiders add.",
+            name=found.name,
+        )
 
 
 async def _private_channels(services: Services, admin: str) -> dict[str, str]:
@@ -142,11 +179,13 @@ async def _remove(services: Services, command: Command, name: str) -> list[Messa
         )
         opened = await source_store.opened_without(services.db, source)
         if warnings := "\n".join(indexing.reopening(opened)):
-            question += f"\n{blocks.escape(warnings, 2_000)}"
+            question += f"\n{indexing.as_mrkdwn(warnings, 2_000)}"
         return confirmation(question, tr("Remove"), f"sources {command.text}")
     async with services.db.transaction() as tx:
         source = await source_changes.remove(tx, command.user, name)
-    return blocks.notice(tr("Removed {name}. Its documents are no longer used.", name=source.name))
+    return indexing.notice(
+        tr("Removed {name}. Its documents are no longer used.", name=source.name)
+    )
 
 
 async def _confirm(services: Services, command: Command, name: str) -> list[Message]:
@@ -155,6 +194,6 @@ async def _confirm(services: Services, command: Command, name: str) -> list[Mess
     async with services.db.transaction() as tx:
         source = await source_changes.confirm_removal(tx, command.user, name)
         await request_reindex(tx, source.location, command.user, command.response_url)
-    return blocks.notice(
+    return indexing.notice(
         tr("Removing the documents that {name} has lost. A report follows.", name=source.name)
     )

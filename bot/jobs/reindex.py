@@ -97,16 +97,17 @@ async def _report(
     )
     async with speaking_to(services, of["admin"]):
         said = [*indexing.report(report, _NAMES_IN_REPORT), *indexing.withheld(sources)]
-        lines = [blocks.escape(line, 1_000) for line in said]
+        lines = [indexing.as_mrkdwn(line, 1_000) for line in said]
         pages = blocks.messages(lines[0], blocks.listing(lines))
     for page in pages:
         await _tell(services, of["admin"], of["url"], page)
 
 
 async def _show(services: Services, response_url: str, syncs: list[SyncProgress]) -> None:
-    [message, *_] = blocks.notice("\n".join(f"{indexing.progress(each)}…" for each in syncs))
+    [message, *_] = indexing.notice("\n".join(f"{indexing.progress(each)}…" for each in syncs))
     with suppress(SlackError):
-        await services.slack.reply_to(response_url, **message, replace_original=True)
+        # After a click, the original is the reply that holds the warnings, so it is not replaced.
+        await services.slack.reply_to(response_url, **message)
 
 
 async def _tell(services: Services, admin: str, response_url: str, page: Message) -> None:

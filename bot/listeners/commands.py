@@ -22,6 +22,7 @@ from bot.listeners.interactions import (
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.views.actions import Button
+from bot.views.admin.indexing import with_channels
 from bot.views.kit import blocks
 from bot.views.kit.blocks import Message, escape, listing, messages, section
 from infra.text.catalogue import mark, tr
@@ -122,7 +123,7 @@ async def _dispatch(services: Services, word: str, command: Command) -> list[Mes
             await services.policy.require_admin(command.user, word.lower())
         return await subcommand.run(services, command)
     except Exception as error:
-        explanation = explain(error)
+        explanation = with_channels(explain(error))
         return messages(explanation, [section(explanation)])
 
 

@@ -1,9 +1,5 @@
 """Which of the passages that a search found are quoted, and in what order."""
 
-from datetime import date
-
-from rapidfuzz.distance import Indel
-
 from infra.knowledge.indexing.passages import PLACE_SEPARATOR
 from infra.knowledge.types import Passage
 from infra.text.terms import keywords, share_found
@@ -13,7 +9,6 @@ CLOSE_SCORE = 0.9
 # Within this share of the best, a question does not tell sections of one kind apart.
 FAIR_SCORE = 0.85
 _SEVERAL = 3
-_SAME_RULE = 0.6
 
 
 def near_best(passages: list[Passage], share: float) -> list[Passage]:
@@ -40,28 +35,3 @@ def worth_quoting(passages: list[Passage], question: str) -> list[Passage]:
     if best in alike and len({each.place for each in alike}) >= _SEVERAL:
         return sorted(alike, key=lambda each: each.position)
     return near_best(passages, CLOSE_SCORE)
-
-
-def versions_of(best: Passage, passages: list[Passage], question: str) -> list[Passage]:
-    """The passage and its counterparts in other versions of its document, newest first."""
-    words = keywords(question)
-
-    def fit(passage: Passage) -> float:
-        """A question may name the version that it means."""
-        return share_found(words, f"{passage.source} {passage.title}")
-
-    versions = {best.source: best}
-    for each in passages:
-        names = _name(each), _name(best)
-        if (
-            (names[0] <= names[1] or names[1] <= names[0])
-            and Indel.normalized_similarity(each.body.split(), best.body.split()) >= _SAME_RULE
-            and fit(each) >= fit(best)
-        ):
-            versions.setdefault(each.source, each)
-    return sorted(versions.values(), key=lambda p: (fit(p), p.date or date.min), reverse=True)
-
-
-def _name(passage: Passage) -> set[str]:
-    """Its title's words, without years and version numbers."""
-    return set(filter(str.isalpha, keywords(passage.title)))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from graphs.evidence.library import RETRIEVAL_LENGTH
-from graphs.quote.choosing import versions_of, worth_quoting
+from graphs.quote.choosing import worth_quoting
 from graphs.quote.excerpts import excerpt, weighed
 from graphs.quote.followup import Interpreter, Reading
+from graphs.quote.versions import is_older, versions_of
 from graphs.state.evidence import Evidence
 from graphs.state.turn import Reply
 from graphs.steps import replies
@@ -20,7 +21,7 @@ from infra.text.terms import keywords, share_found
 QUOTES = 2
 # For each length setting: how many quotes, and about how many characters of each.
 _SIZES = {"short": (1, 250), "normal": (QUOTES, 700), "long": (3, 3_000)}
-_OLDER = "older than another version"
+_STANDINGS = {"older": Phrase.OLDER_VERSION, "other": Phrase.OTHER_VERSION}
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ class Quoter:
         quotes = []
         for passage in [current, others[0]] if others else best:
             item = Evidence.from_passage(passage)
-            if others and passage.date and current.date and passage.date < current.date:
-                item = item.model_copy(update={"standing": _OLDER})
+            if others and passage is not current:
+                standing = "older" if is_older(passage, current) else "other"
+                item = item.model_copy(update={"standing": standing})
             quotes.append(await self._cut(item, step, reading.message, reading.topic))
         return quotes
 
@@ -55,8 +57,8 @@ class Quoter:
         for number, item in enumerate(found, 1):
             if item.kind in ("web", "attachment"):
                 item = await self._cut(item, step, shorten(step.prose, RETRIEVAL_LENGTH))
-            if item.standing == _OLDER:
-                parts.append(step.say(Phrase.OLDER_VERSION))
+            if phrase := _STANDINGS.get(item.standing):
+                parts.append(step.say(phrase))
             parts.append(replies.quote(step, item, number))
         return replies.compose(step, "answer", *parts, evidence=found)
 

@@ -71,7 +71,7 @@ async def test_a_channel_as_a_source(team, slack):
     await member.say("Only from the office.", vpn)
     await erase(printer.thread_id)
     await admin.command(f"/vouch reindex <#{ENGINEERING}|engineering>")
-    await team.told(admin, f"Reindexing slack:{ENGINEERING}")
+    await team.told(admin, "Reindexing #engineering")
     assert "kitchen" not in await chat()
     await erase(f"<@{MEMBER}>")
     assert "Member:" not in await chat(PRIVATE)

@@ -41,6 +41,26 @@ async def test_nothing_is_read_until_an_admin_has_said_who_may_see_it(team, slac
         assert not await finds(team, "90000", ENGINEERING)
         await admin.click(warning, "Add it anyway")
         assert await finds(team, "90000", ENGINEERING)
+        await team.told(admin, "no longer used in #planning")
+
+
+async def test_channels_go_by_name_and_an_operators_source_can_only_be_narrowed(team, slack):
+    async def send(text):
+        await admin.command(f"/vouch {text}")
+        await team.settle()
+
+    admin, planning = slack.admin, f"<#{PRIVATE}|planning>"
+    slack.channels[PRIVATE].members.add(ADMIN)
+    await team.start()
+    await send(f"sources add {team.documents} {planning}")
+    await send(f"sources add {team.documents} everyone")
+    assert (await finds(team, "25 days"), await finds(team, "25 days", PRIVATE)) == (False, True)
+
+    for text in "add", "confirm", "remove":
+        await send(f"sources {text} {planning}")
+    for text in "reindex", "reindex nothing", "sources":
+        await send(text)
+    assert not [each.content for each in admin.ephemerals if PRIVATE in each.content]
 
 
 async def test_admins_are_told_once_of_a_withheld_source_and_can_confirm_it(team, slack):

@@ -3,8 +3,9 @@ from string import Formatter
 
 import pytest
 
-from graphs.quote.choosing import versions_of, worth_quoting
+from graphs.quote.choosing import worth_quoting
 from graphs.quote.followup import Interpreter
+from graphs.quote.versions import is_older, versions_of
 from graphs.state.memory import Exchange
 from graphs.text.markdown import block_quote
 from graphs.text.phrases import Phrase
@@ -209,6 +210,22 @@ async def test_the_newer_version_leads_and_the_older_is_named(quoting):
     assert "$25" in current
     assert "$50" in older
     assert versions_of(old, [old, new], "What did the 2023 gift policy allow?") == [old]
+
+    new = new.model_copy(update={"date": None})
+    assert Phrase.OTHER_VERSION.value in (await quoting.say("Can I accept a $40 gift?")).text
+
+
+@pytest.mark.parametrize(
+    ("archived", "current"),
+    [(None, None), (date(2019, 1, 1), None), (date(2026, 9, 1), date(2026, 1, 1))],
+)
+def test_no_version_is_older_where_dates_are_missing_or_at_odds_with_its_name(archived, current):
+    rule = "You may accept a gift worth up to ${} from a supplier."
+    old = passage("Gifts", rule.format(50), 1, source="archive/gifts-2019.md", date=archived)
+    new = passage("Gifts", rule.format(25), 0.8, source="gifts-2026.md", date=current)
+
+    assert versions_of(old, [old, new], "Can I accept a $40 gift?") == [new, old]
+    assert (is_older(old, new), is_older(new, old)) == (False, False)
 
 
 def test_documents_on_other_subjects_are_no_versions():

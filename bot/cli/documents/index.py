@@ -57,11 +57,11 @@ async def index(
 
 async def _add(tx: Session, settings: Settings, options: SourceOptions) -> None:
     try:
-        source = await sources.add(tx, settings, operator(), options, guarded=False)
+        added = await sources.add(tx, settings, operator(), options, guarded=False)
     except sources.AudienceNeeded as error:
         raise VouchError(f"{error} Say who may see it, with --channel ID or --everyone.") from None
-    for caveat in indexing.caveats(source):
-        say(caveat, err=True)
+    for remark in added.remarks:
+        say(remark, err=True)
 
 
 async def _warn_of_public(settings: Settings, channels: Sequence[str]) -> None:

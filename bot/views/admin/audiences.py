@@ -50,7 +50,7 @@ def notice(source: Source) -> Message:
         how = tr(
             "To change that, send `/vouch sources add {location}` with channels at its end. To "
             "remove it, send `/vouch sources remove {location}`.",
-            location=escape(source.location, 1_000),
+            location=indexing.as_mrkdwn(source.location, 1_000),
         )
         keep = button(label, Button.CONFIRM_COMMAND, f"sources keep {source.question}")
         blocks += [buttons(keep), context(how)]

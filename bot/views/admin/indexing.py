@@ -1,6 +1,8 @@
 """Sources, progress and reports in words, for Slack and the terminal alike."""
 
-from bot.views.kit.blocks import escape, moment
+import re
+
+from bot.views.kit.blocks import Message, escape, messages, moment, section
 from infra.knowledge.knowledge import Status
 from infra.knowledge.report import Report, SourceReport, SyncProgress
 from infra.knowledge.sources.connectors import service_of
@@ -17,13 +19,26 @@ _STAGES = {
 }
 _DOUBTS = {
     Doubt.UPGRADED: mark(
-        "It is read with a credential, and an earlier release did not ask who may see it."
+        "It was added under an earlier release, which did not ask who may see it."
     ),
     Doubt.UNSTATED: mark("It is now read with a credential, and nobody has said who may see it."),
     Doubt.NARROWED: mark("Fewer people may read it in its own service than before."),
     Doubt.OPENED: mark("A source that kept a part of it closed was taken out of VOUCH_SOURCES."),
     Doubt.RESTORED: mark("It comes from a backup, and may have been restricted since."),
 }
+
+
+def with_channels(mrkdwn: str) -> str:
+    """Plain lines write a channel as slack:ID. Slack shows its name to those who may know it."""
+    return re.sub(r"\bslack:([CG][A-Z0-9]+)\b", r"<#\1>", mrkdwn)
+
+
+def as_mrkdwn(line: str, length: int = 1_500) -> str:
+    return with_channels(escape(line, length))
+
+
+def notice(line: str) -> list[Message]:
+    return messages(as_mrkdwn(line), [section(as_mrkdwn(line))])
 
 
 def progress(now: SyncProgress) -> str:
@@ -92,8 +107,20 @@ def opening(each: Source, outer: str) -> str:
         "open to {audience}. To close them, remove this source.",
         location=each.location,
         outer=outer,
-        audience=", ".join(each.channels or [tr("all members")]),
+        audience=_spelled(each.channels) if each.channels else tr("all members"),
     )
+
+
+def losing(channels: list[str]) -> str:
+    """For a source that was added again without those channels, as a plain line."""
+    return tr(
+        "It is no longer used in {channels}. To use it in several channels, name them all at once.",
+        channels=_spelled(channels),
+    )
+
+
+def _spelled(channels: list[str]) -> str:
+    return ", ".join(f"slack:{id}" for id in channels)
 
 
 def reopening(opened: dict[str, int]) -> list[str]:
@@ -112,9 +139,13 @@ def reopening(opened: dict[str, int]) -> list[str]:
 
 
 def name(each: Source) -> str:
-    """What to call a source, as mrkdwn. Slack shows a channel's name to those who may know it."""
-    channel = each.location.removeprefix("slack:")
-    return f"<#{channel}>" if channel != each.location else escape(each.name, 200)
+    """What to call a source, as mrkdwn."""
+    return as_mrkdwn(each.name, 200)
+
+
+def channel_of(location: str) -> str | None:
+    """The id of the channel that is this source, if it is one."""
+    return location.removeprefix("slack:") if location.startswith("slack:") else None
 
 
 def report(done: Report, names: int | None = None) -> list[str]:
@@ -149,10 +180,8 @@ def source(each: Source) -> str:
         each.documents,
         audience=audience(each.channels),
     )
-    lines = [
-        f"*{name(each)}* ({escape(each.location, 500)})",
-        f"{holds} {synced}{escape(last, 800)}",
-    ]
+    where = "" if channel_of(each.location) else f" ({escape(each.location, 500)})"
+    lines = [f"*{name(each)}*{where}", f"{holds} {synced}{as_mrkdwn(last, 800)}"]
     if each.failing_since:
         lines.append(
             tr(":warning: It has been failing since {time}.", time=moment(each.failing_since))

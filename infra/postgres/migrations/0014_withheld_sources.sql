@@ -37,6 +37,11 @@ WHERE date IS NOT NULL
 
 -- The entries of VOUCH_SOURCES that have been acted on. A row outlives its source's removal.
 CREATE TABLE configured_sources (location text PRIMARY KEY, entry text NOT NULL);
+-- What an admin has removed must not come back with the upgrade's first start.
+INSERT INTO configured_sources
+SELECT DISTINCT text, text FROM audit
+WHERE action = 'source' AND event = 'removed'
+  AND text NOT IN (SELECT location FROM knowledge_sources WHERE location IS NOT NULL);
 
 DROP TABLE schedule;
 

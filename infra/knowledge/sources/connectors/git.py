@@ -151,7 +151,7 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
         git.wanted = [file.version or "" for file in files if not listing.is_stored(file)]
         commits = await git.last_commits(branch) if git.wanted else {}
         for file in files:
-            day, author = commits.get(file.id, (None, None))
+            day, author = commits.get(file.version or "", (None, None))
             yield replace(file, date=day, author=author)
 
 
@@ -196,20 +196,23 @@ class Git:
             raise
 
     async def last_commits(self, branch: str) -> dict[str, tuple[date, str]]:
-        """When each file last changed and by whom, if that is within the history fetched."""
+        """When each blob was written and by whom, if that is within the history fetched.
+
+        Moving a file, as into an archive, makes it no newer.
+        """
         await self(
             "fetch", "origin", "--filter=blob:none", f"--depth={_HISTORY}", f"refs/heads/{branch}"
         )
-        log = await self("log", "--format=%x01%H %cs %an", "--name-only", "--no-renames", "-z")
+        log = await self("log", "--format=%x01%H %cs %an", "--raw", "--no-abbrev", "--no-renames")
         shallow = Path(self._clone, "shallow")
         cut_off = await asyncio.to_thread(lambda: shallow.read_text() if shallow.exists() else "")
         commits: dict[str, tuple[date, str]] = {}
         for commit in log.decode(errors="replace").split("\x01")[1:]:
-            heading, *paths = re.split("\0\n?", commit)
-            found = re.fullmatch(r"(\w+) (\d{4}-\d\d-\d\d) (.*)", heading)
+            found = re.match(r"(\w+) (\d{4}-\d\d-\d\d) (.*)", commit)
             if found and found[1] not in cut_off:
-                for path in paths:
-                    commits.setdefault(path, (date.fromisoformat(found[2]), found[3]))
+                blobs = re.findall(r"(?m)^:\d+ \d+ (\w+) (\w+) ", commit)
+                for blob in {new for _, new in blobs} - {old for old, _ in blobs}:
+                    commits.setdefault(blob, (date.fromisoformat(found[2]), found[3]))
         return commits
 
     async def read(self, blob: str) -> bytes:

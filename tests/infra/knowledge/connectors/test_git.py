@@ -37,8 +37,9 @@ async def test_a_folder_of_a_branch_without_links_submodules_or_hooks(connect, t
     server, source = await connect("git")
     server.put("README", "Outside the folder.")
     server.git("switch", "--create", "release/2")
-    server.put("docs/휴가 규정", "연차는 15일입니다.")
+    server.put("docs/휴가", "연차는 15일입니다.")
     server.date = "2031-05-06"
+    server.git("mv", "docs/휴가.md", "docs/휴가 규정.md")
     (tmp_path / "secret.md").write_text("The server's own file.")
     (server.work / "docs/link.md").symlink_to(tmp_path / "secret.md")
     (server.work / "docs/large.pdf").write_text("version https://git-lfs.github.com/spec/v1\n")

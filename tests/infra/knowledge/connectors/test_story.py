@@ -111,6 +111,24 @@ async def test_a_source_through_its_life(connect, library, kind, capfd):
     assert ((await source.sync()).is_gone, await source.text()) == (True, "")
 
 
+@pytest.mark.parametrize("kind", ["drive", "cloud", "data center"])
+async def test_a_source_that_loses_a_reader_is_withheld_with_what_it_gains(connect, kind):
+    service, source = await connect(kind)
+    readers = service.root.readers if kind == "drive" else service.viewers
+    service.put("Leave", "Twenty days.")
+    await (await source.add()).sync()
+    assert "Twenty" in await source.text()
+
+    if kind == "drive":
+        del readers[1]
+    else:
+        readers[:] = [service.me]
+    service.put("Layoffs", "In March.")
+
+    assert (await source.sync()).added == ["Layoffs"]
+    assert await source.text() == ""
+
+
 async def test_a_kill_loses_nothing_and_the_next_sync_goes_on_from_there(connect, library):
     connected, settings = [await connect(kind) for kind in KINDS], {}
     shared = {"chroma_url": library.chroma_url, "openai_base_url": library.model.url}
