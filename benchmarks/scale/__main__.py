@@ -1,6 +1,7 @@
 """The index at several sizes: python -m benchmarks.scale [SIZE ...] [--folder DIR] [--part NAME]
 
-The sizes take turns, so that all meet the same load on the machine.
+One index grows through the sizes. At each it takes turns with one of 20,000 passages, so that both
+meet the same load on the machine.
 """
 
 import argparse
@@ -20,6 +21,8 @@ from infra.servers import storage
 from infra.servers.chroma import EmbeddedChroma
 from infra.servers.postgres import EmbeddedPostgres
 
+_SMALL = 20_000
+
 
 async def main(options: argparse.Namespace) -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
@@ -28,15 +31,16 @@ async def main(options: argparse.Namespace) -> None:
         stack.callback(storage.stop_embedded, folder)
         model = await stack.enter_async_context(EmbeddingModel())
         stage = Stage(folder, model, EmbeddedPostgres(folder), EmbeddedChroma(folder))
-        indexes = [await build(stage, stack, size) for size in options.sizes]
-        unrestricted = await build(stage, stack, options.sizes[0], restricted=False)
-        for name in options.part or PARTS:
-            await PARTS[name](stage, indexes, unrestricted)
+        small = await build(stage, stack, "small", _SMALL)
+        for size in options.sizes:
+            large = await build(stage, stack, "large", size)
+            for name in options.part or PARTS:
+                await PARTS[name](stage, [small, large])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[20_000, 200_000], metavar="SIZE")
+    parser.add_argument("sizes", nargs="*", type=int, default=[200_000], metavar="SIZE")
     parser.add_argument("--folder", help="keep the indexes here, and go on with those it holds")
     parser.add_argument("--part", action="append", choices=PARTS)
     asyncio.run(main(parser.parse_args()))

@@ -1,4 +1,4 @@
-"""Indexes that are kept in a folder. One that is half built goes on, and a whole one is reused."""
+"""Indexes that are kept in a folder. One that is too small grows, and a whole one is reused."""
 
 import asyncio
 import logging
@@ -6,7 +6,6 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
@@ -17,14 +16,16 @@ from psycopg.conninfo import make_conninfo
 from benchmarks.harness.stage import Stage
 from benchmarks.scale import corpus
 from infra.config.settings import Settings
+from infra.knowledge.indexing import stored_vectors
+from infra.knowledge.indexing.passages import whole_view
 from infra.knowledge.knowledge import Knowledge, open_knowledge
-from infra.knowledge.sources.source_store import add_source, list_sources
+from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.types import Audience
 from infra.postgres.database import open_database
 from infra.postgres.migrate import migrate
 
-SOURCES = 20
-_PROCESSES = 4
+SOURCES, _OPEN_SOURCES = 20, 18
+_PROCESSES = 2
 CHANNEL = "CRESTRICTED"
 
 
@@ -35,37 +36,45 @@ class Built:
     documents: Path
 
     def public_passage(self, sample: int) -> int:
-        """The number of a passage that everyone may see. The last tenth is restricted."""
-        return sample * 7_919 % (self.size * 9 // 10)
+        """The number of a passage that everyone may see."""
+        lap, place = divmod(sample * 7_919 % self.size, SOURCES * corpus.SECTIONS_PER_FILE)
+        open_place = place % (_OPEN_SOURCES * corpus.SECTIONS_PER_FILE)
+        return lap * SOURCES * corpus.SECTIONS_PER_FILE + open_place
 
 
-async def build(
-    stage: Stage, stack: AsyncExitStack, size: int, *, restricted: bool = True
-) -> Built:
-    """Through the usual sync, in several processes, less the parser and the embedder's HTTP."""
-    name = f"scale_{size}" if restricted else f"open_{size}"
+async def open_index(stage: Stage, stack: AsyncExitStack, name: str) -> Knowledge:
     server = await asyncio.to_thread(stage.postgres.url)
     async with open_database(server, 1) as db, db.session() as session:
         if not await session.value("SELECT true FROM pg_database WHERE datname = %s", [name]):
             await session.connection.execute(f"CREATE DATABASE {name}".encode())
     db = await stack.enter_async_context(open_database(make_conninfo(server, dbname=name)))
     await migrate(db)
-    settings = Settings(
-        data_dir=stage.folder, openai_base_url=stage.model.url, embeddings="scripted"
-    )
-    documents, share, started = stage.folder / name, size // SOURCES, time.monotonic()
-    for number in range(SOURCES):
-        corpus.write(documents / str(number), number * share, share)
-        channels = (CHANNEL,) if restricted and number >= SOURCES * 9 // 10 else None
-        await add_source(db, str(documents / str(number)), audience=Audience(channels=channels))
-    unsynced = [source.location for source in await list_sources(db) if not source.synced_at]
-    with ProcessPoolExecutor(_PROCESSES, get_context("spawn")) as pool:
-        sync = partial(asyncio.get_running_loop().run_in_executor, pool, _sync, settings, db.url)
-        embedded = sum(await asyncio.gather(*map(sync, unsynced)))
-    print(f"{name}: {embedded:,} indexed in {time.monotonic() - started:,.0f} s", flush=True)
-    knowledge = await stack.enter_async_context(open_knowledge(settings, db))
+    return await stack.enter_async_context(open_knowledge(_settings(stage), db))
+
+
+async def build(
+    stage: Stage, stack: AsyncExitStack, name: str, size: int, *, restricted: bool = True
+) -> Built:
+    """Grow an index through the usual sync, less the parser, windows and the embedder's HTTP."""
+    knowledge, documents = await open_index(stage, stack, name), stage.folder / name
+    db, started = knowledge.db, time.monotonic()
+    if (await knowledge.status()).passages < size:
+        folders = [documents / str(number) for number in range(SOURCES)]
+        for number, folder in enumerate(folders):
+            corpus.write(folder, number * corpus.SECTIONS_PER_FILE, size, every=SOURCES)
+            channels = (CHANNEL,) if restricted and number >= _OPEN_SOURCES else None
+            await add_source(db, str(folder), audience=Audience(channels=channels))
+        with ProcessPoolExecutor(_PROCESSES, get_context("spawn")) as pool:
+            run = asyncio.get_running_loop().run_in_executor
+            syncs = (run(pool, _sync, _settings(stage), db.url, str(each)) for each in folders)
+            embedded = sum(await asyncio.gather(*syncs))
+        print(f"{name}: {embedded:,} indexed in {time.monotonic() - started:,.0f} s", flush=True)
     await knowledge.prepare()
-    return Built(size, knowledge, documents)
+    return Built((await knowledge.status()).passages // 1_000 * 1_000, knowledge, documents)
+
+
+def _settings(stage: Stage) -> Settings:
+    return Settings(data_dir=stage.folder, openai_base_url=stage.model.url, embeddings="scripted")
 
 
 def _sync(settings: Settings, url: str, source: str) -> int:
@@ -75,5 +84,8 @@ def _sync(settings: Settings, url: str, source: str) -> int:
             return (await knowledge.reindex(source)).embedded
 
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
-    with patch("infra.readers.Reader.read", corpus.read):
+    with (
+        patch("infra.readers.Reader.read", corpus.read),
+        patch.object(stored_vectors, "views_of", lambda *passage: [whole_view(*passage)]),
+    ):
         return asyncio.run(sync())

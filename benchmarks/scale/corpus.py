@@ -48,10 +48,10 @@ def question(number: int) -> str:
     return " ".join(words_of(number)[:8])
 
 
-def write(folder: Path, first: int, passages: int) -> None:
-    """Files that are there already are left alone."""
+def write(folder: Path, first: int, end: int, every: int = 1) -> None:
+    """Those sections, or every so many files of them. A file that is there is left alone."""
     folder.mkdir(parents=True, exist_ok=True)
-    for start in range(first, first + passages, SECTIONS_PER_FILE):
+    for start in range(first, end, SECTIONS_PER_FILE * every):
         if not (file := folder / f"part-{start}.md").exists():
             file.write_text("".join(map(section, range(start, start + SECTIONS_PER_FILE))))
 

@@ -10,7 +10,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from statistics import mean, median
 from uuid import uuid4
 
-import numpy as np
 import psutil
 
 from benchmarks.harness.documents import new_tag
@@ -18,18 +17,18 @@ from benchmarks.harness.figures import percentile
 from benchmarks.harness.stage import Deployment, Stage
 from benchmarks.scale import corpus
 from benchmarks.scale.building import CHANNEL, Built
+from benchmarks.scale.recall import chroma_recall
 from infra.knowledge import saved_answers
-from infra.knowledge.indexing.stored_vectors import whole_vectors
 from infra.knowledge.sources.source_store import UnknownSource, remove_source
 from infra.knowledge.store.state import is_reindexing
 from infra.knowledge.types import EVERYONE, Scope
 
-SEARCHES, CHANGES, STARTS, ANSWERS = 150, 15, 5, 60
-_NEAREST = 30
+SEARCHES, QUESTIONS, CHANGES, STARTS, ANSWERS = 150, 300, 15, 5, 60
+MEMBER = Scope(members=True)
 _SYNCED_PASSAGES = 20_000
 
 
-async def _timed(work: Awaitable[object]) -> float:
+async def timed(work: Awaitable[object]) -> float:
     started = time.perf_counter()
     await work
     return time.perf_counter() - started
@@ -37,10 +36,10 @@ async def _timed(work: Awaitable[object]) -> float:
 
 async def _search(index: Built, sample: int, channel: str | None = None) -> float:
     question = corpus.question(index.public_passage(sample))
-    return await _timed(index.knowledge.search(question, Scope(channel=channel)))
+    return await timed(index.knowledge.search(question, Scope(members=True, channel=channel)))
 
 
-def _show(measure: str, values: Mapping[str, Sequence[float]], unit: str = "ms") -> None:
+def show(measure: str, values: Mapping[str, Sequence[float]], unit: str = "ms") -> None:
     """Medians, each with its ratio to the first."""
     middles = {name: median(each) * (1000 if unit == "ms" else 1) for name, each in values.items()}
     base = next(iter(middles.values()))
@@ -48,32 +47,30 @@ def _show(measure: str, values: Mapping[str, Sequence[float]], unit: str = "ms")
     print(f"{measure}: {'; '.join(shown)}", flush=True)
 
 
-async def searches(stage: Stage, indexes: list[Built], unrestricted: Built) -> None:
-    outside, inside, none = defaultdict(list), defaultdict(list), []
+async def searches(stage: Stage, indexes: list[Built]) -> None:
+    outside, inside = defaultdict(list), defaultdict(list)
     for sample in range(SEARCHES):
-        none.append(await _search(unrestricted, sample))
         for index in indexes:
             outside[f"{index.size:,}"].append(await _search(index, sample))
             inside[f"{index.size:,}"].append(await _search(index, SEARCHES + sample, CHANNEL))
-    _show("A search", outside)
+    show("A search", outside)
     for size in outside:
-        base = {"none restricted": none} if size == f"{unrestricted.size:,}" else {}
-        _show(f"At {size}", base | {"outside the channel": outside[size], "in it": inside[size]})
+        show(f"At {size}", {"outside the channel": outside[size], "in it": inside[size]})
 
 
-async def changes(stage: Stage, indexes: list[Built], unrestricted: Built) -> None:
+async def changes(stage: Stage, indexes: list[Built]) -> None:
     found = defaultdict(list)
     taken: dict[Built, dict[str, list[float]]] = {index: defaultdict(list) for index in indexes}
     for sample in range(CHANGES):
         for index, times in taken.items():
             knowledge, source = index.knowledge, index.documents / "0"
             file, word = source / "part-0.md", f"x{uuid4().hex[:8]}"
-            listing = await _timed(knowledge.reindex(str(source)))
+            listing = await timed(knowledge.reindex(str(source)))
             times["usual"].append(await _search(index, 1_000 + sample))
             file.write_text(file.read_text().partition("## Notice")[0] + f"## Notice\n\n{word}\n")
-            syncing = await _timed(knowledge.reindex(str(source)))
+            syncing = await timed(knowledge.reindex(str(source)))
             times["after a change"].append(await _search(index, 2_000 + sample))
-            finding = await _timed(looked := asyncio.create_task(knowledge.search(word, Scope())))
+            finding = await timed(looked := asyncio.create_task(knowledge.search(word, MEMBER)))
             assert any(word in passage.text for passage in looked.result().passages)
             found[f"{index.size:,}"].append(syncing - listing + finding)
             saved = await saved_answers.save_answer(
@@ -88,34 +85,21 @@ async def changes(stage: Stage, indexes: list[Built], unrestricted: Built) -> No
             await saved_answers.remove_answer(knowledge.db, saved.id)
             await knowledge.reindex(str(source))
     for index, times in taken.items():
-        _show(f"A search at {index.size:,}", times)
-    _show("From a changed file to its being found, less the listing", found)
+        show(f"A search at {index.size:,}", times)
+    show("From a changed file to its being found, less the listing", found)
 
 
-async def exactness(stage: Stage, indexes: list[Built], unrestricted: Built) -> None:
-    """Chroma's nearest against a comparison with every public vector."""
+async def exactness(stage: Stage, indexes: list[Built]) -> None:
     for index in indexes:
-        knowledge, numbers = index.knowledge, [index.public_passage(n) for n in range(100)]
-        queries = np.array([corpus.vector_of(corpus.question(number)) for number in numbers])
-        digests = await knowledge.db.values(
-            "SELECT digest FROM knowledge_log WHERE present AND audience_id = 0"
+        numbers = [index.public_passage(sample) for sample in range(QUESTIONS)]
+        questions = [corpus.question(number) for number in numbers]
+        found = await chroma_recall(index.knowledge, questions)
+        places = [(await index.knowledge.search(each, MEMBER)).passages for each in questions]
+        recall = mean(
+            f"Rule {number}" in [passage.place for passage in passages]
+            for number, passages in zip(numbers, places, strict=True)
         )
-        scores = np.zeros((len(digests), len(queries)), np.float32)
-        for start in range(0, len(digests), 5_000):
-            some = digests[start : start + 5_000]
-            vectors = await whole_vectors(knowledge.db, knowledge.embedder.name, some)
-            scores[start : start + len(some)] = np.array([vectors[d] for d in some]) @ queries.T
-        chroma = (await knowledge.index()).vectors.index
-        shares, hits = defaultdict(list), []
-        for number, query, column in zip(numbers, queries, scores.T, strict=True):
-            nearest = {digest for _, digest in await chroma.closest(query, 0, _NEAREST)}
-            exact = [digests[row] for row in np.argsort(-column)[:_NEAREST]]
-            for depth in 1, 10, _NEAREST:
-                shares[depth].append(len(nearest.intersection(exact[:depth])) / depth)
-            findings = await knowledge.search(corpus.question(number), Scope())
-            hits.append(f"Rule {number}" in [passage.place for passage in findings.passages])
-        found = ", ".join(f"{mean(each):.3f} of the best {depth}" for depth, each in shares.items())
-        print(f"At {index.size:,}, Chroma finds {found}; recall@4 is {mean(hits):.3f}", flush=True)
+        print(f"At {index.size:,}, Chroma finds {found}; recall@4 is {recall:.3f}", flush=True)
 
 
 @asynccontextmanager
@@ -140,12 +124,12 @@ async def _answer(bot: Deployment, index: Built) -> float:
     return await bot.wait_for(await bot.ask(f"{question}? {tag}"))
 
 
-async def starts(stage: Stage, indexes: list[Built], unrestricted: Built) -> None:
+async def starts(stage: Stage, indexes: list[Built]) -> None:
     waits, memory = defaultdict(list), defaultdict(list)
     async with AsyncExitStack() as stack:
         bots = {each: await stack.enter_async_context(_deployed(stage, each)) for each in indexes}
         for index, bot in [*bots.items()] * STARTS:
-            waits[f"{index.size:,}"].append(await _timed(bot.start()) + await _answer(bot, index))
+            waits[f"{index.size:,}"].append(await timed(bot.start()) + await _answer(bot, index))
             for _ in range(5):
                 await _answer(bot, index)
             # Less the files that it maps, which the system shares and can take back.
@@ -153,11 +137,11 @@ async def starts(stage: Stage, indexes: list[Built], unrestricted: Built) -> Non
             memory[f"{index.size:,}"].append((used.rss - used.shared) / 1e6)
             await bot.until_idle()
             await bot.kill()
-    _show("Start to first answer", waits)
-    _show("The bot's private memory", memory, "MB")
+    show("Start to first answer", waits)
+    show("The bot's private memory", memory, "MB")
 
 
-async def syncing(stage: Stage, indexes: list[Built], unrestricted: Built) -> None:
+async def syncing(stage: Stage, indexes: list[Built]) -> None:
     """Answers before, during and after a sync of a new source in the same process."""
     dice = random.Random(0)
 
@@ -170,7 +154,7 @@ async def syncing(stage: Stage, indexes: list[Built], unrestricted: Built) -> No
 
     for index in indexes:
         async with _deployed(stage, index) as bot:
-            corpus.write(bot.documents, 10**7, _SYNCED_PASSAGES)
+            corpus.write(bot.documents, 10**7, 10**7 + _SYNCED_PASSAGES)
             await bot.start()
             await answers(3)
             idle = await answers(ANSWERS // 2)
@@ -189,8 +173,8 @@ async def syncing(stage: Stage, indexes: list[Built], unrestricted: Built) -> No
             await index.knowledge.prepare()
             idle += await answers(ANSWERS // 2)
         waits = {"idle": [percentile(idle, 0.95)], "syncing": [percentile(busy, 0.95)]}
-        _show(f"95th percentile of answers at {index.size:,}, {rate:.0f} passages a second", waits)
-        _show("The slowest of them", {"idle": [max(idle)], "syncing": [max(busy)]})
+        show(f"95th percentile of answers at {index.size:,}, {rate:.0f} passages a second", waits)
+        show("The slowest of them", {"idle": [max(idle)], "syncing": [max(busy)]})
 
 
 PARTS = {part.__name__: part for part in (searches, changes, exactness, starts, syncing)}

@@ -11,6 +11,7 @@ from bot.services import Services
 from infra.approvals import ledger
 from infra.conversations import handoffs, inbox, retention
 from infra.glossary import pending_store
+from infra.knowledge.store import log as change_log
 from infra.postgres.queue import Periodic
 
 # A sixth field counts seconds.
@@ -28,6 +29,7 @@ async def _meet_deadlines(services: Services) -> None:
 
 async def _tidy(services: Services) -> None:
     await inbox.forget_overheard(services.db)
+    await change_log.trim(services.db)
     if services.settings.retention_days:
         await retention.erase_idle_threads(services.db, services.settings.retention_days)
 

@@ -20,9 +20,10 @@ from infra.knowledge.embedding.embedders import (
 )
 from infra.knowledge.embedding.encoding import Vectors
 from infra.knowledge.indexing import documents, stored_vectors
+from infra.knowledge.indexing.derived.chroma import ChromaServer
+from infra.knowledge.indexing.derived.vector_index import VectorIndex
 from infra.knowledge.indexing.index import Index
 from infra.knowledge.indexing.throttle import Throttle
-from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
 from infra.knowledge.report import OnProgress, Report, SyncProgress, unwatched
 from infra.knowledge.search.candidates import reach_of
 from infra.knowledge.search.retriever import Retriever
@@ -35,6 +36,7 @@ from infra.postgres.database import Database
 from infra.text import Language, clean
 
 _NOTHING = Findings(passages=[], answerable=False)
+_REPLACING_SECONDS = 0.1
 
 
 class Status(BaseModel, frozen=True):
@@ -94,14 +96,17 @@ class Knowledge:
                 embedder, reach = old, await reach_of(self.db, scope, old.name)
             retriever = await self._retriever(embedder)
             if not self._reranker:
-                return await retriever.search(query, scope, reach, limit)
-            findings = await retriever.search(query, scope, reach, max(limit, CANDIDATES))
+                return await retriever.search(query, reach, limit)
+            findings = await retriever.search(query, reach, max(limit, CANDIDATES))
             passages = await asyncio.to_thread(self._reranker.rerank, query, findings.passages)
-            return Findings(passages=passages[:limit], answerable=findings.answerable)
+            return findings.model_copy(update={"passages": passages[:limit]})
 
     async def prepare(self) -> None:
         """Bring the derived indexes wholly up to date, for a new embedder too, and load models."""
-        await (await self.index()).catch_up(repair=True)
+        index = await self.index()
+        await index.catch_up(repair=True)
+        while await index.vectors.replace(self.db):  # noqa: ASYNC110 (another process may be at it)
+            await asyncio.sleep(_REPLACING_SECONDS)
         await self._warm()
 
     async def start(self) -> None:
@@ -116,7 +121,7 @@ class Knowledge:
     async def reindex(self, only: str | None = None, progress: OnProgress | None = None) -> Report:
         """Sync one source or all of them. A second sync of a source, in any process, waits."""
         sources = [await find_source(self.db, only)] if only else await list_sources(self.db)
-        await self._chroma.check()
+        await self._chroma.check(mend=True)
         return await (await self.index()).sync(sources, progress or unwatched, repair=not only)
 
     async def refresh(self, source: Source, ids: Sequence[str]) -> None:
@@ -144,7 +149,13 @@ class Knowledge:
         )
 
     async def check(self) -> None:
-        await self._chroma.check()
+        index = await self.index()
+        try:
+            await self._chroma.check()
+        except VouchError:
+            index.suspect_loss()
+            raise
+        await index.check()
         if not self._keeping_up and await stored_vectors.lacks_vectors(self.db, self.embedder.name):
             built_with = (await state.index_state(self.db)).embedder
             raise VouchError(
@@ -178,7 +189,7 @@ class Knowledge:
 
     async def _warm(self) -> None:
         if self.embeds_locally:
-            await self.search("ready", Scope())
+            await self.search("ready", Scope(members=True))
 
 
 @asynccontextmanager

@@ -6,6 +6,8 @@ from typing import Protocol
 from pydantic import BaseModel
 
 SAVED_PREFIX = "saved-answer-"
+# The id of the audience of all members.
+MEMBERS_AUDIENCE = 0
 
 
 def is_saved_answer(name: str) -> bool:
@@ -20,6 +22,8 @@ class Scope(BaseModel, frozen=True):
     """False for guests, outsiders and externally shared channels, who see none."""
     channel: str | None = None
     """Adds the sources that are restricted to this channel."""
+    person: str | None = None
+    """Adds what this person may open at the source. It is set in their direct messages only."""
 
 
 class Audience(BaseModel, frozen=True):
@@ -65,6 +69,8 @@ class Findings(BaseModel, frozen=True):
     """Best first."""
     answerable: bool
     """The local grader's verdict."""
+    is_partial: bool = False
+    """An index was down or being built, so what was not found may be there all the same."""
 
 
 class Searcher(Protocol):

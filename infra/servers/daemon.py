@@ -96,16 +96,26 @@ class Daemon:
         """End the server, and say whether it was running."""
         if not os.path.exists(self._pid_file):  # noqa: PTH110 (Path.exists raises when denied)
             return False
+        with self.stopped() as was_running:
+            return was_running
+
+    @contextmanager
+    def stopped(self) -> Iterator[bool]:
+        """No process starts the server while the block lasts. It is told whether one was ended."""
         with self._turn():
-            if not self.running():
-                return False
-            # To Postgres SIGINT means a clean shutdown that does not wait for clients to leave.
-            for request in (signal.SIGINT, signal.SIGKILL):
-                if process := self.process():
-                    with suppress(psutil.Error):
-                        process.send_signal(request)
-                if self._ends_within(STOP_SECONDS):
-                    return True
+            was_running = self.running()
+            if was_running:
+                self._end()
+            yield was_running
+
+    def _end(self) -> None:
+        # To Postgres SIGINT means a clean shutdown that does not wait for clients to leave.
+        for request in (signal.SIGINT, signal.SIGKILL):
+            if process := self.process():
+                with suppress(psutil.Error):
+                    process.send_signal(request)
+            if self._ends_within(STOP_SECONDS):
+                return
         raise VouchError(
             f"The embedded {self.name} is still running. Stop it as the user, and in the "
             "container, that started it."

@@ -22,6 +22,25 @@ _ASKING = frozenset(
         "also case could else explain get many mean much ok okay one please say tell us use would"
     )
 )
+_DETERMINERS = """a an the this that these those all any both each few more most no other own same
+    some such"""
+_PRONOUNS = """i me my myself we our ours ourselves you your yours yourself yourselves he him his
+    himself she her hers herself it its itself they them their theirs themselves"""
+_QUESTION_WORDS = "how what when where which who whom why"
+_AUXILIARIES = """am is are was were be been being have has had having do does did doing can will
+    should"""
+_LINKS = """about above after against and as at because before below between but by down during for
+    from if in into nor of off on or out over than through to under until up while with"""
+_ADVERBS = "again further here just not now once only so then there too very"
+# What is left of a contraction at its apostrophe, and how people type one in a hurry.
+_NEGATIONS = """aren couldn didn doesn don hadn hasn haven isn mightn mustn needn shan shouldn wasn
+    weren won wouldn"""
+_CONTRACTIONS = "ain d ll m ma o re s t ve y cant im ive thats whats"
+_STOP_WORDS = frozenset(
+    " ".join(
+        [_DETERMINERS, _PRONOUNS, _QUESTION_WORDS, _AUXILIARIES, _LINKS, _ADVERBS, _CONTRACTIONS]
+    ).split()
+) | {word + end for word in _NEGATIONS.split() for end in ("", "t")}
 _stemming = threading.Lock()
 
 
@@ -70,7 +89,7 @@ def share_found(words: set[str], text: str) -> float:
 @lru_cache(maxsize=50_000)
 def term_of(word: str) -> str | None:
     """The stem of a folded word, or None for one such as "the"."""
-    if word in _stopwords():
+    if word in _STOP_WORDS:
         return None
     with _stemming:
         return str(_stemmer().stemWord(word))
@@ -79,12 +98,3 @@ def term_of(word: str) -> str | None:
 @cache
 def _stemmer() -> Stemmer.Stemmer:
     return Stemmer.Stemmer("english")
-
-
-@cache
-def _stopwords() -> frozenset[str]:
-    from bm25s.stopwords import STOPWORDS_EN_PLUS
-
-    # As people type them in a hurry.
-    unmarked = {word.replace("'", "") for word in STOPWORDS_EN_PLUS if word.endswith("n't")}
-    return frozenset({*STOPWORDS_EN_PLUS, *unmarked, "cant", "im", "ive", "thats", "whats"})

@@ -11,7 +11,8 @@ from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.embedding.embedders import create_embedder, with_stored_embedder
 from infra.knowledge.indexing import stored_vectors
-from infra.knowledge.indexing.vector_index import ChromaServer
+from infra.knowledge.indexing.derived.chroma import ChromaServer
+from infra.knowledge.indexing.derived.keyword_index import KeywordIndex, require_sound
 from infra.knowledge.languages import language_advice
 from infra.knowledge.store import state
 from infra.limits import MEGABYTE
@@ -64,16 +65,17 @@ async def _index(settings: Settings) -> str:
             settings = await with_stored_embedder(settings, db)
             embedder = create_embedder(settings).name
             documents, passages = await state.count_live(db)
-            built_with = (await state.index_state(db)).embedder
+            index = await state.index_state(db)
             mismatched = await stored_vectors.lacks_vectors(db, embedder)
             advice = await language_advice(settings, db)
     except VouchError:
         raise NotChecked("It needs Postgres and the embedder.") from None
     if mismatched:
         raise VouchError(
-            f"The index was built with {built_with}, but the settings ask for {embedder}. "
+            f"The index was built with {index.embedder}, but the settings ask for {embedder}. "
             "Run `vouch index` to embed it again, or change VOUCH_EMBEDDINGS back."
         )
+    require_sound(await asyncio.to_thread(KeywordIndex(settings.data_dir, index.id).verified))
     if not documents:
         return "Empty. Add documents with `vouch index FOLDER` or VOUCH_SOURCES."
     found = f"Documents: {documents:,}. Passages: {passages:,}. Embedded by {embedder}."

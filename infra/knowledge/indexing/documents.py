@@ -86,7 +86,7 @@ async def write(
             audience = await rules.audience_of(source_id, record.address, record.channels)
             id = await _put_record(transaction, source_id, record, audience)
             if revision.passages is not None:
-                await _put_passages(transaction, id, audience, revision.passages)
+                await _put_passages(transaction, id, revision.passages)
             if record.authors:
                 # An erasure may have come since the sync began.
                 await erasures.purge(transaction, [id])
@@ -122,7 +122,7 @@ async def _put_record(db: Queries, source_id: int, record: Record, audience: int
     return id
 
 
-async def _put_passages(db: Queries, id: int, audience: int, new: Sequence[NewPassage]) -> None:
+async def _put_passages(db: Queries, id: int, new: Sequence[NewPassage]) -> None:
     """A passage whose text stays keeps its row, so an edit costs only what it changes."""
     old = defaultdict(list)
     for row in await db.all(
@@ -142,11 +142,10 @@ async def _put_passages(db: Queries, id: int, audience: int, new: Sequence[NewPa
     # New text enters the log before the old leaves it, so a follower never holds neither.
     if added:
         await db.execute(
-            """INSERT INTO knowledge_passages
-                   (document_id, audience_id, position, digest, place, link, text)
-               SELECT %s, %s, *
+            """INSERT INTO knowledge_passages (document_id, position, digest, place, link, text)
+               SELECT %s, *
                FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::text[])""",
-            [id, audience, *map(list, zip(*added, strict=True))],
+            [id, *map(list, zip(*added, strict=True))],
         )
     if moved:
         await db.execute(

@@ -11,11 +11,17 @@ import structlog
 from infra import readers
 from infra.config.settings import Settings
 from infra.knowledge.embedding.embedders import Embedder
-from infra.knowledge.indexing.keyword_index import KeywordIndex
-from infra.knowledge.indexing.replication import KeywordFollower, VectorFollower
+from infra.knowledge.indexing.derived.chroma import ChromaServer, ChromaUnavailable
+from infra.knowledge.indexing.derived.keyword_follower import KeywordFollower
+from infra.knowledge.indexing.derived.keyword_index import (
+    KeywordIndex,
+    KeywordsUnavailable,
+    require_sound,
+)
+from infra.knowledge.indexing.derived.vector_follower import VectorFollower
+from infra.knowledge.indexing.derived.vector_index import VectorIndex
 from infra.knowledge.indexing.sync import Indexer, Sync
 from infra.knowledge.indexing.throttle import Throttle
-from infra.knowledge.indexing.vector_index import ChromaServer, VectorIndex
 from infra.knowledge.report import OnProgress, Report, SyncProgress, timed, unwatched
 from infra.knowledge.sources import source_store
 from infra.knowledge.sources.changes import Listing
@@ -58,6 +64,7 @@ class Index:
         self._embedder = embedder
         self._throttle = throttle
         self._losses = 0
+        self._failures: dict[object, Exception] = {}
         self._first_rounds = asyncio.Event(), asyncio.Event()
 
     async def sync(
@@ -119,6 +126,12 @@ class Index:
         """Have the derived indexes checked at the next round."""
         self._losses += 1
 
+    async def check(self) -> None:
+        """Raise what is wrong with this machine's keywords, or what has stopped a follower."""
+        await asyncio.to_thread(lambda: require_sound(self.keywords.index.snapshot()))
+        for failure in self._failures.values():
+            raise failure.with_traceback(None)
+
     async def behind(self) -> tuple[int, int]:
         """How many changes the keyword index, and Chroma, have yet to take in."""
         return (
@@ -129,7 +142,7 @@ class Index:
     async def _keep_up(
         self, follower: KeywordFollower | VectorFollower, first_round: asyncio.Event
     ) -> None:
-        repair_at, losses = 0.0, 0
+        repair_at, losses, may_replace = 0.0, 0, False
         while not is_cancelled():
             pause = _FOLLOW_SECONDS
             try:
@@ -137,8 +150,14 @@ class Index:
                 if time.monotonic() >= repair_at or losses != self._losses:
                     repair_at, losses = time.monotonic() + _REPAIR_SECONDS, self._losses
                     await follower.repair(self._db)
+                    may_replace = follower is self.vectors
+                self._failures.pop(follower, None)
+                first_round.set()
+                may_replace = may_replace and await self.vectors.replace(self._db)
             except Exception as error:
                 log.error("index_not_following", exc_info=error)
+                if isinstance(error, ChromaUnavailable | KeywordsUnavailable):
+                    self._failures[follower] = error
                 pause = _AFTER_FAILURE_SECONDS
             first_round.set()
             await asyncio.sleep(pause)

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import LiteralString, NamedTuple
 
 from infra.knowledge.embedding.embedders import Embedder, EmbedderUnavailable
 from infra.knowledge.embedding.encoding import Encoding, Vectors, Views, pooled
 from infra.knowledge.indexing.passages import views_of
 from infra.postgres.database import Queries
 from infra.text import language_of
+
+# SQL for the half floats of a passage as a whole, from its row in knowledge_vectors.
+WHOLE_VECTOR: LiteralString = "substr(vectors, 1, length(vectors) / cardinality(token_counts))"
 
 _EMBED_BATCH = 64
 
@@ -21,28 +23,6 @@ class Content(NamedTuple):
     title: str
     place: str
     text: str
-
-
-@dataclass(frozen=True)
-class EmbedderState:
-    dimensions: int | None = None
-    position: int = 0
-    """How far its collections in Chroma have followed the log."""
-    filled: bool = False
-
-
-async def embedder_state(db: Queries, embedder: str) -> EmbedderState:
-    query = "SELECT dimensions, position, filled FROM knowledge_embedders WHERE name = %s"
-    return await db.one(EmbedderState, query, [embedder]) or EmbedderState()
-
-
-async def save_position(db: Queries, embedder: str, position: int, *, filled: bool) -> None:
-    await db.execute(
-        """INSERT INTO knowledge_embedders (name, position, filled) VALUES (%s, %s, %s)
-           ON CONFLICT (name) DO UPDATE
-           SET position = excluded.position, filled = excluded.filled""",
-        [embedder, position, filled],
-    )
 
 
 def require_length(embedder: str, expected: int | None, *lengths: int) -> None:
@@ -129,7 +109,7 @@ async def whole_vectors(db: Queries, embedder: str, digests: list[str]) -> dict[
     """Of each passage as a whole, which is the one vector that Chroma indexes."""
     rows = await db.all(
         dict,
-        """SELECT digest, substr(vectors, 1, length(vectors) / cardinality(token_counts)) AS first
+        f"""SELECT digest, {WHOLE_VECTOR} AS first
            FROM knowledge_vectors WHERE embedder = %s AND digest = ANY(%b)""",
         [embedder, digests],
     )
@@ -168,8 +148,7 @@ async def take_over(db: Queries, embedder: str) -> None:
             "UPDATE knowledge_index SET embedder = %s, version = version + 1", [embedder]
         )
         await transaction.execute(
-            "UPDATE knowledge_embedders SET position = 0, filled = false WHERE name <> %s",
-            [embedder],
+            "DELETE FROM knowledge_collections WHERE embedder <> %s", [embedder]
         )
         for name in await transaction.values(
             "SELECT name FROM knowledge_embedders WHERE name NOT IN (%s, %s)", [embedder, previous]

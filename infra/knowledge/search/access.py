@@ -37,14 +37,14 @@ class Access:
         if not asked:
             return set()
         visible = await self.db.values(
-            """SELECT 'd' || id FROM visible_documents(true, %(channel)s)
+            """SELECT 'd' || id FROM visible_documents(%(members)s, %(channel)s, %(person)s)
                WHERE id = ANY(%(documents)s::bigint[])
                UNION ALL
-               SELECT 'p' || p.id FROM visible_documents(true, %(channel)s) d
+               SELECT 'p' || p.id FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                JOIN knowledge_passages p ON p.document_id = d.id
                WHERE p.id = ANY(%(passages)s::bigint[])""",
             {
-                "channel": self.scope.channel,
+                **self.scope.model_dump(),
                 "documents": _ids(asked, _DOCUMENT),
                 "passages": _ids(asked, _PASSAGE),
             },
@@ -58,14 +58,16 @@ class Access:
         hidden document has that name too. A saved answer must still say the same.
         """
         return await self.db.values(
-            """SELECT (SELECT min(d.id) FROM visible_documents(%(members)s, %(channel)s) d
+            """SELECT (SELECT min(d.id)
+                       FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                        WHERE d.name = given.name AND (
                            EXISTS (SELECT FROM knowledge_passages p WHERE p.document_id = d.id
                                      AND right(p.text, length(given.text)) = given.text)
                            OR d.source_id NOT IN (SELECT id FROM saved_answers) AND NOT EXISTS (
                                SELECT id FROM knowledge_documents WHERE name = given.name
-                               EXCEPT SELECT id FROM visible_documents(%(members)s, %(channel)s)
-                                      WHERE name = given.name)))
+                               EXCEPT SELECT id
+                               FROM visible_documents(%(members)s, %(channel)s, %(person)s)
+                               WHERE name = given.name)))
                FROM unnest(%(names)s::text[], %(texts)s::text[])
                     WITH ORDINALITY AS given (name, text, place)
                ORDER BY given.place""",

@@ -56,7 +56,7 @@ async def inventory(db: Queries, wanted: Filter, scope: Scope, most: int) -> Inv
                       coalesce(substring(d.name FROM '^(.*)/.'), '') AS folder,
                       (%(since)s::date IS NULL OR d.date >= %(since)s)
                           AND (%(until)s::date IS NULL OR d.date <= %(until)s) AS in_time
-               FROM visible_documents(%(members)s, %(channel)s) d
+               FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                WHERE (%(words)s = '' OR d.title ~* %(words)s OR EXISTS (
                          SELECT FROM knowledge_passages p
                          WHERE p.document_id = d.id AND p.text ~* %(words)s))

@@ -94,7 +94,7 @@ class Documents:
         rows = await self.db.all(
             _Row,
             """SELECT p.id, p.document_id, d.name, d.title, d.date, p.place, p.link, p.text
-               FROM (SELECT * FROM visible_documents(%(members)s, %(channel)s)
+               FROM (SELECT * FROM visible_documents(%(members)s, %(channel)s, %(person)s)
                      WHERE rtrim(link, '/') = %(link)s LIMIT 1) d
                JOIN knowledge_passages p ON p.document_id = d.id ORDER BY p.position""",
             {**scope.model_dump(), "link": link.partition("#")[0].rstrip("/")},
@@ -116,7 +116,7 @@ class Documents:
         rows = await self.db.all(
             _Row,
             """SELECT p.id, p.document_id, d.name, d.title, d.date, p.place, p.link, p.text
-               FROM visible_documents(%(members)s, %(channel)s) d
+               FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                JOIN knowledge_passages p ON p.document_id = d.id
                WHERE d.source_id = ANY(%(ids)s) ORDER BY d.id DESC, p.position""",
             {**scope.model_dump(), "ids": ids},
@@ -126,7 +126,7 @@ class Documents:
     async def tables(self, document_id: int, place: str, scope: Scope) -> list[Table]:
         """Every table of one section or sheet, whole."""
         texts = await self.db.values(
-            """SELECT p.text FROM visible_documents(%(members)s, %(channel)s) d
+            """SELECT p.text FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                JOIN knowledge_passages p ON p.document_id = d.id
                WHERE d.id = %(id)s AND p.place = %(place)s ORDER BY p.position""",
             {**scope.model_dump(), "id": document_id, "place": place},
@@ -138,7 +138,7 @@ class Documents:
         return await self.db.all(
             Listed,
             """SELECT id, name, title, link, count(*) OVER () AS total
-               FROM visible_documents(%(members)s, %(channel)s)
+               FROM visible_documents(%(members)s, %(channel)s, %(person)s)
                ORDER BY date DESC NULLS LAST, name LIMIT %(limit)s""",
             {**scope.model_dump(), "limit": limit},
         )
@@ -153,7 +153,7 @@ class Documents:
         openings = await self.db.values(
             """SELECT (SELECT left(text, 300) FROM knowledge_passages
                        WHERE document_id = d.id ORDER BY position LIMIT 1)
-               FROM (SELECT id FROM visible_documents(%(members)s, %(channel)s)
+               FROM (SELECT id FROM visible_documents(%(members)s, %(channel)s, %(person)s)
                      ORDER BY hashint8(id) LIMIT %(limit)s) d""",
             {**scope.model_dump(), "limit": _LANGUAGE_SAMPLE},
         )
@@ -167,7 +167,8 @@ class Documents:
                FROM (SELECT document_id, min(array_position(%(ids)s::bigint[], id)) AS rank
                      FROM knowledge_passages WHERE id = ANY(%(ids)s::bigint[])
                      GROUP BY document_id) hit
-               JOIN visible_documents(%(members)s, %(channel)s) d ON d.id = hit.document_id,
+               JOIN visible_documents(%(members)s, %(channel)s, %(person)s) d
+                 ON d.id = hit.document_id,
                LATERAL (SELECT array_agg(id ORDER BY position) AS ids,
                                array_agg(place ORDER BY position) AS places,
                                array_agg(octet_length(text) ORDER BY position) AS sizes
@@ -180,7 +181,7 @@ class Documents:
         rows = await self.db.all(
             _Row,
             """SELECT p.id, p.document_id, d.name, d.title, d.date, p.place, p.link, p.text
-               FROM visible_documents(%(members)s, %(channel)s) d
+               FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                JOIN knowledge_passages p ON p.document_id = d.id
                WHERE p.id = ANY(%(ids)s::bigint[])""",
             {**scope.model_dump(), "ids": ids},

@@ -7,18 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from infra.knowledge.embedding.embedders import Embedder
-from infra.knowledge.embedding.encoding import Encoding, Vectors, Views
-from infra.knowledge.indexing.keyword_index import KeywordIndex
+from infra.knowledge.embedding.encoding import Encoding, Views
+from infra.knowledge.indexing.derived.keyword_index import KeywordIndex
+from infra.knowledge.indexing.derived.vector_index import VectorIndex
 from infra.knowledge.indexing.passages import whole_view
 from infra.knowledge.indexing.stored_vectors import Content, encode_passages, require_length
-from infra.knowledge.indexing.vector_index import CollectionLost, VectorIndex
-from infra.knowledge.search.candidates import Fetched, Reach, fetch
+from infra.knowledge.search.candidates import RECENT, Fetched, Reach, fetch
+from infra.knowledge.search.nearest import NearestSearch
 from infra.knowledge.search.scoring.keywords import Keywords, Vocabulary
 from infra.knowledge.search.scoring.query import Query
 from infra.knowledge.search.scoring.ranking import Candidate, findings_of
-from infra.knowledge.types import Findings, Scope
+from infra.knowledge.types import Findings
 from infra.postgres.database import Queries
 from infra.text import language_of
+from infra.text.terms import terms_of
 
 _FEWEST_CANDIDATES = 6
 _BREADTHS = (1, 4, 16)
@@ -41,10 +43,9 @@ class Retriever:
         self.embedder = embedder
         self._db = db
         self._keywords = keywords
-        self._vectors = vectors
-        self._on_loss = on_loss
+        self._nearest = NearestSearch(db, embedder.name, vectors, on_loss)
 
-    async def search(self, text: str, scope: Scope, reach: Reach, limit: int) -> Findings:
+    async def search(self, text: str, reach: Reach, limit: int) -> Findings:
         vocabulary, text = await asyncio.to_thread(self._respelled, text, reach)
         (encoding,) = await self.embedder.encode([text])
         require_length(self.embedder.name, reach.dimensions, len(encoding.vector))
@@ -55,38 +56,23 @@ class Retriever:
             by_meaning = count * _VECTOR_SHARE + _VECTORS_BESIDES
             by_meaning *= language in self.embedder.languages
             matching, nearest = await asyncio.gather(
-                asyncio.to_thread(vocabulary.best, text, by_words),
-                self._nearest(encoding.vector, reach, by_meaning),
+                asyncio.to_thread(vocabulary.best, {*terms_of(text)}, by_words),
+                self._nearest.find(encoding.vector, reach, by_meaning),
             )
-            # Where Chroma comes short, it has either little to give or lost some.
-            position = min(vocabulary.position, reach.position) * (len(nearest) == by_meaning)
-            proposed = matching + nearest
-            fetched = await fetch(self._db, scope, reach, self.embedder.name, proposed, position)
+            proposed = matching + nearest.digests
+            position = min(vocabulary.position, reach.position)
+            fetched = await fetch(self._db, reach.scope, self.embedder.name, proposed, position)
             findings = await self._judge(text, encoding, vocabulary, fetched, limit)
             # Otherwise copies, or texts that have just gone, have crowded out the rest.
-            is_exhausted = len(matching) < by_words and len(nearest) < max(by_meaning, 1)
+            is_exhausted = len(matching) < by_words and len(nearest.digests) < max(by_meaning, 1)
             if len(findings.passages) == limit or is_exhausted:
                 break
-        return findings
+        lacks_keywords = not vocabulary.position and reach.passages > RECENT
+        return findings.model_copy(update={"is_partial": nearest.is_partial or lacks_keywords})
 
     def _respelled(self, text: str, reach: Reach) -> tuple[Vocabulary, str]:
-        vocabulary = Vocabulary(self._keywords.snapshot(), reach.audiences)
+        vocabulary = Vocabulary(self._keywords.snapshot(), reach.audiences, reach.withheld)
         return vocabulary, vocabulary.respell(text, self.embedder.is_word)
-
-    async def _nearest(self, vector: Vectors, reach: Reach, count: int) -> list[str]:
-        async def within(audience: int | None) -> list[tuple[float, str]]:
-            try:
-                return await self._vectors.closest(vector, audience, count)
-            except CollectionLost:
-                if reach.filled:
-                    self._on_loss()
-                return []
-
-        if not count:
-            return []
-        collections = [*reach.audiences] if reach.filled else [*reach.audiences, None]
-        found = await asyncio.gather(*map(within, collections))
-        return [digest for _, digest in sorted(hit for hits in found for hit in hits)[:count]]
 
     async def _judge(
         self,

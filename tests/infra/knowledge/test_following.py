@@ -5,6 +5,7 @@ import itertools
 import shutil
 import signal
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -14,11 +15,11 @@ from aiohttp.test_utils import RawTestServer
 from bot.views.admin.indexing import work_in_hand
 from infra import readers
 from infra.knowledge.indexing import documents
+from infra.knowledge.indexing.derived.chroma import ChromaUnavailable
+from infra.knowledge.indexing.derived.keyword_snapshot import Visible
 from infra.knowledge.indexing.documents import Record, Revision
-from infra.knowledge.indexing.keyword_index import KeywordIndex
 from infra.knowledge.indexing.passages import passages_of
 from infra.knowledge.indexing.stored_vectors import whole_vectors
-from infra.knowledge.indexing.vector_index import ChromaUnavailable
 from infra.knowledge.search import candidates
 from infra.knowledge.store import log
 from infra.knowledge.types import Audience, Scope
@@ -34,7 +35,7 @@ import chromadb, langchain_openai, openai.resources, psycopg
 from chromadb.api.models.Collection import Collection
 from infra.config.settings import Settings
 from infra import readers
-from infra.knowledge.indexing.keyword_index import KeywordWriter
+from infra.knowledge.indexing.derived.keyword_index import KeywordWriter
 from infra.knowledge.knowledge import open_knowledge
 from infra.postgres.database import open_database
 
@@ -73,30 +74,32 @@ for fatal in map(int, sys.stdin):
 """
 
 
-@pytest.fixture(autouse=True)
-def _read_in_process(monkeypatch):
-    async def read(_, name, data):
-        return readers.read(name, data)
-
-    monkeypatch.setattr(readers.Reader, "read", read)
+pytestmark = pytest.mark.usefixtures("read_in_process")
 
 
 async def assert_as_if_rebuilt(library, knowledge):
-    rows = await library.db.all(dict, "SELECT audience_id, digest, text FROM knowledge_passages")
-    wanted = {(row["audience_id"], row["digest"]) for row in rows}
-    vectors = await whole_vectors(library.db, knowledge.embedder.name, [d for _, d in wanted])
-    held = set()
-    for collection in await library.collections():
-        stored = collection.get(include=["embeddings"])
-        held |= {(int(collection.name.rpartition("-")[2]), id) for id in stored["ids"]}
-        for id, vector in zip(stored["ids"], stored["embeddings"], strict=True):
-            assert np.allclose(vector, vectors[id], atol=1e-3)
-    assert held == wanted
+    rows = await library.db.all(
+        dict,
+        """SELECT audience_id, p.digest, text
+           FROM knowledge_passages p JOIN knowledge_documents d ON d.id = p.document_id""",
+    )
+    wanted = {row["digest"] for row in rows}
+    vectors = await whole_vectors(library.db, knowledge.embedder.name, [*wanted])
+    (collection,) = await library.collections()
+    stored = collection.get(include=["embeddings"])
+    assert {*stored["ids"]} == wanted
+    for id, vector in zip(stored["ids"], stored["embeddings"], strict=True):
+        assert np.allclose(vector, vectors[id], atol=1e-3)
     keywords = (await knowledge.index()).keywords.index.snapshot()
-    assert (keywords.size(), keywords.position) == (len(wanted), await log.head(library.db))
+    assert keywords.size() == len(wanted)
+    assert keywords.bookmark.position == await log.head(library.db)
     for row in rows:
-        terms = set(terms_of(row["text"]))
-        assert row["digest"] in keywords.best(terms, [row["audience_id"]], len(rows))
+        visible = Visible(keywords, [row["audience_id"]], withheld=[])
+        assert row["digest"] in visible.best({*terms_of(row["text"])}, len(rows))
+    sizes = "SELECT id, passages FROM knowledge_audiences WHERE passages <> 0"
+    counted = {row["id"]: row["passages"] for row in await library.db.all(dict, sizes)}
+    assert counted == Counter(row["audience_id"] for row in rows)
+    assert await library.db.value("SELECT passages FROM knowledge_index") == len(rows)
 
 
 async def test_a_kill_before_any_write_of_a_sync_loses_nothing(library):
@@ -113,7 +116,7 @@ async def test_a_kill_before_any_write_of_a_sync_loses_nothing(library):
             killer.stdin.write(f"{step}\n".encode())
             code = int(await killer.stdout.readline())
 
-            found = (await knowledge.search("annual leave", Scope())).passages
+            found = (await knowledge.search("annual leave", Scope(members=True))).passages
             [days] = [p.body.split()[2] for p in found if p.source == "leave.md"]
             assert int(days) in (step - 1, step)
             await knowledge.reindex("docs")
@@ -164,7 +167,7 @@ async def test_indexes_that_are_ahead_of_a_restored_database_are_built_again(lib
     await library.db.execute(
         """DELETE FROM knowledge_documents WHERE name = 'office.md';
            DELETE FROM knowledge_log WHERE NOT present;
-           UPDATE knowledge_embedders SET position = (SELECT max(position) FROM knowledge_log)"""
+           UPDATE knowledge_collections SET position = (SELECT max(position) FROM knowledge_log)"""
     )
 
     await knowledge.prepare()
@@ -173,7 +176,7 @@ async def test_indexes_that_are_ahead_of_a_restored_database_are_built_again(lib
 
 
 async def test_a_search_finds_the_new_text_while_both_indexes_have_the_old(library, monkeypatch):
-    monkeypatch.setattr(candidates, "_RECENT", 0)
+    monkeypatch.setattr(candidates, "RECENT", 0)
     source = await library.add({"leave.md": LEAVE, **FILLER})
     knowledge = await library.open()
     await knowledge.reindex()
@@ -182,27 +185,9 @@ async def test_a_search_finds_the_new_text_while_both_indexes_have_the_old(libra
     record = Record("leave.md", "leave.md", title="Leave")
     await documents.write(library.db, source.id, [Revision(record, new)])
 
-    assert "20 days" in (await knowledge.search("annual leave", Scope())).passages[0].text
-
-
-async def test_the_released_collection_answers_until_the_new_ones_are_filled(library):
-    knowledge = await library.indexed({"a leave.md": LEAVE, **FILLER})
-    (collection,) = await library.collections()
-    stored = collection.get(include=["embeddings", "documents"])
-    released = library.chroma().create_collection(collection.name.removesuffix("-0"))
-    ids = [f"1:{id}:0" for id in stored["ids"]]
-    released.add(ids, stored["embeddings"], documents=stored["documents"])
-    library.chroma().delete_collection(collection.name)
-    await library.db.execute("UPDATE knowledge_embedders SET position = 0, filled = false")
-    shutil.rmtree(KeywordIndex(library.root / "data", "any").folder.parent)
-    library.embedded()
-
-    knowledge = await library.open()
-    assert (await sources_of(knowledge, "annual leave"))[0] == "a leave.md"
-
-    await knowledge.prepare()
-    await assert_as_if_rebuilt(library, knowledge)
-    assert library.embedded() == ["annual leave"]
+    assert (
+        "20 days" in (await knowledge.search("annual leave", Scope(members=True))).passages[0].text
+    )
 
 
 async def test_chroma_gets_the_token_the_tenant_and_the_database(library):

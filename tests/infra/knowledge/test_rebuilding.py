@@ -1,13 +1,9 @@
-import socket
-
 import pytest
 
 from infra.errors import VouchError
 from infra.knowledge.embedding.embedders import EmbedderUnavailable
-from infra.knowledge.indexing import vector_index
-from infra.knowledge.indexing.vector_index import ChromaUnavailable
+from infra.knowledge.indexing.derived import vector_follower
 from infra.knowledge.types import Scope
-from infra.servers import storage
 from tests.support import model_server
 from tests.support.knowledge import LEAVE, OFFICE, sources_of
 
@@ -21,7 +17,7 @@ async def found_by_meaning(knowledge):
 
 
 async def test_more_vectors_than_a_batch_all_reach_chroma(library, monkeypatch):
-    monkeypatch.setattr(vector_index, "_BATCH", 1)
+    monkeypatch.setattr(vector_follower, "_BATCH", 1)
     await library.indexed(FILES)
 
     (collection,) = await library.collections()
@@ -66,21 +62,6 @@ async def test_lost_vectors_are_noticed_while_running(library, lost):
     assert collection.count() == 2
 
 
-async def test_a_running_process_outlives_the_embedded_chroma_and_its_folder(library, monkeypatch):
-    monkeypatch.setenv("no_proxy", "")
-    knowledge = await library.open(chroma_url=None)
-    data_dir = library.root / "data"
-    try:
-        await library.add(FILES)
-        await knowledge.reindex()
-        await knowledge.prepare()
-        storage.stop_embedded(data_dir)
-        data_dir.rename(library.root / "lost")
-        assert await found_by_meaning(knowledge) == list(FILES)
-    finally:
-        storage.stop_embedded(data_dir)
-
-
 async def test_a_new_embedder_rebuilds_from_postgres_alone(library):
     old = await library.indexed(FILES)
     await old.prepare()
@@ -116,7 +97,7 @@ async def test_the_old_local_embedder_answers_while_the_new_one_is_at_work(libra
     await knowledge.reindex(progress=ask)
 
     assert meanwhile == [["leave.md", "office.md"]]
-    await knowledge.search(BY_MEANING, Scope())
+    await knowledge.search(BY_MEANING, Scope(members=True))
     assert library.embedded()[-1] == BY_MEANING
 
 
@@ -140,13 +121,3 @@ async def test_another_model_behind_the_same_name_is_never_mixed_in(library, mon
     assert await found_by_meaning(knowledge) == list(FILES)
     (collection,) = await library.collections()
     assert collection.get(include=["embeddings"])["embeddings"].shape == (2, 32)
-
-
-async def test_an_unreachable_chroma_is_an_error_and_never_an_empty_answer(library):
-    await library.indexed(FILES)
-    with socket.socket() as unanswered:
-        unanswered.bind(("127.0.0.1", 0))
-        knowledge = await library.open(chroma_url=f"http://127.0.0.1:{unanswered.getsockname()[1]}")
-        for attempt in knowledge.check, knowledge.reindex, lambda: found_by_meaning(knowledge):
-            with pytest.raises(ChromaUnavailable, match="CHROMA_URL"):
-                await attempt()

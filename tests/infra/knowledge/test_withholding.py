@@ -20,7 +20,8 @@ from tests.support.website import links, open_website, redirect
 
 
 async def visible(library):
-    names = await library.db.values("SELECT name FROM visible_documents(true, NULL) ORDER BY 1")
+    query = "SELECT name FROM visible_documents(true, NULL, NULL) ORDER BY 1"
+    names = await library.db.values(query)
     return [name.rpartition("/")[2] for name in names]
 
 

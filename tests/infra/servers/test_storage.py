@@ -7,7 +7,7 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -83,8 +83,8 @@ async def kill(name, settings):
 
 def chroma_answers(url):
     try:
-        return httpx.get(f"{url}/api/v2/heartbeat", trust_env=False).is_success
-    except httpx.TransportError:
+        return httpx2.get(f"{url}/api/v2/heartbeat", trust_env=False).is_success
+    except httpx2.TransportError:
         return False
 
 

@@ -4,13 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
 
-from infra.knowledge.indexing.keyword_index import Snapshot, idf
+from infra.knowledge.indexing.derived.keyword_snapshot import Visible, idf
 from infra.text.terms import term_of, terms_of
 
 Mask = NDArray[np.bool_]
@@ -21,26 +21,22 @@ _RESPELLABLE = re.compile(r"\b[A-Za-z][a-z]{4,29}\b")
 _MOST_RESPELLED = 200
 # In a handful of passages, every word that occurs at all would look common.
 _UNSEEN_PASSAGES = 100
+# The searches of one turn, and of one topic, meet the same candidates.
+_REMEMBERED_TEXTS = 500
 
 
-class Vocabulary:
-    """The keyword index, as some audiences see it. Every call blocks."""
+class Vocabulary(Visible):
+    """What the keyword index says about a question. Every call blocks."""
 
-    def __init__(self, snapshot: Snapshot, audiences: Sequence[int]) -> None:
-        self.position = snapshot.position
-        self.passages = sum(snapshot.frequency("audience", str(id)) for id in audiences)
-        self.frequency = cache(lambda term: self._frequency("terms", term))
-        self._snapshot = snapshot
-        self._audiences = audiences
-
-    def best(self, query: str, count: int) -> list[str]:
-        return self._snapshot.best(set(terms_of(query)), self._audiences, count)
+    def frequency(self, term: str) -> int:
+        return self.frequencies("terms", [term])[term]
 
     def respell(self, query: str, is_word: Callable[[str], bool]) -> str:
-        return respell(query, self.frequency, lambda word: self._frequency("words", word), is_word)
-
-    def _frequency(self, field: str, value: str) -> int:
-        return sum(self._snapshot.frequency(field, f"{id}:{value}") for id in self._audiences)
+        # All at once, which is cheaper than each when it is asked for.
+        self.frequencies("terms", {*terms_of(query)})
+        return respell(
+            query, self.frequency, lambda word: self.frequencies("words", [word])[word], is_word
+        )
 
 
 class Keywords:
@@ -51,7 +47,7 @@ class Keywords:
 
     def __init__(self, texts: Sequence[str], index: Vocabulary | None = None) -> None:
         self._index = index
-        self._counts = [Counter(terms_of(text)) for text in texts]
+        self._counts = [_term_counts(text) for text in texts]
         lengths = np.array([counts.total() for counts in self._counts], np.float32)
         self._damping = _K1 * (1 - _B + _B * lengths * len(lengths) / max(lengths.sum(), 1))
 
@@ -74,6 +70,11 @@ class Keywords:
 
     def _counts_of(self, term: str) -> NDArray[np.float32]:
         return np.array([counts.get(term, 0) for counts in self._counts], np.float32)
+
+
+@lru_cache(_REMEMBERED_TEXTS)
+def _term_counts(text: str) -> Counter[str]:
+    return Counter(terms_of(text))
 
 
 def respell(

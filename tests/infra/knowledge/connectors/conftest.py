@@ -39,7 +39,7 @@ class Connected:
     async def passages(self, channel=None):
         return await self.library.db.all(
             dict,
-            """SELECT name, title, p.link, date, text FROM visible_documents(true, %s) d
+            """SELECT name, title, p.link, date, text FROM visible_documents(true, %s, NULL) d
                JOIN knowledge_passages p ON p.document_id = d.id ORDER BY p.id""",
             [channel],
         )
