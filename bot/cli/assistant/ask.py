@@ -10,6 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from bot.cli.assistant.card import decide_in_terminal, read
+from bot.cli.documents.search import warn_of_withheld
 from bot.cli.terminal import operator, say
 from bot.policy.approvers import quorum_of
 from bot.policy.toolbox import with_mcp_tools
@@ -58,6 +59,7 @@ async def ask(
     ):
         if not locked:
             raise VouchError("That conversation is open in another terminal.")
+        await warn_of_withheld(session)
         await threads.touch(session, thread_id)
         access = Access(session, Scope(channel=channel))
         executor = LedgerExecutor(session, thread_id, tools, access.lost)

@@ -12,9 +12,17 @@ from infra.errors import VouchError
 from infra.glossary.glossary import Glossary
 from infra.glossary.widening import WideningSearcher
 from infra.knowledge.knowledge import open_knowledge
+from infra.knowledge.store.withholding import count_withheld
 from infra.knowledge.types import Findings, Scope
+from infra.postgres.database import Queries
 from infra.postgres.store import open_store
 from infra.text import clean
+
+
+async def warn_of_withheld(db: Queries) -> None:
+    """With no bot running, nothing syncs, and no admin is told."""
+    if count := await count_withheld(db):
+        say(f"Sources withheld: {count:,}. `vouch index` syncs them, or says why not.", err=True)
 
 
 async def search(settings: Settings, query: str, as_json: bool, channel: str | None) -> None:
@@ -22,6 +30,7 @@ async def search(settings: Settings, query: str, as_json: bool, channel: str | N
         searcher = WideningSearcher(knowledge, Glossary(settings, db))
         if not (await knowledge.status()).passages:
             say("Nothing is indexed yet. Run `vouch index FOLDER`.", err=True)
+        await warn_of_withheld(db)
         for each in input_lines() if query == "-" else [clean(query)]:
             if len(each) > limits.QUESTION_LENGTH:
                 raise VouchError(f"A query has at most {limits.QUESTION_LENGTH:,} characters.")
