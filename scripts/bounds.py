@@ -2,8 +2,9 @@
 
 from bot.cli import running
 from bot.listeners import messages
-from bot.slack import directory
+from bot.slack import directory, files
 from bot.turns import step
+from bot.turns.evidence import reading
 from bot.views.kit import blocks
 from graphs.state import memory
 from graphs.steps import outcomes
@@ -52,6 +53,8 @@ LIMITS = [
     ("Attachments in one message", limits.ATTACHMENTS_PER_MESSAGE, "", LEFT_OUT),
     ("Size of an attachment", limits.ATTACHMENT_BYTES, "MB", LEFT_OUT),
     ("Size of one message's attachments", limits.MESSAGE_ATTACHMENT_BYTES, "MB", LEFT_OUT),
+    ("Time to download an attachment", files.TRANSFER_SECONDS, "seconds", LEFT_OUT),
+    ("Time to read one", reading.TOTAL_SECONDS, "seconds", LEFT_OUT),
     ("Text of a thread's attachments", limits.ATTACHMENT_TEXT_LENGTH, "characters", OLDEST_LEFT),
     ("Size of a thread's pictures", limits.PICTURE_BYTES, "MB", OLDEST_LEFT),
     ("Messages read of a thread", limits.THREAD_MESSAGES, "", "The first and the latest are read"),

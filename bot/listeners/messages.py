@@ -77,8 +77,9 @@ class Intake(AsyncMiddleware):
     async def _deleted(self, event: Payload, ts: str) -> None:
         id = inbox.turn_id(event["channel"], ts)
         await attachments.retract(self._db, id)
-        await inbox.retract(self._db, id)
-        await inbox.retract(self._db, direct.turn_id(id))
+        for each in (id, direct.turn_id(id)):
+            await inbox.retract(self._db, each)
+            await dead_ends.take_back(self._services, each)
         if root := (event.get("previous_message") or {}).get("thread_ts"):
             await dead_ends.close_if_card(self._services, Thread(event["channel"], root).id, ts)
 

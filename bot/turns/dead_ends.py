@@ -48,6 +48,16 @@ async def close_if_card(services: Services, thread_id: str, deleted_ts: str) -> 
         await close_and_tell(services, thread_id, name, notices.CARD_DELETED)
 
 
+async def take_back(services: Services, turn_id: str) -> None:
+    """Whoever deletes a question no longer asks it of an approver or an expert."""
+    if not (turn := await inbox.get(services.db, turn_id)):
+        return
+    async with services.db.transaction() as tx:
+        if turn.state == "running":
+            await withdraw(services, tx, turn.thread_id, notices.QUESTION_DELETED)
+        await closing.close_handoff(tx, turn.thread_id, turn.id, by=turn.author)
+
+
 async def close_undrawable(services: Services, session: Session, thread_id: str) -> None:
     """Put a plain notice in place of the cards that could not be drawn."""
     notice = await _notice(services, session, thread_id, notices.UNDRAWABLE)

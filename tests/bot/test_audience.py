@@ -89,9 +89,13 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         await slack.member.submit("Tell me a joke about it")
         await slack.member.say("Now a joke in Korean please", question)
         await team.settle()
-        # In a shared channel, the asker is answered directly, in a thread with a memory of its own.
-        assert (MERGER in model.of("chat")[-1].text) == (how == "restricted")
-        assert not secrets.prompted()
+        if how == "restricted":
+            assert MERGER in model.of("chat")[-1].text
+            assert not secrets.prompted()
+        else:
+            # The asker is answered directly, where the source is still theirs to see.
+            assert "direct message" in slack.replies(question)[-1].content
+            assert SECRET not in str([c.args for c in slack.calls if channel in c.args.values()])
 
         # A reply in the outbox.
         channel = await secrets.channel()

@@ -157,6 +157,19 @@ async def test_nothing_stays_in_the_channel_when_the_question_is_deleted(team, s
     assert await ledger.undecided(team.db) == []
 
 
+async def test_a_deleted_question_is_taken_back_from_approvers_and_experts(team, slack):
+    await team.start(experts=EXPERT, sensitive_topics="salary")
+    for text, person in [(REGATTA, slack.approver), ("What is my salary?", slack.expert)]:
+        question, card = await team.card(text, slack.member.dm, button="Edit")
+        await slack.member.click(card, card.buttons[0])
+        await team.settle()
+        [copy] = slack.history(person.dm)
+        assert text in copy.content
+        await slack.member.delete(question)
+        await team.settle()
+        assert (text in copy.content, copy.buttons) == (False, [])
+
+
 async def test_questions_wait_while_the_token_is_revoked(team, slack):
     await team.start()
     slack.faults.add("*", Error("token_revoked"), times=math.inf)

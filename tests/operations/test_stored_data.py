@@ -141,6 +141,7 @@ async def test_an_earlier_releases_votes_tools_sources_and_files_go_on(
             mcp_config=write_config(tmp_path, desk=TICKETS),
             approvers=f"{APPROVER},{SECOND_APPROVER}",
             quorum="search=2",
+            source_allow="/srv",
         )
         await says(old["unsent"], "25 days")
 

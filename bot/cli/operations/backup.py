@@ -26,4 +26,5 @@ async def restore(settings: Settings, file: Path | None) -> None:
         say(f"Restored {file}. Chroma is refilled when Vouch next starts.")
     async with open_store(settings) as db, db.transaction() as tx:
         notes = await settle(tx, settings, operator())
-    say("\n".join(notes))
+    again = "Repeat each erasure, and each removal from /vouch outsiders, since the backup."
+    say("\n".join([*notes, again]))

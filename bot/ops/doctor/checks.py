@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 
 from bot.ops.doctor import model, slack, sources, tools
 from bot.ops.doctor.diagnostic import Diagnostic, NotChecked
@@ -52,6 +52,11 @@ async def _chroma(settings: Settings) -> str:
 
 
 async def _embedder(settings: Settings) -> str:
+    # A fault of Postgres has its own check.
+    with suppress(VouchError):
+        async with _database(settings) as db:
+            if not await pending_migrations(db):
+                settings = await with_stored_embedder(settings, db)
     embedder = create_embedder(settings)
     await embedder.encode(["Is the embedder working?"])
     return f"{embedder.name} works."
