@@ -64,7 +64,7 @@ async def _import(
     services: Services, db: Queries, user: str, sheet: Sheet, *, replace: bool = False
 ) -> str:
     changes = await store.import_sheet(db, sheet, services.glossary.rules, replace=replace, by=user)
-    return view.imported(changes, sheet.ignored_columns)
+    return view.imported(changes, sheet.warning)
 
 
 async def open_settling(services: Services, click: Click) -> View:

@@ -8,9 +8,12 @@ from aiohttp import ClientTimeout
 from yarl import URL
 
 from bot.slack.client import Slack, SlackRefused, translated_errors
+from infra.conversations.files import is_text
 from infra.conversations.inbox import Attachment
 from infra.errors import VouchError
+from infra.knowledge.sources.media_types import filename_for
 from infra.limits import MEGABYTE
+from infra.readers import is_supported
 from infra.text import storable
 
 # A file may take long as a whole, so long as its bytes keep coming.
@@ -23,9 +26,13 @@ class FileUnavailable(VouchError):
 
 
 def attachment(file: Mapping[str, Any]) -> Attachment:
+    name = storable(file.get("name") or file["id"])
+    # A name need not give the type: a canvas has only its title.
+    if not (is_supported(name) or is_text(name)):
+        name = filename_for(name, file.get("mimetype", ""))
     return {
         "id": file["id"],
-        "name": storable(file.get("name") or file["id"]),
+        "name": name,
         "size": file.get("size", 0),
         "url": file.get("url_private", ""),
         "link": file.get("permalink", ""),

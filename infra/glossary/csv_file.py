@@ -12,7 +12,7 @@ from infra.glossary.spelling import key_of, split_aliases, tidy
 from infra.glossary.types import Entry
 from infra.readers.spreadsheet import numbered_rows, original_cell, safe_cell
 from infra.text.catalogue import joined, mark
-from infra.text.decoding import decode, looks_binary
+from infra.text.decoding import decoded, looks_binary
 
 _HEADINGS = {
     "term": "terms?|standardterms?|표준어|(?:표준)?용어명?",
@@ -54,7 +54,8 @@ class Row:
 @dataclass(frozen=True)
 class Sheet:
     rows: list[Row]
-    ignored_columns: list[str]
+    warning: str
+    """What whoever imports it should know, if anything."""
 
 
 def parse(data: bytes) -> Sheet:
@@ -62,9 +63,9 @@ def parse(data: bytes) -> Sheet:
         raise VouchError(
             "A glossary has at most {count} MB.", count=limits.GLOSSARY_BYTES // limits.MEGABYTE
         )
-    text = decode(data)
+    text, is_sure = decoded(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or looks_binary(text):
-        raise VouchError("This is not a CSV file. In the spreadsheet, choose Save As, then CSV.")
+        raise VouchError("This is not CSV, or it mixes encodings. Choose Save As, then CSV UTF-8.")
     lines = [(line, cells) for line, cells in numbered_rows(text) if any(map(str.strip, cells))]
     start = _header_index([cells for _, cells in lines[:_TITLE_ROWS]])
     if len(lines) - start - 1 > limits.GLOSSARY_TERMS:
@@ -87,8 +88,11 @@ def parse(data: bytes) -> Sheet:
             problems.append((line, str(problem)))
     if problems:
         raise Rejected(problems)
-    ignored = [tidy(cell) for cell, field in zip(header, fields, strict=True) if not field]
-    return Sheet(rows, list(filter(None, ignored)))
+    ignored = (tidy(cell) for cell, field in zip(header, fields, strict=True) if not field)
+    names = ", ".join(filter(None, ignored))
+    unread = mark("These columns were not read: {names}.", names=names)
+    doubt = mark("Its encoding is uncertain. If letters came out wrong, save it as CSV UTF-8.")
+    return Sheet(rows, joined(" ", [names and unread, "" if is_sure else doubt]))
 
 
 def _field_of(heading: str) -> str | None:

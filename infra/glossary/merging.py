@@ -13,15 +13,10 @@ MEANING_LENGTH = 2_000
 
 
 def merged(old: Sequence[Entry], rows: Sequence[Row], rules: NamingRules) -> list[Entry]:
-    """An empty cell keeps what was there, and an alias stays unless a row gives it to another."""
+    """An empty cell keeps what was there, and an alias stays with its term."""
     if problems := list(_problems(old, rows, rules)):
         raise Rejected(problems)
-    claimed = {key_of(form): key_of(row.term) for row in rows for form in (row.term, *row.aliases)}
-    entries = {}
-    for entry in old:
-        key = key_of(entry.term)
-        aliases = tuple(alias for alias in entry.aliases if claimed.get(key_of(alias), key) == key)
-        entries[key] = entry.model_copy(update={"aliases": aliases})
+    entries = {key_of(entry.term): entry for entry in old}
     for row in rows:
         before = entries.get(key_of(row.term), Entry(term=row.term))
         entries[key_of(row.term)] = Entry(
@@ -39,6 +34,7 @@ def _problems(
     old: Sequence[Entry], rows: Sequence[Row], rules: NamingRules
 ) -> Iterator[tuple[int, str]]:
     standard = {key_of(entry.term) for entry in old}
+    meant = {key_of(alias): entry.term for entry in old for alias in entry.aliases}
     owners: dict[str, Row] = {}
     said: dict[tuple[str, str], tuple[object, int]] = {}
     for row in rows:
@@ -60,6 +56,15 @@ def _problems(
             elif key_of(form) != key and key_of(form) in standard:
                 problems.append(
                     mark("the alias “{alias}” is a standard term of its own", alias=form)
+                )
+            elif key_of(term := meant.get(key_of(form), row.term)) != key:
+                problems.append(
+                    mark(
+                        "“{alias}” already stands for “{term}”; to move it, export the glossary, "
+                        "edit it and import it as a replacement",
+                        alias=form,
+                        term=term,
+                    )
                 )
         # A term may take several rows, one for each alias, as long as they agree.
         for field, value in (

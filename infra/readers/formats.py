@@ -1,6 +1,7 @@
 """Which reader takes a file, and the checks that hold for all of them."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 from pkgutil import resolve_name
 
@@ -8,6 +9,7 @@ from infra import limits
 from infra.readers.dates import date_in_text
 from infra.readers.document import Document, Section, Unreadable
 from infra.readers.outline import LEFT_OUT, UNREADABLE
+from infra.readers.text.plain import read_with
 from infra.text import clean, shorten
 from infra.text.catalogue import joined, mark
 
@@ -18,10 +20,11 @@ TOO_LARGE = mark("larger than {count} MB", count=limits.DOCUMENT_BYTES // limits
 _HEADING_LENGTH = 200
 # Readers are named, not imported, so that a parser is loaded only when its format turns up.
 _SUFFIXES = {
-    "text.markdown:read": ".md .markdown .mdx",
-    "text.plain:read": ".txt .text .rst",
-    "text.html:read": ".html .htm .xhtml",
-    "text.delimited:read": ".csv .tsv",
+    "text.markdown:from_text": ".md .markdown .mdx",
+    "text.plain:from_text": ".txt .text .rst",
+    "text.asciidoc:from_text": ".adoc .asciidoc",
+    "text.html:from_text": ".html .htm .xhtml",
+    "text.delimited:from_text": ".csv .tsv",
     "text.mail:read": ".eml .mht .mhtml",
     "text.epub:read": ".epub",
     "pdf:read": ".pdf",
@@ -68,8 +71,8 @@ def _advice(name: str) -> str:
 
 
 def reader_of(suffix: str) -> Callable[[bytes], Document]:
-    reader: Callable[[bytes], Document] = resolve_name(f"{__package__}.{_READERS[suffix]}")
-    return reader
+    reader: Callable[..., Document] = resolve_name(f"{__package__}.{_READERS[suffix]}")
+    return partial(read_with, reader) if _READERS[suffix].endswith("from_text") else reader
 
 
 def read(name: str, data: bytes) -> Document:

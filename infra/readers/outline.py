@@ -10,6 +10,8 @@ UNREADABLE = "\ufffd"
 """Stands where a character could not be read."""
 LEFT_OUT = re.compile(r"(?<!`)\[not read: ([^\[\]\n]+)\]")
 """Finds what `left_out` wrote."""
+HIDDEN = "[not read: hidden text]"
+"""Stands for text that has the colour of its ground, or lies under a box."""
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\ufeff]")
 _UNSAFE_IN_LINK = re.compile(r"[\s()|<>]")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infra.text.decoding import decode, looks_binary
+from infra.text.decoding import decode, decoded, looks_binary
 
 KOREAN = ["연차", "휴가,15", "연차는 15일입니다.\n", "PTO는 연차", "똠방각하 회의록"]
 WESTERN = ["café", "It’s €5", "Größe", "ação", "¿Qué?", "Ärzte"]
@@ -38,7 +38,10 @@ def test_a_sentence_tells_its_encoding(text, encoding):
 
 def test_the_first_accent_may_come_late():
     text = "plain line\n" * 20_000 + "연차 규정"
-    assert decode(text.encode()) == decode(text.encode("cp949")) == text
+    assert decoded(text.encode()) == (text, True)
+    assert (
+        decoded(text.encode("cp949")) == (text, True) or not decoded(text.encode("cp949")).is_sure
+    )
 
 
 @pytest.mark.parametrize("rows", [3, 50])

@@ -24,8 +24,8 @@ async def import_terms(settings: Settings, file: BinaryIO, replace: bool) -> Non
             names = shorten(", ".join(lost), 500)
             confirm(f"Terms that would be removed, in whole or in part: {len(lost):,} ({names}).")
         changes = await store.import_sheet(db, sheet, rules, replace=replace, by=operator())
-    if sheet.ignored_columns:
-        say(f"These columns were not read: {', '.join(sheet.ignored_columns)}.", err=True)
+    if sheet.warning:
+        say(sheet.warning, err=True)
     say(f"Terms: {changes}")
 
 

@@ -21,7 +21,7 @@ from infra.glossary.pending_store import Pending
 from infra.glossary.store import Changes
 from infra.glossary.types import Candidate, Entry, Result
 from infra.text import shorten
-from infra.text.catalogue import mark, tr, trn
+from infra.text.catalogue import mark, tr, translated, trn
 
 REPLACE = "replace"
 _STAGES = {
@@ -118,17 +118,13 @@ def replacing(lost: Sequence[str], subject: str) -> View:
     )
 
 
-def imported(changes: Changes, unread_columns: Sequence[str]) -> str:
-    lines = [
-        tr(
-            "Terms: {added:,} added, {changed:,} changed, {removed:,} removed, "
-            "{unchanged:,} unchanged.",
-            **asdict(changes),
-        )
-    ]
-    if unread_columns:
-        lines.append(tr("These columns were not read: {names}.", names=", ".join(unread_columns)))
-    return " ".join(lines)
+def imported(changes: Changes, warning: str) -> str:
+    counts = tr(
+        "Terms: {added:,} added, {changed:,} changed, {removed:,} removed, "
+        "{unchanged:,} unchanged.",
+        **asdict(changes),
+    )
+    return f"{counts} {translated(warning)}".strip()
 
 
 def _closest(candidates: Sequence[Candidate]) -> str:

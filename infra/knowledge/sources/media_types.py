@@ -6,6 +6,7 @@ _OFFICE = "application/vnd.openxmlformats-officedocument"
 _SUFFIXES = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
+    "application/vnd.slack-docs": ".html",
     "text/markdown": ".md",
     "text/csv": ".csv",
     "text/tab-separated-values": ".tsv",
@@ -25,6 +26,9 @@ _LOOSE_SUFFIXES = {
     "application/vnd.ms-excel": ".xls",
     "application/vnd.ms-powerpoint": ".ppt",
     "application/x-hwp": ".hwp",
+    "application/hwp+zip": ".hwpx",
+    "image/png": ".png",
+    "image/jpeg": ".jpg",
     "application/rtf": ".rtf",
     "message/rfc822": ".eml",
 }

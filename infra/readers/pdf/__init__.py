@@ -13,8 +13,7 @@ from infra.readers.layout import Block, blocks_of, written
 from infra.readers.layout.grids import Rules
 from infra.readers.layout.words import Word, lines_of, phrases_of, text_of
 from infra.readers.office import chosen_author, chosen_title
-from infra.readers.outline import left_out
-from infra.readers.pdf.characters import HIDDEN
+from infra.readers.outline import HIDDEN, left_out
 from infra.readers.pdf.fonts import OwnFonts
 from infra.readers.pdf.pages import STAMP_WORDS, Page, page_of, scanned_words
 from infra.text.catalogue import joined, mark

@@ -12,9 +12,8 @@ from pypdfium2 import raw
 
 from infra.readers.layout.grids import Box, Rule
 from infra.readers.layout.words import Word
-from infra.readers.outline import UNREADABLE, from_symbol_font, left_out, linked, raised, struck
+from infra.readers.outline import HIDDEN, UNREADABLE, from_symbol_font, linked, raised, struck
 
-HIDDEN = left_out("hidden text")
 _WATERMARK_SIZE = 24
 _NAME_BYTES = 4_096
 

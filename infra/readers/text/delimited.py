@@ -3,13 +3,12 @@
 from infra.readers.document import Document, Section, Unreadable
 from infra.readers.spreadsheet import MalformedTable, numbered_rows
 from infra.readers.tables import grid_text
-from infra.readers.text.plain import text_of
 from infra.text.catalogue import mark
 
 
-def read(data: bytes) -> Document:
+def from_text(text: str) -> Document:
     try:
-        text = grid_text(cells for _, cells in numbered_rows(text_of(data)))
+        text = grid_text(cells for _, cells in numbered_rows(text))
     except MalformedTable as error:
         raise Unreadable(
             mark("line {number}: {problem}", number=error.line, problem=error.problem)

@@ -4,10 +4,11 @@ from dataclasses import replace
 from urllib.parse import unquote, urljoin
 
 from infra.readers.document import Document, Unreadable
-from infra.readers.office import chosen_title, open_archive, xml_of
+from infra.readers.office import chosen_author, chosen_title, open_archive, xml_of
 from infra.readers.outline import Outline
 from infra.readers.text.html import content_of
-from infra.readers.text.markup import outline_of, parse
+from infra.readers.text.markup import outline_of
+from infra.readers.text.tree import parse
 from infra.text.decoding import decode
 
 
@@ -27,4 +28,6 @@ def read(data: bytes) -> Document:
         outline_of(content_of(parse(f"{page}<style>{styles}</style>")), outline)
     document = outline.document(chosen_title(package.findtext(".//{*}title") or ""))
     # A chapter's anchors lead nowhere in the book's own address.
-    return replace(document, sections=[replace(s, anchor=None) for s in document.sections])
+    sections = [replace(section, anchor=None) for section in document.sections]
+    author = chosen_author(package.findtext(".//{*}creator") or "")
+    return replace(document, sections=sections, author=author)

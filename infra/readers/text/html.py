@@ -1,13 +1,14 @@
 """Web pages, without the navigation around them."""
 
 import re
+from dataclasses import replace
 
 from lxml.html import HtmlElement
 
 from infra.readers.document import Document, Unreadable
-from infra.readers.outline import one_line
-from infra.readers.text.markup import Size, erase, outline_of, parse, sizes_of
-from infra.readers.text.plain import text_of
+from infra.readers.outline import left_out, one_line
+from infra.readers.text.markup import Size, outline_of, sizes_of
+from infra.readers.text.tree import erase, parse
 from infra.text.decoding import decode
 
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar"}
@@ -16,34 +17,26 @@ _FURNITURE_NAMES = {
     *("hash-link", "headerlink", "noprint", "skip-link", "sphinxsidebar", "sr-only"),
     *("catlinks", "mw-editsection", "mw-jump-link", "mw-portlet", "navbox", "printfooter"),
 }
-# What a page says in place of the content that its scripts would draw.
+# A page with less text may be only the shell that its scripts fill.
+_SHELL_LENGTH = 300
 _WAITING = re.compile(
-    r"(?i)^\W*(?:loading(?: \w+)?|please wait|로딩 ?중?|불러오는 중)(?:입니다)?\W*$"
-    r"|(?:enable|requires?|need|turn on|without).{0,30}javascript"
-    r"|(?:javascript|자바 ?스크립트).{0,30}(?:abled|required|활성화|필요)"
+    r"(?i)script|\bjs\b|browser|loading|please wait|스크립트|브라우저|로딩|불러오"
 )
-_WAITING_LENGTH = 200
 
 
-def read(data: bytes) -> Document:
-    text = text_of(data)
+def from_text(text: str) -> Document:
     root = parse(text)
     title = one_line(root.findtext(".//title") or "")
-    document = outline_of(content_of(root)).document(fallback_title=title)
-    body = " ".join(section.text for section in document.sections)
-    is_waiting = not body or (len(body) < _WAITING_LENGTH and _is_waiting(document))
-    if is_waiting and re.search("(?i)<script", text):
-        raise Unreadable("needs JavaScript to show its text; index an export of it instead")
-    return document
-
-
-def _is_waiting(document: Document) -> bool:
-    """Whether all its text is a notice such as Loading…, or Please enable JavaScript."""
-    return all(
-        _WAITING.search(paragraph)
-        for section in document.sections
-        for paragraph in section.text.split("\n\n")
-    )
+    authors = root.xpath("//meta[translate(@name, 'A', 'a') = 'author']/@content")
+    has_slot = root.xpath("boolean(//body//*[@id][not(self::a or self::img)][not(node())])")
+    outline = outline_of(content_of(root))
+    paragraphs = [p for section in outline.document().sections for p in section.text.split("\n\n")]
+    if sum(map(len, paragraphs)) < _SHELL_LENGTH and re.search("(?i)<script", text):
+        if all(_WAITING.search(paragraph) for paragraph in paragraphs):
+            raise Unreadable("needs JavaScript to show its text; index an export of it instead")
+        if has_slot or len(paragraphs) == 1 or re.search("(?i)<noscript", text):
+            outline.add(left_out("what its scripts would show"))
+    return replace(outline.document(fallback_title=title), author=", ".join(map(str, authors)))
 
 
 def page_of(data: bytes) -> HtmlElement:

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from textwrap import dedent
 
-from lxml import html
 from lxml.html import HtmlElement
 
-from infra.readers.document import Unreadable
 from infra.readers.outline import (
     Outline,
     fenced,
@@ -18,12 +16,11 @@ from infra.readers.outline import (
     one_line,
     raised,
     struck,
-    tick_box,
 )
 from infra.readers.tables import Cell, table_text
+from infra.readers.text.tree import RAISING_STYLE, erase_hidden
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_NOT_TEXT = ("script", "style", "template", "svg", "iframe", "select", "noscript", "annotation")
 _BLOCKS = {
     *HEADINGS,
     *("address", "blockquote", "center", "div", "figcaption", "figure", "hr", "p", "pre"),
@@ -36,8 +33,6 @@ _LINE_BREAK = "\u2028"
 _MAX_SPAN = 100
 # Indenting deeper than this would make the text grow with the square of the depth.
 _MAX_INDENTS = 8
-_HIDING_STYLE = re.compile(r"(?i)(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)")
-_RAISING_STYLE = re.compile(r"(?i)vertical-align\s*:\s*super|text-position\s*:\s*super")
 # A style sheet sets these apart, so their markup needs no space between them.
 _CHIP = re.compile(r"(?i)\b(?:badge|chip|label|lozenge|pill|selected-value|tag)\b")
 _NUMERALS = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
@@ -64,48 +59,6 @@ class Size:
     has_heading: bool = False
 
 
-def parse(markup: str) -> HtmlElement:
-    """The tree of what a browser would show."""
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    # The parser drops whatever follows these end tags, where a browser shows it.
-    markup = re.sub(r"(?i)</(?:body|html)\s*>", "", markup)
-    # lxml refuses to move text that holds control characters.
-    markup = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", markup)
-    root = html.document_fromstring(f"{markup}<p>".encode(), parser)
-    if parser.error_log.filter_from_fatals():
-        raise Unreadable("its markup is nested too deeply")
-    _apply_style_sheets(root)
-    for element in list(root.iter(*_NOT_TEXT)):
-        erase(element)
-    return root
-
-
-def _apply_style_sheets(root: HtmlElement) -> None:
-    """Copy to its elements each rule for a class that strikes, raises or hides text."""
-    sheet = "".join(style.text or "" for style in root.iter("style")).partition("@media")[0]
-    # A script can show what a class hides.
-    can_hide = root.find(".//script") is None
-    rules = {
-        name[1]: style
-        for selectors, _, style in (rule.rpartition("{") for rule in sheet.split("}"))
-        if "line-through" in style
-        or _RAISING_STYLE.search(style)
-        or (can_hide and _HIDING_STYLE.search(style))
-        for selector in selectors.split(",")
-        if (name := re.fullmatch(r"\w*\.([\w-]+)", selector.strip()))
-    }
-    for element in root.iterfind(".//*[@class]") if rules else ():
-        if styles := [rules[name] for name in element.classes if name in rules]:
-            element.set("style", ";".join([*styles, element.get("style", "")]))
-
-
-def erase(element: HtmlElement) -> None:
-    """Empty an element. Removing it would copy the text before it, each time."""
-    element.clear(keep_tail=True)
-    if element.tag not in ("td", "th"):
-        element.tag = "span"
-
-
 def sizes_of(root: HtmlElement) -> dict[HtmlElement, Size]:
     """Measure every element in one pass, as measuring each on demand is quadratic in the depth."""
     sizes = {element: Size() for element in root.iter()}
@@ -128,25 +81,13 @@ def sizes_of(root: HtmlElement) -> dict[HtmlElement, Size]:
 def outline_of(root: HtmlElement, outline: Outline | None = None) -> Outline:
     """Write the tree into `outline`, or into a new one."""
     outline = outline or Outline()
-    _erase_hidden(root)
+    erase_hidden(root)
     for block in _Writer(root).blocks(root, []):
         if isinstance(block, _Heading):
             outline.heading(block.level, block.text, block.anchor)
         else:
             outline.add(block)
     return outline
-
-
-def _erase_hidden(root: HtmlElement) -> None:
-    """Erase what no visitor can see. A tab or an answer that opens on a click stays."""
-    pointers = root.xpath("//@aria-controls | //@data-target | //@data-bs-target | //a/@href")
-    opened = {name.removeprefix("#") for pointer in pointers for name in pointer.split()}
-    for element in root.xpath(".//*[@hidden or @style][not(self::body)]"):
-        is_hidden = element.get("hidden") not in (None, "until-found") or _HIDING_STYLE.search(
-            element.get("style", "")
-        )
-        if is_hidden and element.get("role") != "tabpanel" and element.get("id") not in opened:
-            erase(element)
 
 
 class _Writer:
@@ -279,8 +220,6 @@ def _inline(element: HtmlElement) -> str:
     classes = element.get("class", "")
     if element.tag == "br":
         return _LINE_BREAK
-    if element.tag == "input" and element.get("type", "").lower() in ("checkbox", "radio"):
-        return f" {tick_box(element.get('checked') is not None)} "
     if element.tag in ("code", "tt"):
         raw = element.text_content()
         code = one_line(raw)
@@ -288,7 +227,7 @@ def _inline(element: HtmlElement) -> str:
             return raw
         return f"{' ' * raw[0].isspace()}`{code}`{' ' * raw[-1].isspace()}"
     text = (element.text or "") + "".join(_inline(child) + (child.tail or "") for child in element)
-    if element.tag == "sup" or _RAISING_STYLE.search(element.get("style", "")):
+    if element.tag == "sup" or RAISING_STYLE.search(element.get("style", "")):
         text = raised(text)
     text = _marked(element, text)
     return f" {text} " if classes and _CHIP.search(classes) else text

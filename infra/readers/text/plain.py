@@ -1,12 +1,15 @@
 """Plain text: underlined headings are kept, and hard-wrapped paragraphs are joined."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 from infra import limits
 from infra.readers.document import Document, Unreadable
 from infra.readers.outline import Outline
-from infra.text.decoding import decode, looks_binary
+from infra.text.catalogue import joined, mark
+from infra.text.decoding import decoded, looks_binary
 
 LIST_ITEM = re.compile(r"\s*(?:[-*•◦▪●○■□☐☑☒※–]|\(?\d{1,3}[.)]|\(?[a-z가나다라마][.)]|[①-⑳])\s")
 _UNDERLINED = re.compile(r"(?:[=~^*-]{3,}\n)?(\S.{0,100})\n([=~^*-])\2{2,}(?:\n|\Z)")
@@ -15,17 +18,26 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _WRAPPED_WIDTH = 50
 
 
-def text_of(data: bytes, declared: str | None = None) -> str:
-    text = _COLOUR_CODE.sub("", decode(data, declared))
-    if data.startswith(_SIGNATURES) or looks_binary(text):
+def read_with(
+    reader: Callable[[str], Document], data: bytes, declared: str | None = None
+) -> Document:
+    """Decode the bytes for the reader of any format that is text."""
+    text, is_sure = decoded(data, declared)
+    text = _COLOUR_CODE.sub("", text).removesuffix("\x1a")
+    if data.startswith(_SIGNATURES):
         raise Unreadable("holds binary data, not text")
+    if looks_binary(text):
+        raise Unreadable("holds binary data, or text in a mix of encodings; save it as UTF-8")
     if text.startswith("version https://git-lfs"):
         raise Unreadable("is only a Git LFS pointer; run git lfs pull")
-    return text.removesuffix("\x1a")
+    document = reader(text)
+    doubt = mark("its encoding is uncertain, so letters may be wrong; save it as UTF-8")
+    return (
+        document if is_sure else replace(document, warning=joined("; ", [doubt, document.warning]))
+    )
 
 
-def read(data: bytes) -> Document:
-    text = text_of(data)
+def from_text(text: str) -> Document:
     if len(text) > limits.DOCUMENT_TEXT_LENGTH:
         raise Unreadable.too_long()
     outline = Outline()

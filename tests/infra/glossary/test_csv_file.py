@@ -59,7 +59,12 @@ def test_an_error_names_its_line(rows, problem):
 
 @pytest.mark.parametrize(
     ("data", "problem"),
-    [(b"", "headed “term”"), (b"a,b\nc,d", "headed “term”"), (b"PK\x03\x04", "Save As")],
+    [
+        (b"", "headed “term”"),
+        (b"a,b\nc,d", "headed “term”"),
+        (b"PK\x03\x04", "Save As"),
+        ("term\n연차\n휴가 규정".encode() + b"\x92s", "encoding"),
+    ],
 )
 def test_another_kind_of_file_is_refused(data, problem):
     with pytest.raises(VouchError, match=problem):
@@ -73,13 +78,20 @@ def test_a_sheet_past_a_limit_is_refused(limit, monkeypatch):
         entries_of(b"term\na\nb\nc")
 
 
+@pytest.mark.parametrize("row", ["leave,pto", "PTO,"])
+def test_an_alias_is_not_taken_from_another_term(row):
+    with pytest.raises(VouchError, match=r"Line 2: .* already stands for “연차”"):
+        merged([LEAVE], csv_file.parse(f"term,aliases\n{row}".encode()).rows, RULES)
+
+
 def test_signs_that_carry_meaning_keep_terms_apart():
     terms = ["TA", "T&A", "C", "C++", "C#"]
     assert [entry.term for entry in entries_of("\n".join(["term", *terms]).encode())] == terms
 
 
 def test_columns_that_are_not_read_are_named():
-    assert csv_file.parse(b"term,Owner\na,Kim").ignored_columns == ["Owner"]
+    assert csv_file.parse(b"term,Owner\na,Kim").warning.endswith(": Owner.")
+    assert "encoding" in csv_file.parse("term\nGröße".encode("cp1252")).warning
 
 
 def test_exported_text_stays_text():

@@ -18,13 +18,13 @@ async def waiting(db, word):
 
 async def test_an_import_adds_to_what_is_there(db):
     await import_text(db, "term,meaning,aliases,internal\na,First,x; y,yes\nb,,,\nc,,,")
-    changes = await import_text(db, "term,aliases\nA,z\nc,\nd,y")
+    changes = await import_text(db, "term,aliases\nA,z\nc,\nd,w")
     assert changes == Changes(added=1, changed=1, removed=0, unchanged=2)
     assert await store.entries(db) == [
-        Entry(term="A", meaning="First", aliases=("x", "z"), internal=True),
+        Entry(term="A", meaning="First", aliases=("x", "y", "z"), internal=True),
         Entry(term="b"),
         Entry(term="c"),
-        Entry(term="d", aliases=("y",)),
+        Entry(term="d", aliases=("w",)),
     ]
 
 

@@ -64,6 +64,9 @@ def text_of(name):
         ("two-lists.xlsx", "| Granary | 20 |\n| Hayloft | 9 |\n\n| Printer | Floor |"),
         ("plans.html", "| Audit log | No | Included | Included |"),
         ("tags.html", "Owner | Operations\nTeams | Billing Support"),
+        ("forwarded-rate.eml", "62 euros"),
+        ("parking.eml", "shown here:\n[] [not read: map.png]\n[] But not on Thursdays"),
+        ("paid-leave.mdx", "[] Full-time:\n\nYou get 25 days a year.\n\nContractor:\n\nNo paid"),
         ("expenses.md", "[this form](https://forms.example.org/claims/new)"),
     ],
 )

@@ -146,8 +146,9 @@ def test_korean_mail_keeps_rare_syllables_and_names_its_attachments():
     )
     document = read("a.eml", mail.encode())
     assert (document.title, document.date) == ("똠양꿍 회식", date(2024, 3, 1))
-    assert document.sections[-1].text == "똠양꿍 2인분"
-    assert document.warning == "its attachments are not read: menu.pdf"
+    assert document.sections[1].text == "똠양꿍 2인분"
+    assert document.warning.endswith("menu.pdf")
+    assert document.author == "a@b.example"
 
 
 @pytest.mark.parametrize("content", ["<table><tr><td>A<td>B<tr><td>1<td>2</table>", "A\tB\n1\t2"])

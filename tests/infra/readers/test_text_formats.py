@@ -37,7 +37,12 @@ def test_markdown_has_a_title_paths_and_anchors():
         ),
         ("See <https://a.example/x_y>, snake\\_case.", "See https://a.example/x_y, snake_case."),
         ('Read [this]({% page "/a b/" %}).<!-- draft -->', "Read this."),
-        ('Ask in {% channel "ops" %}.{% include "x.html" %}', "Ask in ops."),
+        ('Ask in {% channel "ops" %}.{% include "x.html" %}', "Ask in ops.[not read: x.html]"),
+        ("Call {{ site.phone }}.", "Call [not read: site.phone]."),
+        ('{{% tab name="Interns" %}}\nNone.\n{{% /tab %}}', "Interns None."),
+        ("import A from './a'\n\n{/* draft */}<Rates year={2} />", "[not read: Rates]"),
+        ("<Tabs>\n  <Tab title='Staff'>\n    25 days\n  </Tab>\n</Tabs>", "Staff:\n\n25 days"),
+        ("It takes a List<String>.", "It takes a List<String>."),
         ("A{% comment %} secret {% endcomment %}.", "A."),
         ("Write `{% if x %}` there.", "Write `{% if x %}` there."),
         ("```jinja\n{% if x %}\n# no heading\n```", "```jinja\n{% if x %}\n# no heading\n```"),
@@ -83,6 +88,20 @@ def test_html_drops_navigation_and_keeps_code_and_anchors():
         ("<style>.c{vertical-align:super}</style>$500<span class=c>1</span>", "$500^1"),
         ("The 4<sup>th</sup> costs $500<sup>1,2</sup>", "The 4th costs $500^1,2"),
         ("<input type=checkbox checked>Teeth<input type=checkbox>Eyes", "☑ Teeth ☐ Eyes"),
+        (
+            "<style>.to-do-children-checked{text-decoration:line-through}</style><ul>"
+            "<li><div class='checkbox checkbox-on'></div><span class=to-do-children-checked>Fire"
+            "</span><li><div class='checkbox checkbox-off'></div><span>Flood</span></ul>",
+            "- ☑ Fire\n- ☐ Flood",
+        ),
+        ("<ul><li role=checkbox aria-checked=true><p>Fire</p></ul>", "- ☑ Fire"),
+        ("Pay <b style='color:#FFF'>Kim</b>.", "Pay [not read: hidden text]."),
+        ("<p style='background:navy'>Pay <b style='color:#FFF'>Kim</b>.", "Pay Kim."),
+        ("<table><tr><th>Name<td>Kim<tr><th>Team<td>IT</table>", "Name | Kim\nTeam | IT"),
+        (
+            "<p>Activez-les pour continuer.<script src=a.js></script>",
+            "Activez-les pour continuer.\n\n[not read: what its scripts would show]",
+        ),
         ("<ol type=a start=2><li>x<li value=5>y</ol>", "b. x\ne. y"),
         ("<del><p>Old</p><p>rule</p></del>", "~~Old~~\n\n~~rule~~"),
         ("<a href='/a (1)'><p>Form</p></a><a href=#top>Up</a>", "[Form](/a%20%281%29)\n\nUp"),
@@ -128,6 +147,40 @@ def test_csv_as_spreadsheets_save_it(source, above):
     assert text_of("a.csv", source) == above + TABLE
 
 
+def test_asciidoc_keeps_headings_values_and_tables():
+    source = (
+        "= Leave\n:author: Kim\n:days: 15\n\n// draft\n== Paid\n\nYou get {days} days^1^, see "
+        "https://a.example[this].\n\n. Ask\n. Go\n\ninclude::rates.adoc[]\n\n"
+        '[cols="1,2"]\n|===\n|Team\n|Who\n\n.2+|IT |Kim\n|Lee\n|===\n\n----\n== x\n----\n'
+    )
+    document = read("a.adoc", source.encode())
+    assert (document.title, document.author) == ("Leave", "Kim")
+    assert document.sections[0].text == (
+        "You get 15 days^1, see [this](https://a.example).\n\n1. Ask\n2. Go\n\n"
+        "[not read: rates.adoc]\n\n| Team | Who |\n| --- | --- |\n| IT | Kim |\n| IT | Lee |\n\n"
+        "```\n== x\n```"
+    )
+
+
+@pytest.mark.parametrize("data", ["Größe".encode("cp1252"), "Zürich café ".encode() * 9 + b"\x92s"])
+def test_an_uncertain_encoding_is_named(data):
+    assert "encoding" in read("a.txt", data).warning
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [("a.md", "---\nauthors: [Kim]\n---\nA"), ("a.html", "<meta name=author content=Kim><p>A")],
+)
+def test_a_page_names_its_author(name, source):
+    assert read(name, source.encode()).author == "Kim"
+
+
+def test_tables_side_by_side_are_parted_but_not_the_spaced_figures_of_one():
+    text = text_of("a.csv", "Name,Days,,City,Rate\nKim,15,,Seoul,90\nLee,3,,Oslo,80")
+    assert text.startswith(f"{TABLE}\n\n| City | Rate |")
+    assert "| Kim | 15 | 1 | 2 |" in text_of("a.csv", "Name,Days,,Q1,Q2\nKim,15,,1,2\nLee,3,,4,5")
+
+
 def test_decimal_commas_do_not_pass_for_delimiters():
     assert text_of("a.csv", "Item;Cost\nTea;1,5\nBun;2,5").endswith("| Bun | 2,5 |")
 
@@ -169,6 +222,7 @@ def test_every_text_format_reads_alike_however_saved(suffix, encoding):
             b"<noscript>Turn it on</noscript><script src=a.js></script>",
             "needs JavaScript",
         ),
+        ("a.html", b"<p>Turn on scripting to go on.<script src=a.js></script>", "needs JavaScript"),
         ("a.html", b"<div>" * 5_000 + b"deep", "nested too deeply"),
     ],
     ids=lambda value: str(value)[:20],
