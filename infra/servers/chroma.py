@@ -1,5 +1,6 @@
 """The `chroma run` that all processes of a data folder share, on loopback."""
 
+import secrets
 import shutil
 import socket
 import sqlite3
@@ -22,14 +23,19 @@ class EmbeddedChroma(Daemon):
         super().__init__("Chroma", data_dir)
         self._port_file = self.folder.with_suffix(".port")
         self._database = self.folder / "chroma.sqlite3"
+        self._tenant_file = self.folder / "tenant"
 
     def url(self) -> str:
         """Start the server or reattach to it. This blocks."""
         # With its folder deleted it goes on answering from open files, and can write nothing.
-        if self._listening() and not self._database.exists():
+        if self._listening() and not (self._database.exists() and self._tenant_file.exists()):
             self.stop()
         self.ensure(ready=self._listening, start=self._start)
         return f"http://{_HOST}:{self._last_port()}"
+
+    def tenant(self) -> str:
+        """Stands in for a password, which Chroma cannot ask for: nobody can list its tenants."""
+        return self._tenant_file.read_text()
 
     def lacks_room(self) -> bool:
         """Whether the disk is full, which no restart would mend."""
@@ -63,7 +69,12 @@ class EmbeddedChroma(Daemon):
         return [folder for folder in folders if folder.name not in used]
 
     def _start(self) -> None:
-        self.folder.mkdir(mode=0o700, exist_ok=True)
+        if not self._tenant_file.exists():
+            if self._port_file.exists():
+                # What an earlier start left is open to other accounts, and Postgres has it all.
+                shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+            self._tenant_file.write_text(secrets.token_hex(16))
         # Clients keep their address across a restart, unless another program has taken the port.
         try:
             port = _claim(self._last_port())

@@ -60,6 +60,8 @@ class Daemon:
     ) -> None:
         with suppress(FileNotFoundError):
             self._log_file.replace(self._log_file.with_suffix(".log.1"))
+        # Chroma logs its tenant's name.
+        self._log_file.touch(mode=0o600)
         with self._pid_file.open("w") as pid_file, self._log_file.open("a") as log_file:
             fcntl.flock(pid_file, fcntl.LOCK_EX)
             process = subprocess.Popen(

@@ -6,6 +6,7 @@ import shutil
 import socket
 from datetime import timedelta
 
+import chromadb
 import pytest
 
 from infra.knowledge.indexing.derived import collections
@@ -114,6 +115,19 @@ async def test_the_embedded_chroma_is_restarted_or_rebuilt(library, embedded):
     assert len([text for text in library.embedded() if "Machine" in text]) == 0
 
 
+async def test_the_embedded_chroma_shows_other_accounts_nothing(library, embedded):
+    # As an earlier release left it: running, with a collection that anyone can list.
+    stranger = chromadb.HttpClient(await asyncio.to_thread(embedded.url))
+    stranger.create_collection("vouch-earlier", embedding_function=None)
+    (embedded.folder / "tenant").unlink()
+
+    knowledge = await library.indexed(FILES, chroma_url=None)
+    assert await chroma_holds(knowledge, "leave") == 41
+    assert chromadb.HttpClient(embedded.url()).list_collections() == []
+    for private in (embedded.folder, embedded.folder.with_suffix(".log")):
+        assert not private.stat().st_mode & 0o077
+
+
 async def test_erased_words_and_vectors_leave_the_disk(library, embedded, monkeypatch):
     knowledge = await library.indexed({**FILES, "chat.md": "zqxjvk"}, chroma_url=None)
     digests = await library.db.values("SELECT digest FROM knowledge_passages WHERE text ~ 'zqx'")
@@ -123,7 +137,7 @@ async def test_erased_words_and_vectors_leave_the_disk(library, embedded, monkey
     )
     keywords = (await knowledge.index()).keywords.index
 
-    await erasures.erase(library.db, "U1")
+    await erasures.erase(library.db, "U1", by="U0ADMIN", is_known=True)
     await knowledge.prepare()
     assert keywords.snapshot().frequency("terms", "zqxjvk"), "Deleting only marks them."
     dictionaries = [*keywords.folder.glob("*.term")]

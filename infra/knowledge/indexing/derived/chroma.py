@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment
@@ -27,6 +28,7 @@ Result = TypeVar("Result")
 log = structlog.get_logger()
 
 TIMEOUT_SECONDS = 30
+_HELLO_SECONDS = 10
 _THREADS = 8
 _LOOPBACK = "127.0.0.1"
 
@@ -105,10 +107,11 @@ class ChromaServer:
         except Exception as error:  # The client raises plain Exception and ValueError too.
             from chromadb.errors import NotFoundError
 
+            # An embedded server with a new folder has a new tenant too.
+            self._client = None
             # While connecting, it is the tenant or the database that was not found.
             if client and isinstance(error, NotFoundError):
                 raise CollectionLost("Chroma has lost the index. Try again.") from error
-            self._client = None
             FAILURES.labels("chroma").inc()
             is_late = time.monotonic() - asked_at >= TIMEOUT_SECONDS
             if is_late or isinstance(error, httpx2.TimeoutException):
@@ -124,16 +127,26 @@ class ChromaServer:
         with self._connecting:
             if self._client is None:
                 url = self._settings.chroma_url or self._embedded.url()
-                self._client = _client(url, self._settings)
+                if urlsplit(url).hostname == _LOOPBACK:
+                    _bypass_proxy()
+                is_embedded = not self._settings.chroma_url
+                tenant = self._own_tenant(url) if is_embedded else self._settings.chroma_tenant
+                self._client = _client(url, tenant, self._settings)
             return self._client
 
+    def _own_tenant(self, url: str) -> str:
+        tenant, database = self._embedded.tenant(), self._settings.chroma_database
+        for path, name in [("tenants", tenant), (f"tenants/{tenant}/databases", database)]:
+            made = httpx2.post(f"{url}/api/v2/{path}", json={"name": name}, timeout=_HELLO_SECONDS)
+            if made.status_code != HTTPStatus.CONFLICT:
+                made.raise_for_status()
+        return tenant
 
-def _client(url: str, settings: Settings) -> "ClientAPI":
+
+def _client(url: str, tenant: str, settings: Settings) -> "ClientAPI":
     import chromadb
     from chromadb.config import Settings as ClientSettings
 
-    if urlsplit(url).hostname == _LOOPBACK:
-        _bypass_proxy()
     headers = {}
     if settings.chroma_token:
         # Chroma's cloud reads the first, and a proxy in front of a server of your own the second.
@@ -141,12 +154,12 @@ def _client(url: str, settings: Settings) -> "ClientAPI":
         headers = {"X-Chroma-Token": token, "Authorization": f"Bearer {token}"}
     # The client has no timeout and no setting for one: a silent server would hold a thread forever.
     heartbeat = f"{url}/api/v2/heartbeat"
-    httpx2.get(heartbeat, headers=headers, timeout=TIMEOUT_SECONDS / 3).raise_for_status()
+    httpx2.get(heartbeat, headers=headers, timeout=_HELLO_SECONDS).raise_for_status()
     client = chromadb.HttpClient(
         url,
         headers=headers,
         settings=ClientSettings(anonymized_telemetry=False),
-        tenant=settings.chroma_tenant,
+        tenant=tenant,
         database=settings.chroma_database,
     )
     # Private, which is why chromadb's minor version is pinned.
