@@ -228,8 +228,8 @@ async def test_approvers_get_one_reminder_and_then_the_card_expires(team, slack)
     await team.post_with(question, "limit of 100")
     assert "expired" in card.content
     assert card.buttons == []
-    [reminder] = [post for post in slack.replies(question) if "Reminder" in post.content]
-    assert APPROVER in reminder.notified
+    [reminder] = (post for post in slack.messages.values() if "Reminder" in post.text)
+    assert (APPROVER in reminder.notified, reminder.deleted) == (True, True)
 
     await slack.approver.click(card, "Approve", stale=True)
     await team.told(slack.approver, "expired")

@@ -79,4 +79,5 @@ def sign_in_spec(server: str, config: ServerConfig) -> ToolSpec:
         channels=None if config.channels is None else list(config.channels),
         personal=True,
         signs_in=True,
+        repeatable=True,
     )
