@@ -34,7 +34,7 @@ async def apply_setting(db: Queries, settings: Settings, *, is_whole: bool) -> l
         except AudienceNeeded as error:
             raise VouchError(
                 f"{SETTING}: {error} Write who may see it after its address and a space: "
-                "everyone, or channel ids such as C012ABCDE."
+                "everyone, mirror, or channel ids such as C012ABCDE."
             ) from None
         except VouchError as error:
             raise VouchError(f"{SETTING}: {error}") from error

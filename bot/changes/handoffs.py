@@ -8,12 +8,14 @@ from bot.changes.answers import Saving
 from bot.policy.language import of_conversation
 from bot.policy.roles import Refusal
 from bot.services import Services
+from bot.slack.ids import is_direct
 from bot.turns.evidence.names import look_up
 from bot.views import handoff as view
 from graphs.word_rules.rules import small_talk
 from infra.conversations import handoffs, inbox, outbox, threads
 from infra.conversations.handoffs import Handoff, State
 from infra.conversations.inbox import Arrival
+from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
 from infra.text.catalogue import mark, speaking, tr
@@ -107,6 +109,13 @@ async def save(db: Queries, handoff: Handoff, to_save: Saving) -> None:
     async with db.transaction() as tx:
         await to_save.store(tx)
         await handoffs.mark_saved(tx, handoff)
+
+
+async def is_personal(services: Services, handoff: Handoff) -> bool:
+    """Whether its question may draw on documents that a mirror keeps from part of the company."""
+    person = handoff.asker if is_direct(handoff.channel) else None
+    access = Access(services.db, Scope(members=True, person=person))
+    return bool(await access.personal(handoff.documents))
 
 
 async def for_expert(services: Services, id: str, user: str) -> Handoff:

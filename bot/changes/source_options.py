@@ -8,12 +8,13 @@ from bot.slack.markup import referenced_id
 from infra.config.settings import CHANNEL_ID
 from infra.errors import VouchError
 from infra.knowledge.sources.syncs import seconds_of
-from infra.knowledge.types import EVERYONE, Audience
+from infra.knowledge.types import EVERYONE, MIRROR, Audience
 from infra.text.mrkdwn import as_typed
 
 # Slack's markup ends a word, and its label may hold spaces.
 _WORD = re.compile(r"""["'`“‘].+?["'`”’](?=\s|$)|[^\s<]*<[^>]*>|\S+""")
 _QUOTES = "\"'`“”‘’ "
+_AUDIENCES = {"everyone": EVERYONE, "mirror": MIRROR}
 _ADDRESS = re.compile(r"(?i)[a-z]+\+|slack:|[a-z][a-z0-9+.-]*://")
 
 
@@ -52,20 +53,21 @@ def named(text: str) -> str:
 
 def _is_option(word: str) -> bool:
     is_word = word.lower().startswith(("#", "<", "@", "base=", "every=", "--"))
-    return is_word or word.lower() == "everyone" or is_channel(referenced_id(word) or "")
+    return is_word or word.lower() in _AUDIENCES or is_channel(referenced_id(word) or "")
 
 
 def _with_options(location: str, words: list[str]) -> SourceOptions:
     channels: dict[str, None] = {}
-    audience = base_url = every = None
+    stated: set[Audience] = set()
+    base_url = every = None
     for word in words:
         name, is_set, value = word.partition("=")
         if is_set and name.lower() == "base":
             base_url = as_typed(value)
         elif is_set and name.lower() == "every":
             every = seconds_of(value)
-        elif word.lower() == "everyone":
-            audience = EVERYONE
+        elif word.lower() in _AUDIENCES:
+            stated.add(_AUDIENCES[word.lower()])
         elif (id := referenced_id(word)) and is_channel(id) and re.fullmatch(CHANNEL_ID, id):
             channels[id] = None
         elif word.startswith("#") or is_channel(id or ""):
@@ -73,13 +75,14 @@ def _with_options(location: str, words: list[str]) -> SourceOptions:
         else:
             raise VouchError(
                 "I do not understand “{word}”, so nothing was added. After the location, write "
-                "channels or everyone, and optionally every=1h or base=URL.",
+                "channels, everyone or mirror, and optionally every=1h or base=URL.",
                 word=as_typed(word),
             )
-    if audience and channels:
-        raise VouchError("Write channels or everyone, not both.")
-    audience = Audience(channels=(*channels,)) if channels else audience
-    return SourceOptions(location, audience, base_url, every)
+    if channels:
+        stated.add(Audience(channels=(*channels,)))
+    if len(stated) > 1:
+        raise VouchError("Write only one of channels, everyone and mirror.")
+    return SourceOptions(location, next(iter(stated), None), base_url, every)
 
 
 def _not_a_channel(word: str) -> VouchError:

@@ -46,6 +46,7 @@ def serve() -> None:
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @click.option("--channel", "channels", multiple=True, metavar="ID", help="Use them only here.")
 @click.option("--everyone", is_flag=True, help="Open them to all members.")
+@click.option("--mirror", is_flag=True, help="Give each person what they may open at the source.")
 @click.option("--base-url", metavar="URL", help="Where the folder is published, for links.")
 @click.option("--every", metavar="TIME", help="Sync them this often: 30m, 2h, 1d or off.")
 @click.option("--remove", is_flag=True, help="Remove these sources instead.")
@@ -58,6 +59,7 @@ def index(
     sources: tuple[str, ...],
     channels: tuple[str, ...],
     everyone: bool,
+    mirror: bool,
     base_url: str | None,
     remove: bool,
     confirm: bool = False,
@@ -66,12 +68,12 @@ def index(
     every: str | None = None,
 ) -> None:
     """Add folders, files, URLs or connectors, sync every source, and print the report."""
-    if not sources and (channels or everyone or base_url or every or remove or confirm):
+    if not sources and (channels or everyone or mirror or base_url or every or remove or confirm):
         raise click.UsageError("These options apply to the sources that you name. Name one.")
-    if channels and everyone:
-        raise click.UsageError("Give --channel or --everyone, not both.")
+    if bool(channels) + everyone + mirror > 1:
+        raise click.UsageError("Give only one of --channel, --everyone and --mirror.")
     if confirm_audience and any(
-        (channels, everyone, base_url, every, remove, confirm, embed_again)
+        (channels, everyone, mirror, base_url, every, remove, confirm, embed_again)
     ):
         raise click.UsageError("--confirm-audience keeps each as it is, and takes no other option.")
     if sources and embed_again:
@@ -88,7 +90,7 @@ def index(
     elif embed_again:
         run(discard_vectors)
     else:
-        run(index, sources, channels, everyone, base_url, every)
+        run(index, sources, channels, everyone, mirror, base_url, every)
 
 
 @main.command()
@@ -108,11 +110,12 @@ def read(files: tuple[Path, ...], as_json: bool) -> None:
 @click.argument("query", nargs=-1, required=True)
 @_json
 @_channel
-def search(query: tuple[str, ...], as_json: bool, channel: str | None) -> None:
+@click.option("--user", metavar="ID", help="Search as this person does in a direct message.")
+def search(query: tuple[str, ...], as_json: bool, channel: str | None, user: str | None) -> None:
     """Show the passages that a question finds. With -, read one query a line."""
     from bot.cli.documents.search import search
 
-    run(search, " ".join(query), as_json, channel)
+    run(search, " ".join(query), as_json, channel, user)
 
 
 @main.command()

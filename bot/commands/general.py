@@ -3,12 +3,14 @@
 from bot.commands.command import Command
 from bot.policy.roles import Refusal
 from bot.services import Services
+from bot.turns.audience import own_scope
 from bot.views import modals
 from bot.views.admin import indexing
 from bot.views.kit.blocks import Message, escape, listing, messages, moment
 from infra.approvals import ledger
 from infra.conversations.people import preferences
 from infra.knowledge.knowledge import Status
+from infra.knowledge.search.access import Access
 from infra.postgres import queue
 from infra.text.catalogue import tr, translated, trn
 
@@ -17,9 +19,12 @@ async def status(services: Services, command: Command) -> list[Message]:
     if not await services.policy.is_trusted_person(command.user):
         raise Refusal("The status is for members of this workspace.")
     index, configured = await services.knowledge.status(), services.settings
+    scope = await own_scope(services, services.db, command.user)
+    documents, passages = await Access(services.db, scope).hidden_in_mirrors()
+    seen = {"documents": index.documents - documents, "passages": index.passages - passages}
     tools = ", ".join(translated(tool.spec.title) for tool in services.tools)
     lines = [
-        _size(index),
+        _size(index.model_copy(update=seen)),
         *(indexing.as_mrkdwn(line, 300) for line in indexing.work_in_hand(index)),
         tr("Answers: written by {model}", model=escape(configured.model))
         if configured.has_model

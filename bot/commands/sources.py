@@ -21,7 +21,8 @@ from infra.text.catalogue import tr, trn
 
 _CHANNELS_OFFERED = 8
 USAGE = (
-    "[add LOCATION [#channel… | everyone] [base=URL] [every=1h] | remove SOURCE | confirm SOURCE]"
+    "[add LOCATION [#channel… | everyone | mirror] [base=URL] [every=1h] "
+    "| remove SOURCE | confirm SOURCE]"
 )
 
 
@@ -83,16 +84,18 @@ async def _add(services: Services, command: Command, arguments: str) -> list[Mes
             await request_reindex(tx, source.location, command.user, command.response_url)
             opened = await source_store.sources_opened_by(tx, source)
     except source_changes.AudienceNeeded as needed:
-        labels = audiences.choices(await _private_channels(services, command.user))
+        labels = audiences.choices(needed.source, await _private_channels(services, command.user))
         return choice(audiences.who_may_see(needed.source), labels, line)
     done = tr(
         "Added {name} for {audience}.",
         name=indexing.name(source),
-        audience=indexing.audience(source.channels),
+        audience=indexing.audience(source),
     )
     remarks = [*added.remarks, *(indexing.opening(source, outer) for outer in opened)]
     lines = [f"{done} {tr('A report follows.')}", *map(indexing.as_mrkdwn, remarks)]
-    return blocks.messages(done, map(blocks.section, lines))
+    is_private_channel = source.channels == [indexing.channel_of(source.location)]
+    offer = audiences.mirror_offer(source) if is_private_channel else []
+    return blocks.messages(done, [*map(blocks.section, lines), *offer])
 
 
 async def _checked(services: Services, admin: str, options: SourceOptions) -> SourceOptions:
@@ -101,7 +104,10 @@ async def _checked(services: Services, admin: str, options: SourceOptions) -> So
     if channel := indexing.channel_of(options.location):
         if not await services.policy.readable(admin, [channel]):
             raise await services.policy.refusal(admin, "sources", indexing.NOT_YOUR_CHANNEL)
-        if (await services.directory.channel(channel)).private:
+        sources = await source_store.list_sources(services.db)
+        was_mirror = any(each.mirror for each in sources if each.location == options.location)
+        is_mirror = options.audience.mirror if options.audience else was_mirror
+        if not is_mirror and (await services.directory.channel(channel)).private:
             # Its messages stay in it whatever is asked for, and the reply should say so.
             options = replace(options, audience=Audience(channels=(channel,)))
     for channel in (options.audience and options.audience.channels) or ():
@@ -163,7 +169,7 @@ async def _keep(services: Services, command: Command, question: str) -> list[Mes
     kept = tr(
         "Confirmed {name} for {audience}.",
         name=indexing.name(source),
-        audience=indexing.audience(source.channels),
+        audience=indexing.audience(source),
     )
     return blocks.messages(kept, [blocks.section(kept)])
 

@@ -4,12 +4,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.home.publish import redraw_outdated
+from bot.jobs.rights import forget_unused_rights, request_due_rights
 from bot.jobs.source_notices import look_for_notices
 from bot.jobs.stranded import close_stranded
 from bot.jobs.syncs import request_due_syncs
 from bot.services import Services
-from infra.approvals import ledger
+from infra.approvals import grants, ledger
 from infra.conversations import handoffs, inbox, retention
+from infra.conversations.people import connections
 from infra.glossary import pending_store
 from infra.knowledge.store import log as change_log
 from infra.postgres.queue import Periodic
@@ -29,6 +31,8 @@ async def _meet_deadlines(services: Services) -> None:
 
 async def _tidy(services: Services) -> None:
     await inbox.forget_overheard(services.db)
+    await grants.forget_expired(services.db)
+    await connections.forget_expired(services.db)
     await change_log.trim(services.db)
     if services.settings.retention_days:
         await retention.erase_idle_threads(services.db, services.settings.retention_days)
@@ -40,6 +44,8 @@ JOBS: dict[str, tuple[str, Callable[[Services], Awaitable[None]]]] = {
     # A redraw may list its reader's conversations, which Slack allows fifty times a minute.
     "home": ("* * * * * */2", redraw_outdated),
     "syncs": ("* * * * * */5", request_due_syncs),
+    "rights": ("* * * * * */15", request_due_rights),
+    "unused_rights": ("0 * * * *", forget_unused_rights),
     "source_notices": (EACH_MINUTE, look_for_notices),
     "stranded": (EACH_MINUTE, close_stranded),
     "tidy": (EACH_MINUTE, _tidy),

@@ -15,7 +15,7 @@ from bot.views.admin import indexing
 from bot.views.kit import blocks
 from bot.views.kit.blocks import Message
 from infra.knowledge.report import Report, SyncProgress
-from infra.knowledge.sources import source_store
+from infra.knowledge.sources import source_store, syncs
 from infra.knowledge.store import state
 from infra.postgres import queue
 from infra.postgres.database import Session
@@ -57,6 +57,7 @@ async def reindex(
         async with speaking_to(services, admin):
             name = sources[0].name if len(sources) == 1 else tr("all sources")
             await _show(services, response_url, [SyncProgress(stage="reading", source=name)])
+    await syncs.look_afresh(session, [source.id for source in sources])
     async with session.transaction() as tx:
         for source in sorted(sources, key=lambda source: source.channels is None):
             await request_sync(tx, source.id, run)
@@ -81,9 +82,9 @@ async def _report(
     if await session.value(query, [of["run"]]):
         if shown == len(_PROGRESS_AT) or seconds < _PROGRESS_AT[shown]:
             raise queue.Postponed(min(seconds / 10, 5))
-        syncs = await state.running_syncs(session)
+        running = await state.running_syncs(session)
         async with speaking_to(services, of["admin"]):
-            await _show(services, of["url"], syncs or [SyncProgress(stage="waiting")])
+            await _show(services, of["url"], running or [SyncProgress(stage="waiting")])
         lock = f"job:report:{of['run']}"
         await queue.enqueue(session, _REPORT, lock=lock, of=of, started=started, shown=shown + 1)
         return
@@ -103,8 +104,8 @@ async def _report(
         await _tell(services, of["admin"], of["url"], page)
 
 
-async def _show(services: Services, response_url: str, syncs: list[SyncProgress]) -> None:
-    [message, *_] = indexing.notice("\n".join(f"{indexing.progress(each)}…" for each in syncs))
+async def _show(services: Services, response_url: str, running: list[SyncProgress]) -> None:
+    [message, *_] = indexing.notice("\n".join(f"{indexing.progress(each)}…" for each in running))
     with suppress(SlackError):
         # After a click, the original is the reply that holds the warnings, so it is not replaced.
         await services.slack.reply_to(response_url, **message)

@@ -6,9 +6,11 @@ from functools import partial
 
 import structlog
 
+from bot.jobs.rights import request_rights
 from bot.jobs.source_notices import request_notices
 from bot.services import Services
 from infra.errors import VouchError
+from infra.knowledge.access import readers
 from infra.knowledge.report import SourceReport
 from infra.knowledge.sources import source_store, syncs
 from infra.knowledge.sources.connectors import is_crawled
@@ -25,6 +27,8 @@ SYNCS_AT_ONCE = 2
 # How long questions wait at a start: for a first index, or else for the folders.
 FIRST_INDEX_SECONDS = 120
 FOLDERS_SECONDS = 10
+# A start rereads the threads that were active in so many days.
+RECENT_DAYS = 7
 _SYNC, _REFRESH, _CLOSE = "sync_source", "refresh_document", "close_source"
 
 
@@ -47,6 +51,7 @@ async def sync_at_start(services: Services) -> None:
         for each in sorted(await source_store.list_sources(db), key=lambda s: s.channels is None)
         if each.location in named or (each.every and not is_crawled(each.location))
     ]
+    await syncs.look_afresh(db, [each.id for each in waiting], RECENT_DAYS)
     is_first = await state.is_empty(db)
     awaited = [each for each in waiting if is_first or each.location.startswith("/")]
     # Whatever is cut off or fails here is left to a job, which reports it.
@@ -123,5 +128,9 @@ async def _refresh(services: Services, session: Session, source_id: int, id: str
 
 async def _close(session: Session, source_id: int, channel: str) -> None:
     async with session.transaction() as tx:
-        if await set_audience(tx, source_id, Audience(channels=(channel,))):
+        await state.lock_index(tx)
+        if (source := await source_store.get_source(tx, source_id)) and source.mirror:
+            await readers.store(tx, source_id, {})
+            await request_rights(tx, source_id)
+        elif await set_audience(tx, source_id, Audience(channels=(channel,))):
             await state.raise_version(tx)

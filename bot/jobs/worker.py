@@ -8,7 +8,7 @@ from functools import partial
 
 import structlog
 
-from bot.jobs import reindex, source_notices, syncs
+from bot.jobs import reindex, rights, source_notices, syncs
 from bot.jobs.buttons import remove_buttons
 from bot.jobs.periodic import periodic_jobs
 from bot.jobs.waiting import serve_waiting_actions
@@ -36,6 +36,7 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
         source_notices.TASK: partial(source_notices.tell_admins, services),
         **reindex.handlers(services),
         **syncs.handlers(services),
+        **rights.handlers(services),
     }
     deliveries: dict[str, queue.Handler] = {queue.DELIVER: partial(deliver, services)}
     periodic = periodic_jobs(services)

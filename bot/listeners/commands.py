@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import structlog
 from slack_bolt.async_app import AsyncAck
 
-from bot.commands import erasure, general, glossary, lists, sources
+from bot.commands import erasure, general, glossary, lists, rights, sources
 from bot.commands.command import CANCEL, Command
 from bot.listeners.interactions import (
     Click,
@@ -64,6 +64,12 @@ SUBCOMMANDS = {
     "reindex": Subcommand(sources.reindex, "[source]", mark("read the sources again"), True),
     "sources": Subcommand(
         sources.sources, sources.USAGE, mark("list, add or remove sources"), True
+    ),
+    "access": Subcommand(
+        rights.access, rights.ACCESS_USAGE, mark("why someone gets a document, or does not"), True
+    ),
+    "match": Subcommand(
+        rights.match, rights.MATCH_USAGE, mark("match people to their other accounts"), True
     ),
     "glossary": Subcommand(glossary.glossary, glossary.USAGE, mark("the glossary as CSV"), True),
     "topics": Subcommand(

@@ -1,6 +1,7 @@
 """Answering and dismissing knowledge gaps, from the Home tab."""
 
 from bot.changes.answers import can_save_for
+from bot.changes.handoffs import is_personal
 from bot.home.gaps import grouped, readable_gaps
 from bot.listeners.interactions import Click, Handlers, Submission
 from bot.listeners.saved import read_form
@@ -10,7 +11,7 @@ from bot.views import saving
 from bot.views.actions import Button, Modal
 from bot.views.kit.forms import View
 from bot.views.saving import AnswerForm
-from infra.conversations import audit
+from infra.conversations import audit, handoffs
 from infra.conversations.statistics import insights
 from infra.conversations.statistics.insights import Gap
 from infra.text.catalogue import tr
@@ -31,7 +32,9 @@ async def open_answer(services: Services, click: Click) -> View:
         if each.channel not in private - {gap.channel} and not same_question(each.text, gap.text)
     )
     audience = "" if gap.channel in private else saving.EVERYONE
-    draft = AnswerForm(gap.expert_answer, gap.text, audience, "\n".join(wordings))
+    handoff = await handoffs.get(services.db, gap.id)
+    answer = "" if handoff and await is_personal(services, handoff) else gap.expert_answer
+    draft = AnswerForm(answer, gap.text, audience, "\n".join(wordings))
     return await _form(services, gap.id, gap.channel, draft)
 
 

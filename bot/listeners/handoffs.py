@@ -1,7 +1,7 @@
 """A hand-off's buttons, and the expert's answer."""
 
 from bot.changes import TooLate, handoffs
-from bot.changes.answers import can_save_for, sensitive_among
+from bot.changes.answers import Saving, can_save_for, sensitive_among
 from bot.listeners.interactions import Click, Handlers, InvalidField, Submission
 from bot.listeners.saved import read_form
 from bot.services import Services
@@ -11,7 +11,11 @@ from bot.views.kit import long_input
 from bot.views.kit.forms import View
 from bot.views.saving import AnswerForm
 from infra.conversations.handoffs import Handoff
-from infra.text.catalogue import tr
+from infra.text.catalogue import mark, tr
+
+_PERSONAL = mark(
+    "The question may draw on documents that not everyone may open, so its answer cannot be saved."
+)
 
 
 async def ask_expert(services: Services, click: Click) -> None:
@@ -47,7 +51,7 @@ async def submit_answer(services: Services, form: Submission) -> View | None:
     """If the hand-off has ended meanwhile, the form says so, and a second submit sends it."""
     id, _, late = form.subject.partition(":")
     handoff = await handoffs.for_expert(services, id, form.user)
-    draft, to_save = await read_form(services, form, handoff.channel)
+    draft, to_save = await _read(services, form, handoff)
     if draft.earlier or (handoff.is_settled and not late):
         return await _answer_form(services, handoff, draft)
     is_stored = await handoffs.answer(
@@ -65,11 +69,20 @@ async def open_saving(services: Services, click: Click) -> View:
 
 async def submit_saving(services: Services, form: Submission) -> View | None:
     handoff = await handoffs.for_expert(services, form.subject, form.user)
-    draft, to_save = await read_form(services, form, handoff.channel)
+    draft, to_save = await _read(services, form, handoff)
     if not to_save:
         return await _saving_form(services, handoff, draft)
     await handoffs.save(services.db, handoff, to_save)
     return None
+
+
+async def _read(
+    services: Services, form: Submission, handoff: Handoff
+) -> tuple[AnswerForm, Saving | None]:
+    draft, to_save = await read_form(services, form, handoff.channel)
+    if draft.audience != saving.UNSAVED and await handoffs.is_personal(services, handoff):
+        raise InvalidField("audience", tr(_PERSONAL))
+    return draft, to_save
 
 
 async def _answer_form(
@@ -94,6 +107,8 @@ async def _saving_form(services: Services, handoff: Handoff, draft: AnswerForm) 
 
 
 async def _caveat(services: Services, handoff: Handoff) -> str:
+    if await handoffs.is_personal(services, handoff):
+        return f"🔒 {tr(_PERSONAL)}"
     if await sensitive_among(services, [handoff.question]):
         return tr("⚠️ This topic is sensitive, so it goes to a person even with a saved answer.")
     return ""

@@ -11,7 +11,7 @@ from slack_bolt.middleware.async_middleware import AsyncMiddleware
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from bot.changes.handoffs import hear_reply
-from bot.listeners import channels
+from bot.listeners import channels, people
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.markup import mentioned
@@ -26,7 +26,7 @@ from infra.text.slack_messages import text_of
 
 log = structlog.get_logger()
 
-EVENTS = ("app_mention", "message")
+EVENTS = ("app_mention", "message", *people.EVENTS)
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
 _SLACKBOT = "USLACKBOT"
 # Slack remembers nothing for us, so an edit of a message that retention has erased would be
@@ -53,8 +53,11 @@ class Intake(AsyncMiddleware):
             return await next()
         try:
             with INTAKE_SECONDS.time():
-                await self._store(req.body)
-                await channels.follow(self._services, req.body["event"])
+                if (event := req.body["event"])["type"] in people.EVENTS:
+                    await people.follow(self._services, event)
+                else:
+                    await self._store(req.body)
+                    await channels.follow(self._services, event)
         except Exception as error:
             # Unacknowledged, the event comes again.
             log.error("event_not_stored", exc_info=error)

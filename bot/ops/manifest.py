@@ -22,14 +22,21 @@ SCOPES = {
     "files:write": "Post the files that a program saved",
     "usergroups:read": "See who is in a group of approvers, admins or experts",
     "users:read": "Tell members from guests and outsiders",
+    "users:read.email": "Match people to their accounts in Drive and Confluence",
 }
+# What is off in an app that was installed without one of these. All else works.
+OFF_WITHOUT = {"users:read.email": "mirroring of Drive and Confluence"}
 _EVENTS = (
     "app_home_opened",
     "app_mention",
+    "member_joined_channel",
+    "member_left_channel",
     "message.channels",
     "message.groups",
     "message.im",
     "message.mpim",
+    "team_join",
+    "user_change",
 )
 
 

@@ -13,7 +13,9 @@ from async_lru import alru_cache
 
 from bot.slack.client import Identity, Slack, SlackRefused, every
 from bot.slack.ids import is_direct, is_group, is_workflow
-from bot.slack.roster import PAGE_SIZE, Roster, is_outsider
+from bot.slack.roster import PAGE_SIZE, Roster
+from infra.knowledge.access.people import Account
+from infra.knowledge.sources.connectors.slack.client import is_outsider
 from infra.text import clean
 
 log = structlog.get_logger()
@@ -39,6 +41,8 @@ class Person:
     locale: str = ""
     """The language of their Slack, as ko-KR."""
     team: str = ""
+    account: Account | None = None
+    """As mirrors know them."""
 
 
 @dataclass(frozen=True)
@@ -92,18 +96,20 @@ class Directory:
                 return Person(id, outsider=True)
             raise
         self.roster.note(user)
+        company = self._identity.team_id, self._identity.enterprise_id
         profile = user.get("profile") or {}
         offset = timedelta(seconds=user.get("tz_offset") or 0)
         name = profile.get("display_name") or user.get("real_name")
         return Person(
             clean(name or user.get("name") or id),
-            outsider=is_outsider(user, self._identity),
+            outsider=is_outsider(user, *company),
             deactivated=bool(user.get("deleted")),
             human=not user.get("is_bot"),
             title=clean(profile.get("title") or ""),
             zone=timezone(offset, user.get("tz") or "UTC"),
             locale=user.get("locale") or "",
             team=user.get("team_id") or "",
+            account=Account.of(user, *company),
         )
 
     async def _channel(self, id: str) -> Channel:

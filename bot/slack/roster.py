@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any
 
 from bot.slack.client import Identity, Slack, SlackBusy
+from infra.knowledge.sources.connectors.slack.client import is_outsider
 
 PAGE_SIZE = 1_000
 # Slack allows twenty pages a minute, to all processes together.
@@ -16,16 +17,6 @@ PATIENCE_SECONDS = 2
 OLDEST_SECONDS = 3_600
 # People whom the listing lacks cost a call each, of a hundred a minute.
 MOST_LOOKUPS = 20
-
-
-def is_outsider(user: Mapping[str, Any], me: Identity) -> bool:
-    """A guest, or someone from another company."""
-    grid = (user.get("enterprise_user") or {}).get("enterprise_id")
-    is_colleague = user.get("team_id") == me.team_id or (
-        grid is not None and grid == me.enterprise_id
-    )
-    is_guest = any(map(user.get, ("is_restricted", "is_ultra_restricted", "is_stranger")))
-    return is_guest or not is_colleague
 
 
 class Roster:
@@ -39,8 +30,8 @@ class Roster:
 
     def note(self, user: Mapping[str, Any]) -> None:
         """Take in what Slack has just said of someone."""
-        is_gone = bool(user.get("deleted"))
-        self._harmless[user["id"]] = is_gone or not is_outsider(user, self._identity)
+        is_gone, me = bool(user.get("deleted")), self._identity
+        self._harmless[user["id"]] = is_gone or not is_outsider(user, me.team_id, me.enterprise_id)
 
     async def look_up_unlisted(
         self, ids: Collection[str], look_up: Callable[[str], Awaitable[object]]

@@ -7,19 +7,21 @@ from bot.slack.client import SlackRefused
 from bot.slack.ids import is_direct
 from infra.conversations import direct
 from infra.conversations.threads import Thread
+from infra.knowledge.access import people
 from infra.knowledge.search.access import Access
-from infra.knowledge.types import Scope
+from infra.knowledge.types import OUTSIDERS, Scope
 from infra.postgres.database import Queries
 
 
 async def scope_of(services: Services, db: Queries, thread: Thread, asker: str) -> Scope:
     policy, channel = services.policy, thread.channel
     members = await policy.is_trusted_channel(channel) and await policy.is_trusted_person(asker)
+    person = await _whose_rights(services, db, channel, asker) if members else OUTSIDERS
     # A question that was moved here keeps its channel's documents, while its asker is in it.
     origin = await direct.origin_of(db, thread) if is_direct(channel) else None
     if origin and await is_in(services, asker, origin.channel):
         channel = origin.channel
-    return Scope(members=members, channel=channel)
+    return Scope(members=members, channel=channel, person=person)
 
 
 async def may_show(
@@ -37,6 +39,26 @@ async def may_show(
     if ask_slack:
         services.directory.refresh(thread.channel, sparingly=True)
     return not await Access(db, await scope_of(services, db, thread, asker)).lost(documents)
+
+
+async def own_scope(services: Services, db: Queries, user: str) -> Scope:
+    """What that person may see in a direct message."""
+    if account := (await services.directory.person(user)).account:
+        await people.note(db, [account])
+    return Scope(members=await services.policy.is_trusted_person(user), person=user)
+
+
+async def _whose_rights(services: Services, db: Queries, channel: str, asker: str) -> str | None:
+    """An admin's leave for guests and outsiders does not reach into a mirror."""
+    directory = services.directory
+    if is_direct(channel):
+        return (await own_scope(services, db, asker)).person
+    has_outsiders = (
+        (await directory.person(asker)).outsider
+        or (await directory.channel(channel)).shared
+        or await directory.outsiders_in(channel)
+    )
+    return OUTSIDERS if has_outsiders else None
 
 
 async def is_in(services: Services, user: str, channel: str) -> bool:

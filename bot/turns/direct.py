@@ -18,7 +18,7 @@ def can_ask_directly(turn: InboxRow) -> bool:
     return in_channel and turn.kind != "expert" and not is_workflow(turn.author)
 
 
-async def ask_directly(services: Services, session: Session, turn: InboxRow) -> None:
+async def ask_directly(services: Services, session: Session, turn: InboxRow, why: str = "") -> None:
     """Put the question again in its author's direct messages, with its files and its thread.
 
     The thread is told nothing, and the turn goes on: the caller decides how it ends.
@@ -28,4 +28,4 @@ async def ask_directly(services: Services, session: Session, turn: InboxRow) -> 
     question = (await look_up(services.directory, turn.mentions, scope)).put_in(turn.text)
     url = permalink(services.slack.base_url, thread, thread.ts)
     async with session.transaction() as tx:
-        await direct.ask(tx, turn, view.introduction(question, thread.channel, url))
+        await direct.ask(tx, turn, view.introduction(question, thread.channel, url, why))

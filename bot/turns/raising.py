@@ -1,6 +1,7 @@
 """Raise the card for a pause: which of its calls share one, who decides, and who is shown it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 import structlog
@@ -16,6 +17,7 @@ from infra.approvals.types import ToolSpec
 from infra.conversations import inbox, outbox
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.knowledge.search.access import Access
 from infra.postgres.database import Session
 from infra.text.catalogue import mark
 
@@ -38,6 +40,18 @@ async def raise_card(
 
     def rule(tool: str) -> object:
         return {*policy.approvers(tool, channel, asker)}, quorum_of(settings, tool)
+
+    access = Access(session, situation.scope)
+    if await access.personal(paused.requests[0].documents or ()):
+        # Its asker must be told before anything leaves.
+        tools = {name: spec.model_copy(update={"needs_card": True}) for name, spec in tools.items()}
+    requests = [
+        each.model_copy(update={"documents": await access.for_sending(each.documents)})
+        if each.documents
+        else each
+        for each in paused.requests
+    ]
+    paused = replace(paused, requests=requests)
 
     specs, warnings = sharing_a_card(paused, tools, rule), []
     first = specs[0]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bot.policy import language
 from bot.services import Services
+from bot.slack.ids import is_direct
 from bot.views import handoff, withheld
 from bot.views.approvals import card as card_view
 from bot.views.approvals import votes
@@ -13,7 +14,9 @@ from infra.approvals.ledger import Card
 from infra.conversations import handoffs, outbox
 from infra.conversations.handoffs import Handoff
 from infra.conversations.outbox import Guard
-from infra.knowledge.search.access import MEMBERS
+from infra.conversations.threads import Thread
+from infra.knowledge.search.access import MEMBERS, Access
+from infra.knowledge.types import Scope
 from infra.postgres.database import Session
 from infra.text import Language
 from infra.text.catalogue import speaking
@@ -67,7 +70,8 @@ async def _draw_request(tx: Session, card: Card, recipient: str | None, *, is_to
         name = f"card:{id}:{recipient}"
         await outbox.put(tx, thread_id, name, card_view.copy(card), recipient, guard=guard)
     else:
-        await outbox.put(tx, thread_id, f"card:{id}", card_view.in_thread(card), guard=guard)
+        pages = card_view.in_thread(card, await _personal(tx, thread_id, guard))
+        await outbox.put(tx, thread_id, f"card:{id}", pages, guard=guard)
         if card.holds_messages:
             await outbox.put(tx, thread_id, f"holding:{id}", card_view.holding(lead), guard=None)
     if not is_told or lead.decision or lead.spec.signs_in or recipient in lead.voters:
@@ -78,6 +82,16 @@ async def _draw_request(tx: Session, card: Card, recipient: str | None, *, is_to
     if lead.reminded:
         name = f"reminder:{id}:{recipient}"
         await outbox.put(tx, thread_id, name, votes.reminder(lead), recipient, guard=None)
+
+
+async def _personal(tx: Session, thread_id: str, guard: Guard) -> list[str]:
+    """The titles of the asker's own documents that a card may draw on."""
+    person = guard["asker"] if is_direct(Thread.from_id(thread_id).channel) else None
+    return [
+        *(
+            await Access(tx, Scope(members=True, person=person)).personal(guard["documents"])
+        ).values()
+    ]
 
 
 async def _take_back_notices(tx: Session, card: Card) -> None:
@@ -97,7 +111,8 @@ async def _draw_handoff(tx: Session, asked: Handoff, recipient: str | None) -> N
         name = f"handoff:{id}:{recipient}"
         await outbox.put(tx, thread_id, name, handoff.copy(asked), recipient, guard=guard)
     else:
-        await outbox.put(tx, thread_id, f"handoff:{id}", handoff.card(asked), guard=guard)
+        pages = handoff.card(asked, await _personal(tx, thread_id, guard))
+        await outbox.put(tx, thread_id, f"handoff:{id}", pages, guard=guard)
         if ending := handoff.ending(asked):
             name = f"expired:{id}" if asked.state == "expired" else f"answer:{id}"
             await outbox.put(tx, thread_id, name, ending, guard=None)

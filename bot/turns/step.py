@@ -14,6 +14,7 @@ from bot.turns import dead_ends
 from bot.turns.direct import ask_directly, can_ask_directly
 from bot.turns.driver import Driver, require_length
 from bot.turns.evidence.recent import recent_memory
+from bot.turns.own_documents import answer_directly_too
 from bot.turns.preparation import Situation, context_for, situation_of, tools_of, turn_for
 from bot.turns.progress import showing_progress
 from bot.turns.raising import raise_card
@@ -33,6 +34,7 @@ from infra.conversations.inbox import InboxRow
 from infra.conversations.people.connections import is_account
 from infra.conversations.reading_slots import NoSlot
 from infra.conversations.threads import Thread
+from infra.knowledge.search.access import Access
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
 from infra.telemetry.metrics import TURNS
@@ -129,6 +131,8 @@ class Step:
                 await self._hand_off(position, situation)
             case Finished():
                 await self._reply(position)
+        if not card:
+            await answer_directly_too(self._services, session, turn, situation.scope, position)
         return True
 
     async def _is_overheard_by_outsiders(self, situation: Situation) -> bool:
@@ -213,7 +217,7 @@ class Step:
                 experts=experts,
                 copies=copies,
                 private=situation.private,
-                documents=reply.documents,
+                documents=await Access(tx, situation.scope).for_sending(reply.documents),
                 offered=reply.offers_expert,
             )
             await self._end(reply.kind, partial, finished)

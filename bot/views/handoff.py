@@ -1,6 +1,8 @@
 """A question handed to a person, and their answer."""
 
-from bot.views import reply
+from collections.abc import Sequence
+
+from bot.views import direct, reply
 from bot.views.actions import Button
 from bot.views.kit import markdown
 from bot.views.kit.blocks import (
@@ -23,7 +25,7 @@ from infra.text.catalogue import mark, tr, trc
 _NOTIFICATION = mark("A question needs a person")
 
 
-def card(handoff: Handoff) -> list[Message]:
+def card(handoff: Handoff, personal: Sequence[str]) -> list[Message]:
     """The hand-off in the conversation."""
     explanation = markdown.render(handoff.explanation)
     tried = [step for step in handoff.tried if step not in markdown.as_text(explanation)]
@@ -34,6 +36,7 @@ def card(handoff: Handoff) -> list[Message]:
     ]
     if handoff.state == "confirming":
         blocks += [
+            *direct.personal(personal),
             section(
                 tr(
                     "The experts may not be able to see this conversation. If you send them the "

@@ -157,7 +157,7 @@ def saved_text(saved: SavedAnswer) -> list[Block]:
         "Saved by {who}, {when}, for {audience}",
         who=mention(saved.author_id),
         when=moment(saved.saved_at),
-        audience=indexing.audience(saved.channels),
+        audience=indexing.channels(saved.channels),
     )
     return [title(saved.question), *quoted(saved.answer), context(credit)]
 

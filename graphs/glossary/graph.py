@@ -20,7 +20,7 @@ from infra.glossary.merging import MEANING_LENGTH
 from infra.glossary.similarity import CONFIDENT, is_settled
 from infra.glossary.spelling import checked_word, tidy
 from infra.glossary.types import Candidate, Result, Stage
-from infra.knowledge.types import Scope, Searcher
+from infra.knowledge.types import OUTSIDERS, Scope, Searcher
 from infra.llm.failures import ModelFailure
 from infra.llm.models import Models
 from infra.text import shorten
@@ -59,7 +59,8 @@ class Steps:
     async def retrieve(self, state: Standardising) -> dict[str, object]:
         try:
             # Admins see what the model makes of these, so they are documents for all members.
-            findings = await self.searcher.search(state.word, Scope())
+            # What it finds may reach an allowed guest, whom no mirror admits.
+            findings = await self.searcher.search(state.word, Scope(members=True, person=OUTSIDERS))
         except VouchError as error:
             log.warning("glossary_search_failed", reason=type(error).__name__)
             return {}

@@ -48,6 +48,17 @@ class SkippedFile(BaseModel, frozen=True):
     reason: StoredText
 
 
+class Unmatched(BaseModel, frozen=True):
+    """What a mirror cannot tell, and so gives to nobody."""
+
+    accounts: int
+    """Its readers who are nobody in Slack."""
+    groups: int
+    """Those whose members the service hides."""
+    left_out: int
+    """Members of Slack whom even its widest default group lacks. Channels then go without."""
+
+
 class SourceReport(BaseModel):
     location: str
     added: list[str] = []
@@ -61,6 +72,7 @@ class SourceReport(BaseModel):
     """The failure is that the source itself is gone or closed, so its documents went too."""
     is_closed: bool = False
     """It seems gone or closed, though that may pass. Its documents stay, and are withheld."""
+    unmatched: Unmatched | None = None
 
 
 class Report(BaseModel, frozen=True):

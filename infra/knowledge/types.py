@@ -23,7 +23,8 @@ class Scope(BaseModel, frozen=True):
     channel: str | None = None
     """Adds the sources that are restricted to this channel."""
     person: str | None = None
-    """Adds what this person may open at the source. It is set in their direct messages only."""
+    """Whose rights count in a mirror: the asker's in a direct message, or with None the whole
+    company's."""
 
 
 class Audience(BaseModel, frozen=True):
@@ -31,9 +32,13 @@ class Audience(BaseModel, frozen=True):
 
     channels: tuple[str, ...] | None = None
     """None means all members."""
+    mirror: bool = False
 
 
 EVERYONE = Audience()
+MIRROR = Audience(channels=(), mirror=True)
+# A scope's person where outsiders are allowed to read. Nobody has this id, so no mirror admits it.
+OUTSIDERS = "outsiders"
 
 
 class Passage(BaseModel, frozen=True):

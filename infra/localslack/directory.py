@@ -1,6 +1,6 @@
 """Who and what the workspace holds: people by role, user groups and channels."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, Literal
@@ -52,6 +52,11 @@ class Person:
     title: str = ""
     zone: tzinfo = field(default_factory=lambda: datetime.now().astimezone().tzinfo or UTC)
     locale: str = "en-US"
+    email: str = ""
+    updated: int = 1
+
+    def __post_init__(self) -> None:
+        self.email = self.email or f"{self.name.lower().replace(' ', '.')}@example.com"
 
     @property
     def is_workflow(self) -> bool:
@@ -62,13 +67,16 @@ class Person:
         """Whether the page lets a person act as them."""
         return self.bot_id is None or self.is_workflow
 
-    def wire(self) -> Json:
+    def wire(self, scopes: Collection[str]) -> Json:
+        has_email = "users:read.email" in scopes and self.bot_id is None
+        profile = {"display_name": self.name, "real_name": self.name, "title": self.title}
         return {
             "id": self.id,
             "team_id": self.team,
             "name": self.name.lower().replace(" ", "."),
             "real_name": self.name,
-            "profile": {"display_name": self.name, "real_name": self.name, "title": self.title},
+            "profile": profile | ({"email": self.email} if has_email else {}),
+            "updated": self.updated,
             "tz": str(self.zone),
             "tz_offset": int((datetime.now(self.zone).utcoffset() or timedelta()).total_seconds()),
             "deleted": self.deactivated,

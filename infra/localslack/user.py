@@ -83,6 +83,20 @@ class User:
     async def delete(self, message: Message) -> None:
         await self._report(message, self._workspace.remove(self._own(message)))
 
+    async def join(self, channel: str) -> None:
+        self._workspace.channels[channel].members.add(self.id)
+        await self._announce({"type": "member_joined_channel", "user": self.id, "channel": channel})
+
+    async def leave(self, channel: str) -> None:
+        self._workspace.channels[channel].members.remove(self.id)
+        await self._announce({"type": "member_left_channel", "user": self.id, "channel": channel})
+
+    async def change(self, **details: Any) -> None:
+        """Their account, as they or Slack's admins would."""
+        person = self._workspace.people[self.id]
+        vars(person).update(details, updated=person.updated + 1)
+        await self._announce({"type": "user_change", "user": person.wire(self._workspace.scopes)})
+
     async def click(
         self, surface: Message | View, label: str, *, nth: int = 0, stale: bool = False
     ) -> Ack:
@@ -128,7 +142,7 @@ class User:
             "team_id": TEAM,
             "api_app_id": APP,
             "user_id": self.id,
-            "user_name": self._person.wire()["name"],
+            "user_name": self._person.wire(())["name"],
             "channel_id": channel,
             "channel_name": self._enter(channel).name,
             "is_enterprise_install": "false",
@@ -145,6 +159,9 @@ class User:
         if self.home and tab == "home":
             event["view"] = self.home.wire()
         await self._workspace.deliver(events.wrap(event | {"event_ts": self._workspace.new_ts()}))
+
+    async def _announce(self, event: Json) -> None:
+        await self._workspace.deliver(events.wrap(event))
 
     def _enter(self, id: str) -> Channel:
         channel = self._workspace.channels[id]

@@ -34,6 +34,7 @@ class Workspace(Directory):
     def __init__(self) -> None:
         super().__init__()
         self.url = ""
+        self.scopes: list[str] = []
         self.trigger_seconds = 3.0
         self.response_url_seconds = 1_800.0
         self.stream_seconds = 300.0

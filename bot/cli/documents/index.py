@@ -16,8 +16,9 @@ from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.languages import language_advice
 from infra.knowledge.report import Report, SyncProgress
 from infra.knowledge.sources import source_store
-from infra.knowledge.sources.syncs import seconds_of
-from infra.knowledge.types import Audience
+from infra.knowledge.sources.connectors import can_mirror
+from infra.knowledge.sources.syncs import look_afresh, seconds_of
+from infra.knowledge.types import MIRROR, Audience
 from infra.postgres.database import Database, Session
 from infra.postgres.store import open_store
 
@@ -29,6 +30,7 @@ async def index(
     locations: Sequence[str],
     channels: tuple[str, ...],
     everyone: bool,
+    mirror: bool,
     base_url: str | None,
     every: str | None = None,
 ) -> None:
@@ -37,11 +39,14 @@ async def index(
     if wrong := [id for id in channels if not re.fullmatch(CHANNEL_ID, id)]:
         raise VouchError(f"{wrong[0]!r} is not a channel id, such as C012ABCDE.")
     audience = Audience(channels=channels or None) if channels or everyone else None
+    audience = MIRROR if mirror else audience
     await _warn_of_public(settings, channels)
     async with open_store(settings) as db:
         async with db.transaction() as tx:
-            for location in locations:
+            named = [
                 await _add(tx, settings, SourceOptions(location, audience, base_url, seconds))
+                for location in locations
+            ]
             # This shell may simply lack the setting that the bot has.
             for location in await apply_setting(tx, settings, is_whole=bool(settings.sources)):
                 say(
@@ -49,19 +54,24 @@ async def index(
                     "to `vouch index`.",
                     err=True,
                 )
-        for source in await source_store.list_sources(db):
+        listed = await source_store.list_sources(db)
+        await look_afresh(db, named or [source.id for source in listed])
+        for source in listed:
             for outer in await source_store.sources_opened_by(db, source):
                 say(indexing.opening(source, outer), err=True)
         _require_success(await sync(settings, db))
 
 
-async def _add(tx: Session, settings: Settings, options: SourceOptions) -> None:
+async def _add(tx: Session, settings: Settings, options: SourceOptions) -> int:
     try:
         added = await sources.add(tx, settings, operator(), options, guarded=False)
     except sources.AudienceNeeded as error:
-        raise VouchError(f"{error} Say who may see it, with --channel ID or --everyone.") from None
+        suggested = "--mirror (suggested), " * can_mirror(error.source.location)
+        how = f"Say who may see it, with {suggested}--channel ID or --everyone."
+        raise VouchError(f"{error} {how}") from None
     for remark in added.remarks:
         say(remark, err=True)
+    return added.source.id
 
 
 async def _warn_of_public(settings: Settings, channels: Sequence[str]) -> None:
@@ -92,7 +102,7 @@ async def confirm_audiences(settings: Settings, names: Sequence[str]) -> None:
             say("No audience waits to be confirmed.")
             return
         lines = [f"{indexing.grant(each)}. {indexing.standing(each)}" for each in waiting]
-        change = "To change one instead, give it --channel ID, --everyone or --remove."
+        change = "To change one instead, give it --channel ID, --everyone, --mirror or --remove."
         confirm("\n".join([*lines, change]))
         async with db.transaction() as tx:
             for source in waiting:

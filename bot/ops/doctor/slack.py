@@ -1,12 +1,16 @@
 """Check the tokens, the scopes, and that somebody can approve."""
 
 from bot.ops.doctor.diagnostic import NotChecked
-from bot.ops.manifest import SCOPES
+from bot.ops.manifest import OFF_WITHOUT, SCOPES
 from bot.slack.client import open_slack
 from bot.slack.connection import check_bot_token, identity_in, socket_address
 from bot.slack.directory import Directory
 from infra.config.settings import ASKER, Settings
 from infra.errors import VouchError
+
+_REINSTALL = (
+    "Paste the output of `vouch manifest` into the app's App Manifest page, and reinstall the app."
+)
 
 
 async def bot_token(settings: Settings) -> str:
@@ -17,12 +21,13 @@ async def bot_token(settings: Settings) -> str:
         identity = identity_in(me)
         headers = {name.lower(): value for name, value in me.headers.items()}
         granted = {scope.strip() for scope in headers.get("x-oauth-scopes", "").split(",")}
-        if missing := sorted(SCOPES.keys() - granted):
-            raise VouchError(
-                f"SLACK_BOT_TOKEN lacks the scopes {', '.join(missing)}. Paste the output of "
-                "`vouch manifest` into the app's App Manifest page, and reinstall the app."
-            )
+        missing = sorted(SCOPES.keys() - granted)
+        if not OFF_WITHOUT.keys() >= {*missing}:
+            raise VouchError(f"SLACK_BOT_TOKEN lacks the scopes {', '.join(missing)}. {_REINSTALL}")
         await _require_an_approver(settings, Directory(slack, identity))
+    if missing:
+        off = (f"Without the scope {scope}, {OFF_WITHOUT[scope]} is off." for scope in missing)
+        return f"@{me['user']} in {me['team']}. {' '.join(off)} {_REINSTALL}"
     return f"@{me['user']} in {me['team']}, with all {len(SCOPES)} scopes."
 
 

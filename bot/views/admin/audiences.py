@@ -2,10 +2,16 @@
 
 from bot.views.actions import Button
 from bot.views.admin import indexing
-from bot.views.kit.blocks import Message, button, buttons, context, escape, messages, section
+from bot.views.kit.blocks import Block, Message, button, buttons, context, escape, messages, section
+from infra.knowledge.sources.connectors import can_mirror
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.store.withholding import Doubt
-from infra.text.catalogue import tr
+from infra.text.catalogue import mark, tr
+
+_MIRRORING = mark(
+    "With a mirror, each person is answered from what they may open there, and channels from what "
+    "the whole company may."
+)
 
 
 def who_may_see(source: Source) -> str:
@@ -16,20 +22,31 @@ def who_may_see(source: Source) -> str:
         "command again with them at its end.",
         name=indexing.name(source),
     )
-    return "\n".join([question, *(escape(line, 1_500) for line in indexing.caveats(source))])
+    advice = [tr(_MIRRORING)] * can_mirror(source.location)
+    return "\n".join(
+        [question, *advice, *(escape(line, 1_500) for line in indexing.caveats(source))]
+    )
 
 
-def choices(private_channels: dict[str, str]) -> dict[str, str]:
+def choices(source: Source, private_channels: dict[str, str]) -> dict[str, str]:
     """The labels of that question's buttons, by the word that each adds to the command."""
     only = {id: tr("Only #{name}", name=name) for id, name in private_channels.items()}
-    return only | {"everyone": tr("All members")}
+    mirror = {"mirror": tr("Mirror (suggested)")} if can_mirror(source.location) else {}
+    return mirror | only | {"everyone": tr("All members")}
+
+
+def mirror_offer(source: Source) -> list[Block]:
+    """For a private channel that has just been kept to itself."""
+    offer = tr("I suggest a mirror, so that its members can use it in their direct messages too.")
+    line = f"sources add {source.location} mirror"
+    return [section(offer), buttons(button(tr("Mirror (suggested)"), Button.CONFIRM_COMMAND, line))]
 
 
 def restricts_nothing(public_channels: list[str]) -> str:
     return tr(
         "Any member can join or read a public channel, so keeping a source to {channels} hides it "
         "from nobody. To keep it secret, name private channels only.",
-        channels=indexing.audience(public_channels),
+        channels=indexing.channels(public_channels),
     )
 
 
@@ -47,6 +64,7 @@ def notice(source: Source) -> Message:
         label = (
             tr("Keep it for these channels") if source.channels else tr("Keep it for all members")
         )
+        label = tr("Keep it as a mirror") if source.mirror else label
         how = tr(
             "To change that, send `/vouch sources add {location}` with channels at its end. To "
             "remove it, send `/vouch sources remove {location}`.",

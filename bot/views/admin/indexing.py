@@ -2,6 +2,7 @@
 
 import re
 
+from bot.views.admin import rights
 from bot.views.kit.blocks import Message, escape, messages, moment, section
 from infra.knowledge.knowledge import Status
 from infra.knowledge.report import Report, SourceReport, SyncProgress
@@ -154,6 +155,7 @@ def report(done: Report, names: int | None = None) -> list[str]:
     lines = [tr("Indexed in {seconds:.1f} s: {counts}.", seconds=done.seconds, counts=counts)]
     for each in done.sources:
         lines.append(f"{each.location}: {_totals(each)}")
+        lines += [f"  {line}" for line in rights.unmatched(each.unmatched)]
         listed = {
             mark("skipped {file}"): [
                 f"{file.name}: {translated(file.reason)}" for file in each.skipped
@@ -178,10 +180,11 @@ def source(each: Source) -> str:
         "{count:,} document, for {audience}.",
         "{count:,} documents, for {audience}.",
         each.documents,
-        audience=audience(each.channels),
+        audience=audience(each),
     )
     where = "" if channel_of(each.location) else f" ({escape(each.location, 500)})"
     lines = [f"*{name(each)}*{where}", f"{holds} {synced}{as_mrkdwn(last, 800)}"]
+    lines += map(escape, rights.unmatched(each.report.unmatched) if each.report else ())
     if each.failing_since:
         lines.append(
             tr(":warning: It has been failing since {time}.", time=moment(each.failing_since))
@@ -225,11 +228,18 @@ def caveats(each: Source) -> list[str]:
 
 def grant(each: Source) -> str:
     """A source and its audience, for the audit record."""
-    return f"{each.location} for {', '.join(each.channels or ['all members'])}"
+    others = "its own readers (mirror)" if each.mirror else "all members"
+    return f"{each.location} for {', '.join(each.channels or [others])}"
 
 
-def audience(channels: list[str] | None) -> str:
-    return tr("all members") if channels is None else ", ".join(f"<#{id}>" for id in channels)
+def audience(each: Source) -> str:
+    if each.mirror:
+        return tr("whoever may open each document at the source")
+    return channels(each.channels)
+
+
+def channels(ids: list[str] | None) -> str:
+    return tr("all members") if ids is None else ", ".join(f"<#{id}>" for id in ids)
 
 
 def _totals(each: SourceReport) -> str:

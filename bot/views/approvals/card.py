@@ -1,5 +1,8 @@
 """A card, drawn from the ledger alone: one call, or a batch."""
 
+from collections.abc import Sequence
+
+from bot.views import direct
 from bot.views.actions import Button
 from bot.views.approvals import account, call, grant, votes
 from bot.views.kit.blocks import (
@@ -24,7 +27,7 @@ from infra.approvals.ledger import Approval, Card
 from infra.text.catalogue import tr, translated
 
 
-def in_thread(card: Card) -> list[Message]:
+def in_thread(card: Card, personal: Sequence[str]) -> list[Message]:
     lead = card.lead
     if lead.spec.signs_in:
         return account.sign_in(lead)
@@ -35,6 +38,7 @@ def in_thread(card: Card) -> list[Message]:
     reasons = dict.fromkeys(escape(each.request.reason, 2_000) for each in card.calls)
     blocks += listing(tr("*Why:* {reason}", reason=reason) for reason in reasons)
     blocks.append(context(tr("Asked by {who}", who=mention(lead.asker))))
+    blocks += [] if lead.decision else direct.personal(personal)
     if lead.decision:
         blocks += _outcome(card, with_note=True)
     elif lead.confirmed:

@@ -116,12 +116,15 @@ async def summary(db: Queries) -> Summary:
 async def gaps(db: Queries) -> list[Gap]:
     """Questions that the documents left open or whose answer was voted down, newest first.
 
-    A vote that comes after a gap was closed opens it again.
+    A vote that comes after a gap was closed opens it again. One from a direct message keeps its
+    asker's words, since a model's may draw on documents that only they may open.
     """
     return await db.all(
         Gap,
         f"""SELECT id, split_part(thread_id, ':', 1) AS channel, ending,
-                  left(coalesce(question, text), 300) AS text, down.at IS NOT NULL AS voted_down,
+                  left(CASE WHEN starts_with(thread_id, 'D') THEN text
+                            ELSE coalesce(question, text) END, 300) AS text,
+                  down.at IS NOT NULL AS voted_down,
                   greatest(finished_at, down.at, checked_at) AS since,
                   coalesce((SELECT answer FROM handoffs WHERE id = asked.id), '') AS expert_answer
            FROM ({_QUESTIONS}) AS asked LEFT JOIN gap_checks ON turn_id = id,

@@ -83,7 +83,9 @@ async def write(
             raise SourceRemoved("The source was removed meanwhile.")
         for revision in revisions:
             record = revision.record
-            audience = await rules.audience_of(source_id, record.address, record.channels)
+            audience = await rules.audience_of(
+                source_id, record.key, record.address, record.channels
+            )
             id = await _put_record(transaction, source_id, record, audience)
             if revision.passages is not None:
                 await _put_passages(transaction, id, revision.passages)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 import structlog
@@ -24,9 +25,7 @@ from infra.knowledge.indexing.sync import Indexer, Sync
 from infra.knowledge.indexing.throttle import Throttle
 from infra.knowledge.report import OnProgress, Report, SyncProgress, timed, unwatched
 from infra.knowledge.sources import source_store
-from infra.knowledge.sources.changes import Listing
 from infra.knowledge.sources.connectors import connector_of
-from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.sources.syncs import share_progress
 from infra.knowledge.store import log as change_log
@@ -213,10 +212,7 @@ class Index:
         async with state.turn(self._db, state.sync_lock(source.id), progress) as session:
             # The sync that this one has waited for may have moved the cursor.
             source = await source_store.get_source(session, source.id) or source
-            guard = Guard(self._settings.source_allow) if source.guarded else None
-            listing = Listing(
-                source.location, self._settings, source.base_url, guard, source.cursor, only=only
-            )
+            listing = replace(source.listing(self._settings), only=only)
             indexer = Indexer(reader, self._embedder, self._throttle, timed(show), follow)
             sync = Sync(session, source, indexer)
             await sync.run(connector_of(source.location), listing)

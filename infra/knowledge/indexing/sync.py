@@ -6,13 +6,15 @@ a sync that is cut off loses at most the reading of one batch, and the next goes
 
 import time
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import structlog
 
 from infra import readers
+from infra.knowledge.access.sync import sync_rights
+from infra.knowledge.access.unmatched import unmatched_in
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.indexing import documents, stored_vectors
 from infra.knowledge.indexing.documents import Record, Revision, SourceRemoved
@@ -37,6 +39,7 @@ from infra.knowledge.sources.source_store import Source
 from infra.knowledge.sources.types import Skipped, SourceClosed, SourceGone, SourceUnavailable
 from infra.knowledge.store import erasures, withholding
 from infra.knowledge.store.source_audiences import add_extent, channels_of
+from infra.knowledge.types import MIRROR
 from infra.postgres.database import Session
 from infra.text import storable
 from infra.text.catalogue import mark
@@ -90,6 +93,8 @@ class Sync:
         try:
             try:
                 await self._require_audience(listing)
+                if listing.mirror and not listing.only:
+                    await self._mirror_rights(listing)
                 async with aclosing(connector(listing)) as events:
                     async for event in events:
                         await self._take(event)
@@ -115,6 +120,13 @@ class Sync:
             await withholding.doubt(self._session, source.id, withholding.Doubt.UNSTATED)
             raise SourceUnavailable("It is read with a credential, so its audience must be stated.")
 
+    async def _mirror_rights(self, listing: Listing) -> None:
+        """Before the text, which may have been written only once its page was closed."""
+        # The listing will find that too, and remove the documents.
+        with suppress(SourceGone):
+            await sync_rights(self._session, self._source.id, listing)
+            self.report.unmatched, *_ = await unmatched_in(self._session, self._source.id)
+
     async def _take(self, event: Event) -> None:
         match event:
             case Change():
@@ -128,7 +140,7 @@ class Sync:
                 if old := await self._record(key):
                     await self._remove([old])
                 if event.reason:
-                    self._skip(event.name or event.id, event.reason)
+                    self._skip(self._called(key, event.name or key), event.reason)
             case Extent():
                 self._expected = event.documents or self._expected
                 await add_extent(self._session, self._source.id, event.address)
@@ -152,8 +164,12 @@ class Sync:
 
     async def _change(self, change: Change) -> None:
         key = storable(change.id)
+        name = self._called(key, change.name)
+        if self._source.mirror:
+            # Should the source get another audience, this stays closed until it is listed for that.
+            change = replace(change, audience=MIRROR)
         if key in self._seen:
-            self._skip(change.name, mark("another document of this source has the same name"))
+            self._skip(name, mark("another document of this source has the same name"))
             return
         self._seen.add(key)
         await self._indexer.throttle.give_way()
@@ -167,13 +183,13 @@ class Sync:
         except ContentUnavailable as error:
             # Past a cursor, the source would never offer the document again.
             self._may_advance = False
-            self._skip(change.name, str(error))
+            self._skip(name, str(error))
             return
         record = revision.record
         if reason := record.problem or (
             record.warning and mark("in part: {problem}", problem=record.warning)
         ):
-            self._skip(record.name, reason)
+            self._skip(name, reason)
         if revision.passages is None and not record.problem:
             self.report.unchanged += 1
         if old and self._is_lookalike(revision):
@@ -223,7 +239,7 @@ class Sync:
     async def _remove(self, gone: list[Record]) -> None:
         if gone:
             await documents.write(self._session, self._source.id, [], [each.key for each in gone])
-            self.report.removed += [record.name for record in gone if not record.problem]
+            self.report.removed += [self._called(r.key, r.name) for r in gone if not r.problem]
 
     async def _finish(self) -> None:
         self._batch += self._lookalikes
@@ -251,10 +267,11 @@ class Sync:
             await documents.write(self._session, self._source.id, [new for new, _ in batch])
         for new, old in batch:
             was_indexed = bool(old and not old.problem)
+            name = self._called(new.record.key, new.record.name)
             if new.passages is not None and not new.record.problem:
-                (self.report.changed if was_indexed else self.report.added).append(new.record.name)
+                (self.report.changed if was_indexed else self.report.added).append(name)
             elif new.record.problem and was_indexed:
-                self.report.removed.append(new.record.name)
+                self.report.removed.append(name)
         self._batch, self._batch_passages = [], 0
         self._batch_began = time.monotonic()
 
@@ -267,6 +284,10 @@ class Sync:
         await self._indexer.progress(
             SyncProgress(stage=stage, source=self._source.name, done=done, total=total)
         )
+
+    def _called(self, key: str, name: str) -> str:
+        """Admins read the report, and the name of a mirror's document may be a secret from them."""
+        return f"item {key}" if self._source.mirror else name
 
     def _skip(self, name: str, reason: str) -> None:
         self.report.skipped.append(SkippedFile(name=storable(name), reason=storable(reason)))

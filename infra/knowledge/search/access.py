@@ -7,12 +7,13 @@ card, in the outbox. A reference is a string, since all of those can store one.
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from infra.conversations.people.connections import is_account
 from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
 
 # Stands for a document that has no id. Any member may see it.
 MEMBERS = "members"
-_DOCUMENT, _PASSAGE = "d", "p"
+_DOCUMENT, _PASSAGE, _COMPANYS = "d", "p", "c"
 
 
 def references(document_id: int | None, passage_ids: Iterable[int] = ()) -> list[str]:
@@ -33,7 +34,7 @@ class Access:
         """Those of the references that are restricted, changed or gone."""
         if not self.scope.members:
             return {*held}
-        asked = {*held} - {MEMBERS}
+        asked = {each for each in held if each != MEMBERS and not is_account(each)}
         if not asked:
             return set()
         visible = await self.db.values(
@@ -42,14 +43,70 @@ class Access:
                UNION ALL
                SELECT 'p' || p.id FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                JOIN knowledge_passages p ON p.document_id = d.id
-               WHERE p.id = ANY(%(passages)s::bigint[])""",
+               WHERE p.id = ANY(%(passages)s::bigint[])
+               UNION ALL
+               SELECT 'c' || id FROM visible_documents(%(members)s, %(channel)s, NULL)
+               WHERE id = ANY(%(companys)s::bigint[])""",
             {
                 **self.scope.model_dump(),
                 "documents": _ids(asked, _DOCUMENT),
                 "passages": _ids(asked, _PASSAGE),
+                "companys": _ids(asked, _COMPANYS),
             },
         )
         return asked.difference(visible)
+
+    async def personal(self, held: Collection[str]) -> dict[int, str]:
+        """The titles, by id, of those that a mirror keeps from part of the company.
+
+        Only a direct message can hold any.
+        """
+        if not (self.scope.person and (ids := _ids(held, _DOCUMENT))):
+            return {}
+        rows = await self.db.all(
+            dict,
+            """SELECT id, coalesce(nullif(title, ''), name) AS title
+               FROM knowledge_documents d WHERE id = ANY(%s::bigint[])
+                 AND source_id IN (SELECT id FROM knowledge_sources WHERE mirror)
+                 AND NOT EXISTS (SELECT FROM visible_documents(true, NULL, NULL) WHERE id = d.id)
+               ORDER BY id""",
+            [ids],
+        )
+        return {row["id"]: row["title"] for row in rows}
+
+    async def for_sending(self, held: Collection[str]) -> list[str]:
+        """The references for a text that may leave a direct message.
+
+        Its asker is told of the personal documents. If another becomes so later, it counts as lost.
+        """
+        if not self.scope.person:
+            return [*held]
+        others = {*_ids(held, _DOCUMENT)} - (await self.personal(held)).keys()
+        return sorted({*held, *(f"{_COMPANYS}{id}" for id in others)})
+
+    async def is_wider(self, other: Scope) -> bool:
+        """Whether that scope holds a mirror's document that this one lacks."""
+        return bool(
+            await self.db.value(
+                """SELECT true FROM visible_audiences(%(members)s, %(channel)s, %(other)s)
+                   WHERE EXISTS (SELECT FROM knowledge_sources WHERE mirror) AND passages > 0
+                     AND id NOT IN (
+                         SELECT id FROM visible_audiences(%(members)s, %(channel)s, %(person)s))
+                   LIMIT 1""",
+                {**self.scope.model_dump(), "other": other.person},
+            )
+        )
+
+    async def hidden_in_mirrors(self) -> tuple[int, int]:
+        """How many documents and passages a count must leave out."""
+        documents, passages = await self.db.value(
+            """SELECT ARRAY[count(*), coalesce(sum(passages), 0)] FROM knowledge_documents
+               WHERE source_id IN (SELECT id FROM knowledge_sources WHERE mirror)
+                 AND problem IS NULL AND audience_id NOT IN (
+                     SELECT id FROM visible_audiences(%(members)s, %(channel)s, %(person)s))""",
+            self.scope.model_dump(),
+        )
+        return documents, passages
 
     async def identify(self, texts: Sequence[tuple[str, str]]) -> list[int | None]:
         """The visible document behind each name and text, for checkpoints that hold no ids.

@@ -9,9 +9,12 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
+from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.report import SourceReport
-from infra.knowledge.sources.connectors import normalise, service_of
+from infra.knowledge.sources.changes import Listing
+from infra.knowledge.sources.connectors import can_mirror, normalise, service_of
+from infra.knowledge.sources.guard import Guard
 from infra.knowledge.sources.location import absolute_path, refuse_password, web_address
 from infra.knowledge.sources.syncs import release_removal, usual_interval
 from infra.knowledge.store import audiences, withholding
@@ -24,7 +27,7 @@ from infra.text import clean, storable
 from infra.text.catalogue import joined, mark
 
 _SOURCES: LiteralString = """
-    SELECT id, location, channels, base_url, guarded, synced_at, report, cursor,
+    SELECT id, location, channels, mirror, base_url, guarded, synced_at, report, cursor,
            every, failing_since, by_setting, audience_stated, doubt, doubted_at,
            id IN (SELECT id FROM withheld_sources) AS is_withheld,
            (SELECT count(*) FROM knowledge_documents
@@ -41,6 +44,8 @@ class Source(BaseModel, frozen=True):
     location: str
     channels: list[str] | None
     """None means all members."""
+    mirror: bool
+    """Each document has its own readers. There are then no channels."""
     base_url: str | None
     guarded: bool
     """It was added from Slack, so every sync keeps to the places that the operator allows."""
@@ -64,6 +69,12 @@ class Source(BaseModel, frozen=True):
         address, schemes = re.subn(r"^(?:\w+\+)?https?://", "", self.location)
         return address.rstrip("/") if schemes else PurePath(self.location).name or self.location
 
+    def listing(self, settings: Settings) -> Listing:
+        guard = Guard(settings.source_allow) if self.guarded else None
+        return Listing(
+            self.location, settings, self.base_url, guard, self.cursor, mirror=self.mirror
+        )
+
     @property
     def question(self) -> str | None:
         """Names the present doubt of its audience, so that an old button confirms no new one."""
@@ -84,6 +95,12 @@ async def add_source(
     if base_url:
         _check_base(base_url)
     location = await locate(db, location)
+    if audience and audience.mirror and not can_mirror(location):
+        raise VouchError(
+            "{location} cannot be mirrored, since it does not tell who may open each document. "
+            "Only Google Drive, Confluence and Slack do. Give it to channels or to everyone.",
+            location=location,
+        )
     target = await _target_of(location)
     values = {
         "location": location,

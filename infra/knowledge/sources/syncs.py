@@ -1,6 +1,7 @@
 """When each source syncs, and what came of its last sync."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from psycopg.types.json import Jsonb
@@ -60,6 +61,22 @@ async def claim_due(transaction: Queries) -> list[int]:
            WHERE id IN (SELECT id FROM knowledge_sources WHERE due_at <= now()
                         FOR NO KEY UPDATE SKIP LOCKED) RETURNING id"""
     )
+
+
+async def look_afresh(db: Queries, source_ids: Sequence[int], days: int | None = None) -> None:
+    """Have the next sync ask Slack again for its people, and for threads: all, or the recent ones.
+
+    An edit to a reply shows nowhere in a channel's history, so only its event tells of it.
+    """
+    async with db.transaction() as transaction:
+        await transaction.execute("UPDATE knowledge_index SET people_listed_at = NULL")
+        await transaction.execute(
+            """UPDATE knowledge_documents SET version = NULL
+               WHERE source_id IN (SELECT id FROM knowledge_sources
+                                   WHERE id = ANY(%s::bigint[]) AND starts_with(location, 'slack:'))
+                 AND coalesce(date >= current_date - %s::int, true)""",
+            [[*source_ids], days],
+        )
 
 
 async def record_sync(

@@ -1,4 +1,8 @@
-"""Who may see each document: its own source's audience, narrowed by every source that holds it."""
+"""Who may see each document: its own source's audience, narrowed by every source that holds it.
+
+A mirror's documents have their own readers, whatever holds them. To the others it is a source with
+no channels, so that their copies are for nobody.
+"""
 
 import re
 import unicodedata
@@ -35,6 +39,7 @@ class Holder:
     location: str | None
     extents: list[str]
     channels: Channels
+    mirror: bool = False
 
     @cached_property
     def places(self) -> tuple[str, ...]:
@@ -44,9 +49,12 @@ class Holder:
         return place_of(address).startswith(self.places)
 
     def encloses(self, inner: "Holder") -> bool:
-        """By the name that was given for the inner one, so that no link or redirect opens it."""
-        place = place_of(inner.location or "")
-        return place.startswith(self.places) and place not in self.places
+        """By the name that was given for the inner one, so that no link or redirect opens it.
+
+        A service's address does not show where a page hangs, so for a mirror its extents count.
+        """
+        places = inner.places if self.mirror else [place_of(inner.location or "")]
+        return any(each.startswith(self.places) and each not in self.places for each in places)
 
 
 class Rules:
@@ -63,7 +71,7 @@ class Rules:
         """Enough to decide for the documents of one source, or of all."""
         holders = await db.all(
             Holder,
-            """SELECT id, location, extents, channels FROM knowledge_sources
+            """SELECT id, location, extents, channels, mirror FROM knowledge_sources
                WHERE id = coalesce(%s, id) OR (channels IS NOT NULL AND location IS NOT NULL)""",
             [source_id],
         )
@@ -90,17 +98,21 @@ class Rules:
         restrictions = [set(channels) for channels in lists if channels is not None]
         return sorted(set.intersection(*restrictions)) if restrictions else None
 
-    async def audience_of(self, source_id: int, address: str | None, own: Channels) -> int:
+    async def audience_of(
+        self, source_id: int, key: str, address: str | None, own: Channels
+    ) -> int:
         """The id of the document's audience."""
+        if self.sources[source_id].mirror:
+            return int(await self._db.value("SELECT mirrored_audience(%s, %s)", [source_id, key]))
         if (channels := self.channels_of(source_id, address, own)) is None:
             return _EVERYONE
-        if (key := tuple(channels)) not in self._ids:
-            self._ids[key] = await self._db.value(
+        if (listed := tuple(channels)) not in self._ids:
+            self._ids[listed] = await self._db.value(
                 "SELECT id FROM knowledge_audiences WHERE channels = %s", [channels]
             ) or await self._db.value(
                 "INSERT INTO knowledge_audiences (channels) VALUES (%s) RETURNING id", [channels]
             )
-        return self._ids[key]
+        return self._ids[listed]
 
 
 async def opened_without(db: Queries, source_id: int) -> dict[str, int]:
@@ -123,15 +135,24 @@ async def opened_without(db: Queries, source_id: int) -> dict[str, int]:
 async def decide_again(transaction: Queries, source_id: int | None = None) -> None:
     """Give the documents of one source, or of all, the audience that the sources now give them."""
     rules = await Rules.load(transaction, source_id)
+    mirrors = [each.id for each in rules.sources.values() if each.mirror]
+    await transaction.execute(
+        """UPDATE knowledge_documents SET audience_id = mirrored_audience(source_id, key)
+           WHERE source_id = coalesce(%s, source_id) AND source_id = ANY(%s::bigint[])
+             AND audience_id <> mirrored_audience(source_id, key)""",
+        [source_id, mirrors],
+    )
     documents = await transaction.all(
         dict,
-        """SELECT id, source_id, address, channels, audience_id FROM knowledge_documents
-           WHERE source_id = coalesce(%s, source_id)""",
-        [source_id],
+        """SELECT id, source_id, key, address, channels, audience_id FROM knowledge_documents
+           WHERE source_id = coalesce(%s, source_id) AND source_id <> ALL(%s::bigint[])""",
+        [source_id, mirrors],
     )
     moves = defaultdict(list)
     for row in documents:
-        audience = await rules.audience_of(row["source_id"], row["address"], row["channels"])
+        audience = await rules.audience_of(
+            row["source_id"], row["key"], row["address"], row["channels"]
+        )
         if audience != row["audience_id"]:
             moves[audience].append(row["id"])
     for audience, ids in moves.items():

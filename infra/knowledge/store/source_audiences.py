@@ -18,11 +18,18 @@ async def set_audience(db: Queries, source_id: int, audience: Audience) -> bool:
     async with db.transaction() as transaction:
         await lock_index(transaction)
         changed = await transaction.values(
-            """UPDATE knowledge_sources SET channels = %(channels)s
-               WHERE id = %(id)s AND channels IS DISTINCT FROM %(channels)s RETURNING location""",
-            {"id": source_id, "channels": channels_of(audience)},
+            """UPDATE knowledge_sources
+               SET channels = %(channels)s, mirror = %(mirror)s, rights_due_at = now(),
+                   rights_until = CASE WHEN %(mirror)s THEN now() + interval '1 day' END,
+                   own_readers = CASE WHEN NOT %(mirror)s THEN own_readers END
+               WHERE id = %(id)s AND (channels, mirror) IS DISTINCT FROM (%(channels)s, %(mirror)s)
+               RETURNING location""",
+            {"id": source_id, "channels": channels_of(audience), "mirror": audience.mirror},
         )
         for location in changed:
+            await transaction.execute(
+                "DELETE FROM knowledge_items WHERE source_id = %s", [source_id]
+            )
             # A saved answer has no location, and so holds no other source's documents.
             await audiences.decide_again(transaction, None if location else source_id)
     return bool(changed)

@@ -22,6 +22,7 @@ SCOPES = (
     "files:write",
     "usergroups:read",
     "users:read",
+    "users:read.email",
     "im:write",
     *(f"{k}:{use}" for k in ("channels", "groups", "im", "mpim") for use in ("history", "read")),
 )
@@ -72,7 +73,7 @@ class WebApi:
     def __init__(self, workspace: Workspace, faults: Faults) -> None:
         self.bot_token = f"xoxb-local-{secrets.token_hex(12)}"
         self.app_token = f"xapp-local-{secrets.token_hex(12)}"
-        self.scopes = list(SCOPES)
+        self.scopes = workspace.scopes = list(SCOPES)
         self.calls: list[Call] = []
         self.calls_by_method: defaultdict[str, list[Call]] = defaultdict(list)
         self._workspace = workspace

@@ -92,13 +92,13 @@ def user_conversations(workspace: Workspace, args: Arguments) -> Json:
 def user_info(workspace: Workspace, args: Arguments) -> Json:
     person = _person(workspace, args["user"])
     locale = {"locale": person.locale} if args.flag("include_locale") else {}
-    return {"user": person.wire() | locale}
+    return {"user": person.wire(workspace.scopes) | locale}
 
 
 def users(workspace: Workspace, args: Arguments) -> Json:
     own = [each for each in workspace.people.values() if each.team == TEAM and not each.is_workflow]
     page, paging = args.page(own, default=1_000)
-    return {"members": [person.wire() for person in page], **paging}
+    return {"members": [person.wire(workspace.scopes) for person in page], **paging}
 
 
 def group_members(workspace: Workspace, args: Arguments) -> Json:

@@ -65,7 +65,7 @@ def assert_shown_and_given_back(spec, arguments):
         spec=spec,
         request=Request(action=Action(tool=spec.name, text=text), reason="Asked."),
     )
-    for message in card.in_thread(Card([approval])):
+    for message in card.in_thread(Card([approval]), []):
         accept_blocks(message["blocks"])
     accept_view(view := modals.edit(Card([approval]), "1"), Modal)
     assert SchemaForm(spec, text).read(untouched(view["blocks"])) == text

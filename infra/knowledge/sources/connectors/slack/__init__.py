@@ -14,7 +14,7 @@ from infra.knowledge.sources.connectors.service import Service
 from infra.knowledge.sources.connectors.slack.client import listed, open_api
 from infra.knowledge.sources.connectors.slack.transcript import Transcriber
 from infra.knowledge.sources.location import web_address
-from infra.knowledge.sources.rights import Group, Items, in_channel, members_of, slack_user
+from infra.knowledge.sources.rights import ANYONE, Group, Items, in_channel, members_of, slack_user
 from infra.knowledge.sources.types import SourceGone
 from infra.knowledge.types import EVERYONE, Audience
 from infra.readers.document import Unreadable
@@ -54,13 +54,18 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
 
 
 async def rights(listing: Listing) -> AsyncGenerator[Items | Group]:
-    """Its messages are for the channel itself, and for its members in their direct messages."""
+    """A private channel's messages are for itself, and for its members in direct messages."""
     id = listing.location
     async with open_api(listing.settings, listing.guard) as api:
-        name = clean((await _info(api, listing))["name"])
+        info = await _info(api, listing)
+        if info.get("is_private") is False:
+            yield Items({id: frozenset([frozenset([in_channel(id), ANYONE])])})
+            return
         yield Items({id: frozenset([frozenset([in_channel(id), members_of(id)])])})
-        members = listed(api, "conversations.members", "members", channel=id)
-        yield Group(members_of(id), f"#{name}", frozenset([slack_user(m) async for m in members]))
+        listing_members = listed(api, "conversations.members", "members", channel=id)
+        members = frozenset([slack_user(member) async for member in listing_members])
+        # A private channel's name may be a secret from an admin.
+        yield Group(members_of(id), f"slack:{id}", members)
 
 
 async def _info(api: Api, listing: Listing) -> Json:
@@ -79,7 +84,7 @@ class Channel:
         self._id = listing.location
         self._erased = listing.erased
         self._name = f"#{clean(info['name'])}"
-        is_open = listing.mirror or info.get("is_private") is False
+        is_open = info.get("is_private") is False
         self._audience = EVERYONE if is_open else Audience(channels=(self._id,))
         self._pause = PAUSES.get(web_address(listing.settings.slack_api_url).host or "", 0)
         self._me = me
@@ -137,9 +142,10 @@ SERVICE = Service(
     spell,
     self_hosted=False,
     rights=rights,
+    matches_by_email=False,
     knows_audience=True,
     caveat=mark(
         "Vouch now stores what people write in that channel, so tell them. "
-        "A private channel's messages are used only in that channel."
+        "A private channel's messages reach only those who are in it."
     ),
 )
