@@ -35,6 +35,7 @@ class Button(StrEnum):
     VOTE = "vote"
 
     SETTINGS = "settings"
+    REMEMBER = "remember"
     HOME_TAB = "home_tab"
     CORRECT_ANSWER = "correct_answer"
     REMOVE_ANSWER = "remove_answer"

@@ -12,7 +12,7 @@ from bot.views.kit.forms import View, choice, field, modal, text_box
 from infra.approvals.ledger import Approval, Card
 from infra.conversations.handoffs import Handoff
 from infra.conversations.inbox import InboxRow
-from infra.conversations.people.preferences import Preferences
+from infra.conversations.people.preferences import NOTES_LENGTH, Preferences
 from infra.text.catalogue import tr, translated
 
 DEFAULT = "default"
@@ -122,6 +122,12 @@ def settings(current: Preferences, models: Sequence[str]) -> View:
         blocks.append(
             field("model", tr("Model"), choice(offered, current.model or DEFAULT), optional=True)
         )
+    # A line that was offered may not fit. It is shown all the same, to be made room for.
+    notes = text_box(current.notes, length=max(NOTES_LENGTH, len(current.notes)))
+    blocks += [
+        field("notes", tr("About you"), notes, optional=True),
+        context(tr("A few lines, such as your office. I use them only in your direct messages.")),
+    ]
     return modal(Modal.SETTINGS, tr("Your settings"), "", blocks, tr("Save"))
 
 

@@ -71,6 +71,7 @@ class RunContext:
     """Gives the recent messages of the conversation's own channel, oldest first."""
     asker_title: str = ""
     asker_notes: str | None = None
-    """What the asker keeps about themselves. None anywhere but in their direct messages."""
+    """What the asker keeps about themselves, and empty outside their direct messages. None for
+    one who has no settings, such as a workflow."""
     timezone: tzinfo = UTC
     """The asker's."""

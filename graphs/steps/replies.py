@@ -1,6 +1,7 @@
 """Putting a reply together: its text, the sources that it cites, and the links that it may hold."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from graphs.state.evidence import Evidence, documents_of
@@ -18,7 +19,9 @@ from graphs.text.markdown import (
     sealed,
 )
 from graphs.text.phrases import Phrase
+from infra.knowledge.indexing.passages import PLACE_SEPARATOR
 
+_MOST_PLACES = 3
 _QUOTED = {
     "document": Phrase.QUOTED_DOCUMENT,
     "web": Phrase.QUOTED_PAGE,
@@ -81,11 +84,20 @@ def with_sources(text: str, evidence: Sequence[Evidence]) -> tuple[str, list[Sou
         cited.setdefault(_identity(evidence[number - 1]), []).append(number)
     sources = []
     for new, olds in enumerate(cited.values(), 1):
-        places = dict.fromkeys(evidence[old - 1].place for old in sorted(olds))
+        place = _shortest([evidence[old - 1].place for old in sorted(olds)])
         source = evidence[min(olds) - 1].as_source(new)
-        sources.append(source.model_copy(update={"place": "; ".join(filter(None, places))}))
+        sources.append(source.model_copy(update={"place": place}))
     new_numbers = {old: new for new, olds in enumerate(cited.values(), 1) for old in olds}
     return renumbered(text, new_numbers), sources
+
+
+def _shortest(places: Sequence[str]) -> str:
+    """Enough to find them by: a few are named, and many stand under the heading that they share."""
+    paths = [place.split(PLACE_SEPARATOR) for place in dict.fromkeys(places) if place]
+    if 1 < len(paths) <= _MOST_PLACES:
+        return "; ".join(dict.fromkeys(path[-1] for path in paths))
+    levels = takewhile(lambda level: len({*level}) == 1, zip(*paths, strict=False))
+    return PLACE_SEPARATOR.join([level[0] for level in levels][-2:])
 
 
 def _identity(item: Evidence) -> tuple[str, ...]:

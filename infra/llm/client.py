@@ -1,6 +1,7 @@
 """One call to one model, in the dialect that its server has turned out to speak."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
@@ -12,10 +13,16 @@ from pydantic import BaseModel, SecretStr
 
 from infra.config.settings import Settings
 from infra.llm.dialect import Dialect
-from infra.llm.failures import BadReply
+from infra.llm.failures import BadReply, NoToolCalls, PromptCut
 from infra.llm.tool_calls import NoteKeepingChat, Offer
 
 OPENAI_URL = "https://api.openai.com/v1"
+
+# No tokeniser makes fewer tokens than there are of these.
+_PIECE = re.compile(r"[가-힣]{1,3}|[^\W\d_]+|\d{1,3}|[^\w\s]{2,}")
+_CONTEXT_SIZES = {2**power for power in range(11, 21)}
+# How Ollama, vLLM and llama.cpp refuse tools as such.
+_NO_TOOLS = re.compile(r"not support tools|enable-auto-tool-choice|tools param requires")
 
 Slots = AbstractAsyncContextManager[object]
 OnText = Callable[[Sequence[str]], None]
@@ -57,27 +64,45 @@ class Client:
         on_text: OnText | None = None,
     ) -> AIMessage:
         """With `on_text` the reply is streamed, and it gets the pieces so far."""
-
-        async def ask_in(dialect: Dialect) -> AIMessage:
-            prompt, options = dialect.prompt(messages, schema), dialect.options(schema, tools)
-            try:
-                return await self._send(dialect, prompt, options | self._headers, on_text)
-            except openai.APIStatusError as refusal:
-                if not (other := dialect.after(refusal)):
-                    raise
-                known = self._dialect
-                reply = await ask_in(other)
-                if self._dialect is known:
-                    self._dialect = other
-                return reply
-
         # The wait for a slot is not the model's time.
         async with self._slots, asyncio.timeout(self._seconds):
-            reply = await ask_in(self._dialect)
+            reply = await self._ask(self._dialect, messages, schema, tools, on_text)
+            read = tokens_read(reply)
+            # Only that count shows that a server has cut a prompt to its context.
+            if 0 < read < sum(len(_PIECE.findall(message.text)) for message in messages):
+                raise PromptCut(read)
+            if read in _CONTEXT_SIZES:
+                # That may be chance. A longer prompt counts the same only if it is cut.
+                first = messages[0].model_copy(update={"content": f"{messages[0].text}\n1 2 3"})
+                longer = await self._ask(self._dialect, [first, *messages[1:]], schema, tools, None)
+                if tokens_read(longer) == read:
+                    raise PromptCut(read)
         ending = reply.response_metadata.get("finish_reason")
         if ending in ("length", "content_filter") or _is_incomplete(reply):
             raise BadReply("It was cut off. Write less.")
         return reply
+
+    async def _ask(
+        self,
+        dialect: Dialect,
+        messages: Sequence[BaseMessage],
+        schema: type[BaseModel] | None,
+        tools: Sequence[Offer],
+        on_text: OnText | None,
+    ) -> AIMessage:
+        prompt, options = dialect.prompt(messages, schema), dialect.options(schema, tools)
+        try:
+            return await self._send(dialect, prompt, options | self._headers, on_text)
+        except openai.APIStatusError as refusal:
+            if _NO_TOOLS.search(str(refusal.body)):
+                raise NoToolCalls from refusal
+            if not (other := dialect.after(refusal)):
+                raise
+            known = self._dialect
+            reply = await self._ask(other, messages, schema, tools, on_text)
+            if self._dialect is known:
+                self._dialect = other
+            return reply
 
     async def _send(
         self,
@@ -101,6 +126,11 @@ class Client:
                 pieces.append(text)
                 on_text(pieces)
         return add_ai_message_chunks(*chunks)
+
+
+def tokens_read(reply: AIMessage) -> int:
+    """0 if the server does not say."""
+    return reply.usage_metadata["input_tokens"] if reply.usage_metadata else 0
 
 
 def _is_incomplete(reply: AIMessage) -> bool:

@@ -22,10 +22,30 @@ class BadReply(Exception):
     """A reply that cannot be used. The model is told this message, and tries again."""
 
 
+class PromptCut(VouchError):
+    """The server dropped part of a prompt and answered the rest, as Ollama does."""
+
+    def __init__(self, read: int) -> None:
+        super().__init__(
+            "The model's server read only {count:,} tokens of a longer prompt. An operator should "
+            "give it a larger context (with Ollama, OLLAMA_CONTEXT_LENGTH), or lower "
+            "VOUCH_CONTEXT_TOKENS.",
+            count=read,
+        )
+
+
+class NoToolCalls(VouchError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The model makes no tool calls, and Vouch needs them. An operator should choose "
+            "another VOUCH_MODEL, or switch tool calls on in its server."
+        )
+
+
 def is_lasting(error: BaseException) -> bool:
     if isinstance(error, openai.APIStatusError):
         return error.status_code < 500 and error.status_code not in (408, 409, 429)
-    return isinstance(error, ContextOverflowError)
+    return isinstance(error, ContextOverflowError | PromptCut | NoToolCalls)
 
 
 def pause_asked(error: Exception) -> float | None:
@@ -37,6 +57,8 @@ def pause_asked(error: Exception) -> float | None:
 def explain(error: Exception, seconds: int) -> str:
     """A sentence for anyone. It has none of the server's words, which can hold the prompt."""
     match error:
+        case PromptCut() | NoToolCalls():
+            return str(error)
         case TimeoutError() | openai.APITimeoutError():
             return mark("The model did not answer within {count} seconds.", count=seconds)
         case ContextOverflowError():
@@ -63,6 +85,7 @@ def explain(error: Exception, seconds: int) -> str:
 def server_message(failure: ModelFailure) -> str:
     """What the server itself said, if anything. Only for a prompt that holds nothing private."""
     error = failure.__cause__
+    error = error.__cause__ if isinstance(error, NoToolCalls) else error
     if not isinstance(error, openai.APIError) or not (body := error.body):
         return ""
     said = body.get("message") or body if isinstance(body, dict) else body

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages.ai import subtract_usage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 
@@ -82,6 +83,14 @@ def _notes_in(message: Mapping[str, Any]) -> dict[str, Any]:
 
 class NoteKeepingChat(ChatOpenAI):
     """Carries the notes that come with tool calls, which LangChain drops both ways."""
+
+    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        # LangChain adds up the chunks' usage, and Gemini gives each chunk the total so far.
+        counted = None
+        async for chunk in super()._astream(*args, **kwargs):
+            if isinstance(chunk.message, AIMessage) and (total := chunk.message.usage_metadata):
+                chunk.message.usage_metadata, counted = subtract_usage(total, counted), total
+            yield chunk
 
     def _convert_chunk_to_generation_chunk(
         self, chunk: dict[str, Any], *args: Any, **kwargs: Any

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from subprocess import PIPE
 from typing import get_args
@@ -39,11 +40,16 @@ _SYMPTOMS: dict[Limit, str] = {
 }
 # Every Python that the sandbox may use reads this one.
 _MARSHAL_VERSION = 4
+_ZONES = Path("/usr/share/zoneinfo")
 _RECORD_HEAD = re.compile(rb"([a-z]+)\0([^\0]*)\0(\d{1,12})\0")
 
 
 async def run_program(
-    backend: Backend, code: str, attachments: Mapping[str, bytes], support: Mapping[str, bytes]
+    backend: Backend,
+    code: str,
+    attachments: Mapping[str, bytes],
+    support: Mapping[str, bytes],
+    zone: tzinfo = UTC,
 ) -> tuple[RunResult, dict[str, bytes]]:
     """How it went, and the files that it saved. `support` lies beside the working folder."""
     started = time.monotonic()
@@ -64,7 +70,7 @@ async def run_program(
         "max_files": FILES_PER_RUN,
     }
     command = backend.command(given_bytes=sum(len(content) + BLOCK for content in files.values()))
-    records = await _supervise(backend, command, _environment(backend, scratch), job)
+    records = await _supervise(backend, command, _environment(backend, scratch, zone), job)
     result = _result(backend, records, scratch, time.monotonic() - started)
     if result.limit == "disk":
         return result, {}  # What was being written is cut short.
@@ -72,11 +78,11 @@ async def run_program(
     return result, safely_named(saved)
 
 
-def _environment(backend: Backend, scratch: str) -> dict[str, str]:
+def _environment(backend: Backend, scratch: str, zone: tzinfo) -> dict[str, str]:
     return {
         "PATH": f"{backend.interpreter.executable.parent}:/usr/bin:/bin",
         "LANG": "C.UTF-8",
-        "TZ": "UTC",
+        "TZ": _tz_variable(zone),
         "USER": "sandbox",
         "HOME": f"{scratch}/tmp",
         "TMPDIR": f"{scratch}/tmp",
@@ -89,6 +95,15 @@ def _environment(backend: Backend, scratch: str) -> dict[str, str]:
         "MALLOC_ARENA_MAX": "1",
         "TOKIO_WORKER_THREADS": "2",
     }
+
+
+def _tz_variable(zone: tzinfo) -> str:
+    """Its name brings its summer time too, but means UTC on a machine without that zone's file."""
+    if re.fullmatch(r"[\w+-]+(/[\w+-]+)*", name := str(zone)) and (_ZONES / name).is_file():
+        return name
+    offset = f"{datetime.now(zone):%z}"
+    # POSIX counts westwards.
+    return f"<{offset}>{'-' if offset[0] == '+' else '+'}{offset[1:3]}:{offset[3:5]}"
 
 
 async def _supervise(

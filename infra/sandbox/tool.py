@@ -3,6 +3,9 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from copy import copy
+from datetime import UTC, tzinfo
+from typing import Self
 
 import structlog
 
@@ -32,20 +35,27 @@ class CodeTool:
         self.slots = Slots(CODE, backend.settings.sandbox_concurrency)
         self._support = {CHART_BACKEND: guest_source("chart_backend").encode()}
         self._chart_settings: dict[str, bytes] = {}
+        self._zone: tzinfo = UTC
+
+    def in_zone(self, zone: tzinfo) -> Self:
+        """The same tool and slots, for programs whose clock shows that zone's time."""
+        local = copy(self)
+        local._zone = zone
+        return local
 
     async def run(self, text: str, files: Mapping[str, bytes]) -> Output:
         async with self.slots.held():
             support = self._support
             if "matplotlib" in self.backend.packages and _MAY_DRAW.search(text):
                 support = support | await self._settings_for_charts()
-            result, saved = await run_program(self.backend, text, files, support)
+            result, saved = await run_program(self.backend, text, files, support, self._zone)
         return Output(_as_text(result, saved), result.model_dump(mode="json"), saved, result.ok)
 
     async def _settings_for_charts(self) -> dict[str, bytes]:
         """Made once, by a program of ours, so that no approved program can affect the next."""
         if not self._chart_settings:
             _, saved = await run_program(self.backend, guest_source("chart_setup"), {}, {})
-            self._chart_settings = {f"{CHART_SETTINGS}/{name}": saved[name] for name in saved}
+            self._chart_settings |= {f"{CHART_SETTINGS}/{name}": saved[name] for name in saved}
         return self._chart_settings
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from langchain_tavily import TavilyExtract
+
 from infra.approvals.results import LINK, Page, SearchResult
 from infra.approvals.slots import Slots
 from infra.approvals.tool import Output, Tool, ToolFailure
@@ -9,7 +11,7 @@ from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
 from infra.text import clean, shorten
 from infra.text.catalogue import mark
-from infra.tools.tavily import Client, Endpoint, results
+from infra.tools.tavily import account, results
 from infra.tools.websearch import TIMEOUT_SECONDS, TITLE_LENGTH, URL_LENGTH, host_of
 
 PAGE_LENGTH = 200_000
@@ -19,7 +21,7 @@ TERMS = mark(
 
 
 class LinkReader:
-    def __init__(self, client: Client, terms: str, slots: Slots) -> None:
+    def __init__(self, client: TavilyExtract, terms: str, slots: Slots) -> None:
         self._client = client
         self.slots = slots
         self.spec = ToolSpec(
@@ -31,7 +33,7 @@ class LinkReader:
             terms=terms,
             repeatable=True,
             leaves_company=True,
-            # The chat graph offers it itself, and only for an address that was pasted.
+            # The agent offers it itself, and only for an address that was pasted.
             for_chat=False,
         )
 
@@ -55,4 +57,4 @@ def open_link_reader(settings: Settings, *, terms: str | None = None) -> Tool | 
     if not settings.tavily_api_key:
         return None
     slots = Slots(LINK, max(1, settings.workers // 4))
-    return LinkReader(Endpoint(settings, "extract"), terms or TERMS, slots)
+    return LinkReader(TavilyExtract(**account(settings)), terms or TERMS, slots)

@@ -1,11 +1,12 @@
-"""Tavily's HTTP API. langchain-tavily's async client would ignore the proxy variables."""
+"""One call of a langchain-tavily tool, with its failures as sentences."""
 
 import asyncio
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+import re
+from typing import Any
 
-import aiohttp
 import structlog
+from anyio import to_thread
+from langchain_core.tools import BaseTool
 
 from infra.approvals.tool import ToolFailure
 from infra.config.settings import Settings
@@ -25,53 +26,36 @@ _PROBLEMS = {
 _UNREADABLE = mark("The search service could not be reached, or its answer could not be read.")
 
 
-class Client(Protocol):
-    """langchain-tavily's tools have this shape too."""
-
-    async def ainvoke(self, request: dict[str, Any], /) -> Any: ...
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    settings: Settings = field(repr=False)
-    path: str
-    options: dict[str, Any] = field(default_factory=dict)
-
-    async def ainvoke(self, request: dict[str, Any], /) -> Any:
-        key = self.settings.tavily_api_key
-        async with (
-            aiohttp.ClientSession(trust_env=True, raise_for_status=True) as session,
-            session.post(
-                f"{self.settings.tavily_api_url}/{self.path}",
-                json=self.options | request,
-                headers={"Authorization": f"Bearer {key.get_secret_value() if key else ''}"},
-            ) as response,
-        ):
-            return await response.json(content_type=None)
+def account(settings: Settings) -> dict[str, Any]:
+    """The arguments that each of those tools takes."""
+    assert settings.tavily_api_key
+    key = settings.tavily_api_key.get_secret_value()
+    return {"tavily_api_key": key, "api_base_url": settings.tavily_api_url}
 
 
-async def results(client: Client, request: dict[str, Any], seconds: float) -> list[dict[str, Any]]:
+async def results(tool: BaseTool, request: dict[str, Any], seconds: float) -> list[dict[str, Any]]:
     """Send one request, once, and give the entries of its answer."""
     try:
         async with asyncio.timeout(seconds):
-            answer = await client.ainvoke(request)
+            # Only the synchronous call obeys the proxy variables. It has no timeout, so it gets
+            # a thread that can be left behind, and that neither other work nor the exit waits for.
+            answer = await to_thread.run_sync(tool.invoke, request, abandon_on_cancel=True)
     except TimeoutError as error:
         raise ToolFailure(
             "The search service did not answer within {count} seconds.", count=seconds
         ) from error
-    except aiohttp.ClientResponseError as error:
-        log.warning("search_failed", status=error.status)
-        other = mark(
-            "The search service answered with an error (HTTP {status}).", status=error.status
-        )
-        raise ToolFailure(_PROBLEMS.get(error.status, other)) from error
-    except (aiohttp.ClientError, ValueError) as error:
-        log.warning("search_failed", reason=type(error).__name__)
-        raise ToolFailure(_UNREADABLE) from error
     match answer:
         case {"results": list(entries)}:
             return [entry for entry in entries if isinstance(entry, dict)]
         case str():
-            # langchain-tavily gives advice in words where nothing was found.
+            # Advice in words, where nothing was found.
             return []
+        case {"error": error} if refusal := re.match(r"Error (\d{3}):", str(error)):
+            log.warning("search_failed", status=(status := int(refusal[1])))
+            other = mark(
+                "The search service answered with an error (HTTP {status}).", status=status
+            )
+            raise ToolFailure(_PROBLEMS.get(status, other))
+        case {"error": error}:
+            log.warning("search_failed", reason=type(error).__name__)
     raise ToolFailure(_UNREADABLE)

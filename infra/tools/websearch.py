@@ -8,6 +8,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
+from langchain_tavily import TavilySearch
+
 from infra import limits
 from infra.approvals.results import SEARCH, Page, SearchResult
 from infra.approvals.slots import Slots
@@ -16,7 +18,7 @@ from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
 from infra.text import clean, shorten
 from infra.text.catalogue import mark
-from infra.tools.tavily import Client, Endpoint, results
+from infra.tools.tavily import account, results
 
 PAGES = 5
 TITLE_LENGTH = 200
@@ -28,7 +30,7 @@ TERMS = mark(
 
 
 class WebSearch:
-    def __init__(self, client: Client, terms: str, slots: Slots | None = None) -> None:
+    def __init__(self, client: TavilySearch, terms: str, slots: Slots | None = None) -> None:
         self._client = client
         self.slots = slots
         self.spec = ToolSpec(
@@ -61,7 +63,7 @@ def open_web_search(settings: Settings, *, terms: str | None = None) -> Tool | N
     """`terms` replaces the card's sentence about where the query goes."""
     if not settings.tavily_api_key:
         return None
-    client = Endpoint(settings, "search", {"max_results": PAGES})
+    client = TavilySearch(max_results=PAGES, **account(settings))
     return WebSearch(client, terms or TERMS, Slots(SEARCH, max(1, settings.workers // 2)))
 
 

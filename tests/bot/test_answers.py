@@ -47,7 +47,6 @@ async def test_the_model_reads_whole_documents_within_its_budget(team, slack, mo
     assert not any("part" in source for source in sources(model)[:8])
     assert sum(len(source["text"]) for source in sources(model)) <= 12_000
     assert sources(model, "Check")[:2] == [sources(model)[0], sources(model)[7]]
-    assert sources(model)[0]["date"] in reply.content
     assert "First [1]. Last [1]." in reply.content
     assert reply.content.count("failover.md") == 1
     assert model.of("chat")[-1].material["document_languages"] == ["en", "ko"]

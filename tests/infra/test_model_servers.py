@@ -4,17 +4,28 @@ import asyncio
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import RunnableLambda
 from pydantic import BaseModel, Field
+from structlog.testing import capture_logs
 
-from bot.ops.doctor.model import round_trips
+from bot.ops.doctor.model import round_trips, warn_if_no_tool_calls
+from bot.turns.meter import Meter
 from graphs.state.serializer import serializer
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.llm import models
-from infra.llm.failures import ModelFailure
+from infra.llm.failures import ModelFailure, NoToolCalls, PromptCut
 from infra.llm.models import open_models
 from infra.telemetry.metrics import REGISTRY
-from tests.support.model_profiles import DeepSeek, Gemini, Mistral, Ollama, TopOpenAI
+from tests.support.model_profiles import (
+    Claude,
+    DeepSeek,
+    Gemini,
+    Mistral,
+    Ollama,
+    TopOpenAI,
+    WithoutTools,
+)
 from tests.support.model_server import Fault, Status
 
 PROMPT = [SystemMessage("Be brief."), HumanMessage("hi")]
@@ -41,6 +52,7 @@ def call_every_tool(call):
     [
         (TopOpenAI, 2, True),
         (Gemini, 0, True),
+        (Claude, 0, True),
         (Mistral, 1, True),
         (Ollama, 0, False),
         (DeepSeek, 1, False),
@@ -61,8 +73,7 @@ async def test_a_whole_conversation_works_with(model, profile, refusals, picture
     await chat.converse([*PROMPT, reply, *results], TOOLS, vet=bool, show=shown.append)
     assert shown[-1] == "Done."
 
-    for show in (None, print):
-        assert await chat.decide(Note, PROMPT, show=show) == Note(text="Salut")
+    assert await chat.decide(Note, PROMPT) == Note(text="Salut")
     assert "A greeting in French." in model.calls[-1].body["messages"][0]["content"]
     assert len(model.refusals) == refusals
     assert model.calls[-1].body.get("store") is (False if profile is TopOpenAI else None)
@@ -107,8 +118,55 @@ async def test_the_doctor_makes_the_round_trip_and_quotes_the_server(model):
     assert model.calls[-1].body["messages"][-1]["role"] == "tool"
 
     model.profile = Ollama()
-    with pytest.raises(VouchError, match=r"read 4,096 tokens .* OLLAMA_CONTEXT_LENGTH"):
+    with pytest.raises(VouchError, match=r"read only 4,096 tokens .* OLLAMA_CONTEXT_LENGTH"):
         await round_trips(settings)
     assert "round trip work" in await round_trips(
         settings.model_copy(update={"context_tokens": 2000})
     )
+
+
+async def test_running_totals_are_counted_once(model):
+    async def converse(_):
+        await writer(model).converse(PROMPT, TOOLS, vet=bool, show=print)
+
+    model.always("chat", "A reply of many chunks. " * 9)
+    plain, running = Meter(), Meter()
+    await RunnableLambda(converse).ainvoke(None, {"callbacks": [plain]})
+    model.profile = Gemini()
+    await RunnableLambda(converse).ainvoke(None, {"callbacks": [running]})
+
+    assert running.cost.tokens == plain.cost.tokens > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "context", "is_cut"),
+    [
+        ("word " * 5_000, 3_000, True),
+        ("휴가는 " * 5_000, 3_000, True),
+        ("extraordinarily " * 1_400, 4_096, True),
+        ("word " * 4_096, 8_192, False),
+    ],
+    ids=["English", "Korean", "by a little", "of a context's size by chance"],
+)
+async def test_a_prompt_that_was_silently_cut_gives_no_answer(model, text, context, is_cut):
+    model.profile.context_tokens = context
+    call = writer(model).converse([HumanMessage(text)], TOOLS, vet=bool, show=None)
+    [outcome] = await asyncio.gather(call, return_exceptions=True)
+    assert isinstance(getattr(outcome, "__cause__", None), PromptCut) == is_cut
+    assert isinstance(outcome, AIMessage) != is_cut
+
+
+@pytest.mark.parametrize("refuses", [True, False], ids=["refuses them", "ignores them"])
+async def test_a_server_without_tool_calls_is_named_by_the_doctor_and_at_the_start(model, refuses):
+    settings = Settings(openai_base_url=model.url)
+    if refuses:
+        model.profile = WithoutTools()
+    model.always("chat", "I am ready.")
+
+    with pytest.raises(VouchError) as finding:
+        await round_trips(settings)
+    with capture_logs() as logs:
+        await warn_if_no_tool_calls(settings)
+
+    assert str(NoToolCalls()) in str(finding.value)
+    assert logs[-1]["problem"] == str(NoToolCalls())

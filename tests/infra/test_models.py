@@ -50,17 +50,6 @@ async def test_the_schema_is_strict_and_nuls_are_dropped(server):
     assert (sent["strict"], sent["schema"]["additionalProperties"]) == (True, False)
 
 
-async def test_fields_are_shown_as_they_arrive(server, monkeypatch):
-    monkeypatch.setattr(models, "SHOW_EVERY_SECONDS", 0)
-    server.script("Note", {"text": "x" * 50})
-    shown = []
-
-    await model_at(server).decide(Note, PROMPT, show=shown.append)
-
-    assert [len(fields["text"]) for fields in shown] == [14, 38, 50]
-
-
-@pytest.mark.parametrize("show", [None, print], ids=["whole", "streamed"])
 @pytest.mark.parametrize(
     "fault",
     [
@@ -68,13 +57,13 @@ async def test_fields_are_shown_as_they_arrive(server, monkeypatch):
         *(Fault.REFUSAL, Fault.CUT_OFF, Fault.TOO_LONG, Fault.NOT_JSON),
     ],
 )
-async def test_a_fault_is_tried_three_times(server, fault, show):
+async def test_a_fault_is_tried_three_times(server, fault):
     model = model_at(server)
     server.script("Note", fault, fault, {"text": "third"}, fault, fault, fault)
 
-    assert (await model.decide(Note, PROMPT, show=show)).text == "third"
+    assert (await model.decide(Note, PROMPT)).text == "third"
     with pytest.raises(ModelFailure, match=r"^The model"):
-        await model.decide(Note, PROMPT, show=show)
+        await model.decide(Note, PROMPT)
     assert len(server.calls) == 6
 
 

@@ -5,12 +5,13 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from langchain_tavily import TavilySearch
 
 from infra.approvals.results import SearchResult
 from infra.approvals.tool import ToolFailure
 from infra.config.settings import Settings
 from infra.tools import websearch
-from infra.tools.tavily import Endpoint
+from infra.tools.tavily import account, results
 from infra.tools.websearch import open_web_search
 
 
@@ -33,8 +34,8 @@ async def tavily():
         yield service
 
 
-async def found(tavily, *results):
-    tavily.response = web.json_response({"results": list(results)})
+async def found(tavily, *entries):
+    tavily.response = web.json_response({"results": list(entries)})
     output = await tavily.tool.run("regatta 2031", {})
     return SearchResult.model_validate(output.data).pages
 
@@ -100,10 +101,10 @@ async def test_dates_are_asked_for_since_tavily_gives_none_unasked(slack):
     slack.web.add_page("tides", "Tides", "Spring tide table.", published=date(2019, 5, 1))
     settings = Settings(tavily_api_key=slack.search_key, tavily_api_url=slack.search_url)
 
-    unasked = await Endpoint(settings, "search").ainvoke({"query": "tide table"})
+    unasked = await results(TavilySearch(**account(settings)), {"query": "tide table"}, 60)
     output = await open_web_search(settings).run("tide table", {})
 
-    assert "published_date" not in unasked["results"][0]
+    assert "published_date" not in unasked[0]
     assert SearchResult.model_validate(output.data).pages[0].published == date(2019, 5, 1)
 
 

@@ -55,6 +55,8 @@ def _verdict(material):
 def _chat(call):
     """It runs a program or searches the web if the words suggest it, and cites the best source."""
     material = call.material
+    if call.offered == ["Readiness"] and not call.called:
+        return [("Readiness", {"ready": True})]
     if "style" not in material:
         return GREETING
     message, question = material["message"], _question(material)

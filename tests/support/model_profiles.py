@@ -24,6 +24,7 @@ class Profile:
 
     context_tokens = math.inf
     has_responses_api = True
+    has_running_totals = False
 
     def check(self, body, on_responses):
         if on_responses and not self.has_responses_api:
@@ -41,7 +42,7 @@ class Profile:
     def check_more(self, body, on_responses):
         pass
 
-    def annotate(self, message):
+    def annotate(self, message, request):
         """Add what this server sends besides."""
 
 
@@ -56,9 +57,10 @@ class TopOpenAI(Profile):
 
 class Gemini(Profile):
     has_responses_api = False
+    has_running_totals = True
     SIGNATURE = "c2lnbmVk"
 
-    def annotate(self, message):
+    def annotate(self, message, request):
         for call in message.get("tool_calls", [])[:1]:
             call["extra_content"] = {"google": {"thought_signature": self.SIGNATURE}}
 
@@ -67,6 +69,22 @@ class Gemini(Profile):
             signature = first.get("extra_content", {}).get("google", {}).get("thought_signature")
             if signature not in (self.SIGNATURE, "skip_thought_signature_validator"):
                 raise Refused("Function call is missing a thought_signature.")
+
+
+class Claude(Profile):
+    """It takes a schema as a suggestion."""
+
+    has_responses_api = False
+
+    def annotate(self, message, request):
+        if request.schema:
+            message["content"] = f"Here it is:\n```json\n{message['content']}\n```"
+
+
+class WithoutTools(Profile):
+    def check_more(self, body, on_responses):
+        if body.get("tools"):
+            raise Refused("library/gemma:latest does not support tools")
 
 
 class Mistral(Profile):
@@ -95,7 +113,7 @@ class Ollama(Profile):
 class DeepSeek(Profile):
     has_responses_api = False
 
-    def annotate(self, message):
+    def annotate(self, message, request):
         message["reasoning_content"] = "Let me think."
 
     def check_more(self, body, on_responses):

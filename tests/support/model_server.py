@@ -21,6 +21,7 @@ from tests.support.model_defaults import default_reply
 from tests.support.model_profiles import Profile, Refused
 
 DIMENSIONS = 64
+_TOKEN = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|[^\w\s]{1,2}|\S")
 
 
 @dataclass(frozen=True)
@@ -217,8 +218,8 @@ class ModelServer:
         if reply is Fault.NOT_JSON:
             return web.Response(text="<html>Sign in</html>", content_type="text/html")
         message, finish = _message(call, reply)
-        self.profile.annotate(message)
-        read = min(len(call.text) // 4 + 1, self.profile.context_tokens)
+        self.profile.annotate(message, call)
+        read = min(len(_TOKEN.findall(call.text)), self.profile.context_tokens)
         written = len(json.dumps(message)) // 4
         usage = {
             "prompt_tokens": read,
@@ -246,7 +247,8 @@ class ModelServer:
             return f"data: {json.dumps(chunk)}\n\n".encode()
 
         def delta(fields, finish=None):
-            return event([{"index": 0, "delta": fields, "finish_reason": finish}])
+            so_far = {"usage": usage} if usage and self.profile.has_running_totals else {}
+            return event([{"index": 0, "delta": fields, "finish_reason": finish}], **so_far)
 
         text, step = message["content"] or "", self.chunk_length
         events = [delta({**message, "content": ""})]

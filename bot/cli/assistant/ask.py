@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -14,10 +14,10 @@ from bot.cli.documents.search import warn_of_withheld
 from bot.cli.terminal import operator, say
 from bot.policy.approvers import quorum_of
 from bot.policy.toolbox import with_mcp_tools
+from bot.turns.context import run_context
 from bot.turns.driver import Driver, require_length, sharing_a_card
 from bot.turns.evidence.notice import sentences_on
 from bot.turns.evidence.reading import Uses, examine, keep, material_of, open_reader
-from bot.turns.records import ThreadRecords
 from bot.wiring import Core, open_core, open_tools
 from graphs.conversation import Finished, Paused
 from graphs.state.context import Draft, Progress, RunContext
@@ -25,17 +25,15 @@ from graphs.state.thread import ThreadContent
 from graphs.state.turn import Reply, Turn
 from graphs.word_rules.pasted import asks_to_run
 from infra import limits
-from infra.approvals.executor import LedgerExecutor
 from infra.approvals.ledger import Card
 from infra.approvals.results import CODE
 from infra.approvals.tool import Tool
+from infra.approvals.types import ToolSpec
 from infra.config.settings import Settings
 from infra.conversations import attachments, files, threads
 from infra.conversations.attachments import StoredAttachment
-from infra.conversations.people import admin_lists
 from infra.conversations.threads import TERMINAL, Thread
 from infra.errors import VouchError
-from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope
 from infra.postgres.database import Session
 from infra.text import storable
@@ -61,20 +59,17 @@ async def ask(
             raise VouchError("That conversation is open in another terminal.")
         await warn_of_withheld(session)
         await threads.touch(session, thread_id)
-        access = Access(session, Scope(channel=channel))
-        executor = LedgerExecutor(session, thread_id, tools, access.lost)
-        topics = await admin_lists.combined(session, settings, "sensitive_topics")
-        zone = datetime.now().astimezone().tzinfo or UTC
-        context = RunContext(
-            executor=executor,
-            sensitive_topics=await core.glossary.with_other_names(topics),
-            timezone=zone,
-            access=access,
-            records=ThreadRecords(session, thread_id),
+        scope, zone = (
+            Scope(members=True, channel=channel),
+            datetime.now().astimezone().tzinfo or UTC,
+        )
+        context = await run_context(
+            settings, core.glossary, session, thread_id, scope=scope, tools=tools, zone=zone
         )
         driver = Driver(settings, core.assistant, session, thread_id)
-        terminal = _Terminal(settings, core, session, thread_id, executor, context, driver)
-        uses = Uses(programs=CODE in executor.tools, models=core.models)
+        specs = {tool.spec.name: tool.spec for tool in tools}
+        terminal = _Terminal(settings, core, session, thread_id, specs, context, driver)
+        uses = Uses(programs=CODE in specs, models=core.models)
         attached = await _attach(session, thread_id, paths, uses)
         reply = None
         while (text := question or read("\nYou: ")) is not None:
@@ -82,7 +77,7 @@ async def ask(
                 id=uuid4().hex,
                 text=storable(text),
                 author=operator(),
-                scope=Scope(channel=channel),
+                scope=scope,
                 files=[each.file for each in attached if each.file],
             )
             stored = await attachments.of_thread(session, thread_id)
@@ -123,7 +118,7 @@ class _Terminal:
     core: Core
     session: Session
     thread_id: str
-    executor: LedgerExecutor
+    tools: Mapping[str, ToolSpec]
     context: RunContext
     driver: Driver
 
@@ -143,7 +138,7 @@ class _Terminal:
     async def _decide(self, paused: Paused) -> Card:
         card = await self.driver.open_card(
             paused,
-            sharing_a_card(paused, self.executor.tools, lambda tool: operator()),
+            sharing_a_card(paused, self.tools, lambda tool: operator()),
             operator(),
             self.core.glossary,
             approvers=(),

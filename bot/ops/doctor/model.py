@@ -2,17 +2,19 @@
 
 import asyncio
 import secrets
-from contextlib import suppress
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+import structlog
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel
 
 from infra.config.settings import Settings
 from infra.errors import VouchError
-from infra.llm.client import Client
-from infra.llm.failures import ModelFailure, server_message
+from infra.llm.client import Client, tokens_read
+from infra.llm.failures import ModelFailure, NoToolCalls, PromptCut, server_message
 from infra.llm.models import Model
+
+log = structlog.get_logger()
 
 # Instructions, memory and the reply come on top of the sources.
 _OTHER_TOKENS = 2_000
@@ -25,6 +27,10 @@ class Readiness(BaseModel):
     ready: bool
 
 
+_TOOLS = [convert_to_openai_tool(Readiness)]
+_CALL_IT = HumanMessage("Call the Readiness tool, then say what it returned.")
+
+
 async def round_trips(settings: Settings) -> str:
     if not settings.has_model:
         return "Quote mode. Set OPENAI_API_KEY or OPENAI_BASE_URL for written answers."
@@ -34,7 +40,8 @@ async def round_trips(settings: Settings) -> str:
 
     async def failure_of(name: str) -> str | None:
         try:
-            await _round_trip(Model(settings, name))
+            writes = variables[name] != "VOUCH_FAST_MODEL" or name in settings.models
+            await _round_trip(Model(settings, name), calls_tools=writes)
         except ModelFailure as failure:
             said = server_message(failure)
             return f"{variables[name]}={name}: {failure}" + (f"\nIt said: {said}" if said else "")
@@ -52,33 +59,41 @@ async def round_trips(settings: Settings) -> str:
     return found
 
 
-async def _round_trip(model: Model) -> None:
+async def warn_if_no_tool_calls(settings: Settings) -> None:
+    """For the start. Such a model still writes, so its turns alone would not show the cause."""
+    if not settings.openai_base_url:
+        return
+    try:
+        await _call_a_tool(Model(settings, settings.model))
+    except ModelFailure as failure:
+        log.error("model_unusable", model=settings.model, problem=str(failure))
+
+
+async def _round_trip(model: Model, *, calls_tools: bool) -> None:
     await model.decide(Readiness, [HumanMessage("Are you ready?")])
-    tools = [convert_to_openai_tool(Readiness)]
-    talk: list[BaseMessage] = [HumanMessage("Call the Readiness tool, then say what it returned.")]
-    reply = await model.converse(talk, tools, vet=bool, show=lambda text: None)
-    if not reply.tool_calls:
-        # A model may choose not to call it, and its server must take a result all the same.
-        call = {"name": "Readiness", "args": {"ready": True}, "id": "call"}
-        reply = AIMessage("", tool_calls=[call], additional_kwargs=reply.additional_kwargs)
-    talk += [reply, *(ToolMessage("Noted.", tool_call_id=call["id"]) for call in reply.tool_calls)]
-    await model.converse(talk, tools, vet=bool, show=lambda text: None)
+    if calls_tools:
+        reply = await _call_a_tool(model)
+        results = (ToolMessage("Noted.", tool_call_id=call["id"]) for call in reply.tool_calls)
+        await model.converse([_CALL_IT, reply, *results], _TOOLS, vet=bool, show=lambda text: None)
+
+
+async def _call_a_tool(model: Model) -> AIMessage:
+    def has_a_call(reply: AIMessage) -> None:
+        if not reply.tool_calls:
+            raise NoToolCalls
+
+    return await model.converse([_CALL_IT], _TOOLS, vet=has_a_call, show=lambda text: None)
 
 
 async def _context_suffices(settings: Settings) -> bool:
     """Raise if the server silently cuts a long prompt, as Ollama does. False if it does not say."""
-    wanted = settings.context_tokens + _OTHER_TOKENS
     # A token a word, after a start that no cache holds.
-    prompt = f"{secrets.token_hex(4)}{' and' * wanted}\nReply with one word."
-    read = 0
-    with suppress(Exception):
+    words = " and" * (settings.context_tokens + _OTHER_TOKENS)
+    prompt = HumanMessage(f"{secrets.token_hex(4)}{words}\nReply with one word.")
+    try:
         async with asyncio.timeout(_CONTEXT_SECONDS):
-            reply = await Client(settings, settings.model).call([HumanMessage(prompt)])
-        read = reply.usage_metadata["input_tokens"] if reply.usage_metadata else 0
-    if 0 < read < wanted * 0.9:
-        raise VouchError(
-            f"VOUCH_MODEL={settings.model} read {read:,} tokens of a prompt of {wanted:,}, and "
-            "dropped the rest. Give it a larger context (with Ollama, OLLAMA_CONTEXT_LENGTH), or "
-            "lower VOUCH_CONTEXT_TOKENS."
-        )
-    return bool(read)
+            return bool(tokens_read(await Client(settings, settings.model).call([prompt])))
+    except PromptCut:
+        raise
+    except Exception:
+        return False

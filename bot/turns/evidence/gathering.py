@@ -10,7 +10,7 @@ from bot.slack.messages import attachments_of, forwards_of, permalink, reference
 from bot.turns.evidence.fetching import fetch_files
 from bot.turns.evidence.names import Names, look_up
 from bot.turns.evidence.reading import Uses, material_of
-from bot.turns.evidence.thread import Transcript, read_thread
+from bot.turns.evidence.thread import Transcript, read_channel, read_thread
 from graphs.state.thread import Message, ThreadContent, Unread
 from graphs.word_rules.rules import is_empty
 from graphs.word_rules.subject import open_question, pointed_at
@@ -81,6 +81,23 @@ async def gather(
         ),
         unread=(*unread, *material.unread),
     )
+
+
+async def channel_messages(
+    services: Services, turn: InboxRow, scope: Scope, zone: tzinfo
+) -> list[Message]:
+    """What was said in the scope's channel before the question. It is never stored."""
+    assert scope.channel
+    said = await read_channel(services, scope.channel, turn.sent_at)
+    ids = [id for each in reversed(said) for id in (each.get("user", ""), *references_in(each))]
+    names = await look_up(services.directory, ids, scope)
+    return [
+        replace(each, text=shorten(each.text, limits.THREAD_MESSAGE_LENGTH))
+        for message in said
+        for each in _Writer(
+            services.slack.base_url, Thread(scope.channel, message["ts"]), names, zone, 0
+        ).posted(message)
+    ]
 
 
 async def question_of(

@@ -1,4 +1,4 @@
-"""Reading a Slack thread, up to the last time that the bot was mentioned in it."""
+"""Reading what was said before a question: in its Slack thread, or in its channel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from infra import limits
 from infra.conversations import inbox
 from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.errors import VouchError
 from infra.text.catalogue import mark
 from infra.text.slack_messages import Json
 
@@ -41,9 +42,7 @@ async def read_thread(services: Services, thread: Thread, turns: Sequence[InboxR
     messages = [
         message
         for message in fetched
-        if message.get("subtype") in _SAID
-        and message.get("user") != services.identity.user_id
-        and inbox.turn_id(thread.channel, message["ts"]) not in asked
+        if _is_talk(services, message) and inbox.turn_id(thread.channel, message["ts"]) not in asked
     ]
     most = limits.THREAD_MESSAGES
     if not is_whole:
@@ -59,6 +58,23 @@ async def read_thread(services: Services, thread: Thread, turns: Sequence[InboxR
         )
         return Transcript([messages[0], *messages[1 - most :]], problem)
     return Transcript(messages)
+
+
+async def read_channel(services: Services, channel: str, before: datetime) -> list[Json]:
+    """The latest messages, oldest first, without the replies in their threads."""
+    try:
+        page = await services.slack.conversations_history(
+            channel=channel, latest=f"{before.timestamp():.6f}", limit=limits.THREAD_MESSAGES
+        )
+    except SlackRefused as refusal:
+        raise VouchError(
+            "Slack would not hand over this channel's messages ({code}).", code=refusal.code
+        ) from refusal
+    return [message for message in reversed(page["messages"]) if _is_talk(services, message)]
+
+
+def _is_talk(services: Services, message: Json) -> bool:
+    return message.get("subtype") in _SAID and message.get("user") != services.identity.user_id
 
 
 async def _fetch(services: Services, thread: Thread, before: datetime) -> tuple[list[Json], bool]:

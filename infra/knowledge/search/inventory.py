@@ -52,7 +52,7 @@ async def inventory(db: Queries, wanted: Filter, scope: Scope, most: int) -> Inv
     rows = await db.all(
         dict,
         """WITH fitting AS (
-               SELECT d.id, d.name, d.title, NULL::text AS author, d.date,
+               SELECT d.id, d.name, d.title, d.author, d.date,
                       coalesce(substring(d.name FROM '^(.*)/.'), '') AS folder,
                       (%(since)s::date IS NULL OR d.date >= %(since)s)
                           AND (%(until)s::date IS NULL OR d.date <= %(until)s) AS in_time
@@ -60,7 +60,7 @@ async def inventory(db: Queries, wanted: Filter, scope: Scope, most: int) -> Inv
                WHERE (%(words)s = '' OR d.title ~* %(words)s OR EXISTS (
                          SELECT FROM knowledge_passages p
                          WHERE p.document_id = d.id AND p.text ~* %(words)s))
-                 AND (%(author)s = '')
+                 AND (%(author)s = '' OR d.author ~* %(author)s)
                  AND (%(folder)s = '' OR d.name ~* %(folder)s)
            ), counts AS (
                SELECT count(*) FILTER (WHERE in_time) AS total,

@@ -24,7 +24,8 @@ async def send(client: Client, name: str, text: str, seconds: int) -> Output:
             show(progress / total)
 
     # Client.call_tool would send a call again after some refusals. The session's never does.
-    return output_of(await client.session.call_tool(name, json.loads(text), seconds, on_progress))
+    result = await client.session.call_tool(name, json.loads(text), seconds, on_progress)
+    return await output_of(result)
 
 
 def failure_of(error: BaseException, server: str, seconds: int) -> ToolFailure:
