@@ -38,14 +38,15 @@ async def tell_admins(services: Services, session: Session) -> None:
             await syncs.note_told(session, matters)
         elif source.doubt is Doubt.RESTORED:
             restored.append(matters)
-        elif await _tell(services, partial(audiences.notice, source)):
+        elif await notify_admins(services, partial(audiences.notice, source)):
             await syncs.note_told(session, matters)
-    if restored and await _tell(services, partial(audiences.after_restore, len(restored))):
+    if restored and await notify_admins(services, partial(audiences.after_restore, len(restored))):
         for matters in restored:
             await syncs.note_told(session, matters)
 
 
-async def _tell(services: Services, draw: Callable[[], Message]) -> bool:
+async def notify_admins(services: Services, draw: Callable[[], Message]) -> bool:
+    """False if it reached none of them."""
     is_told = False
     with suppress(SlackError):
         for admin in await services.directory.recent_users_in(services.settings.admins):

@@ -9,6 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.listeners import (
     accounts,
     cards,
+    channels,
     commands,
     gaps,
     glossary,
@@ -23,7 +24,7 @@ from bot.listeners.interactions import Handlers, on_click, on_submit
 from bot.services import Services
 
 COMMAND = "/vouch"
-EVENTS = (*messages.EVENTS, "app_home_opened")
+EVENTS = (*messages.EVENTS, "app_home_opened", "channel_id_changed")
 _INTERACTIVE: list[Handlers] = [
     cards.HANDLERS,
     accounts.HANDLERS,
@@ -68,4 +69,5 @@ def create_app(services: Services) -> AsyncApp:
             app.view(modal.value)(on_submit(services, submitted))
     app.command(COMMAND)(commands.on_command(services))
     app.event("app_home_opened")(home.on_opened(services))
+    app.event("channel_id_changed")(channels.on_id_changed(services))
     return app

@@ -1,8 +1,12 @@
-"""Keeps the index in step with the channels that are sources."""
+"""Keeps the index in step with the channels that sources name."""
 
+from functools import partial
+
+from bot.jobs.source_notices import notify_admins
 from bot.jobs.syncs import request_closing, request_refresh, request_sync
-from bot.listeners.interactions import Payload
+from bot.listeners.interactions import Listener, Payload
 from bot.services import Services
+from bot.views.admin import audiences
 from infra.conversations.threads import Thread
 from infra.knowledge.sources.source_store import id_of
 
@@ -28,3 +32,13 @@ async def follow(services: Services, event: Payload) -> None:
         else:
             ts = message.get("thread_ts") or event.get("deleted_ts") or message["ts"]
             await request_refresh(tx, source_id, Thread(event["channel"], ts).id)
+
+
+def on_id_changed(services: Services) -> Listener:
+    """Sharing a private channel can change its id. Its readers change too, so no right follows."""
+
+    async def listen(event: Payload) -> None:
+        ids = event["old_channel_id"], event["new_channel_id"]
+        await notify_admins(services, partial(audiences.id_changed, *ids))
+
+    return listen

@@ -1,4 +1,4 @@
-"""Keeps mirrored rights in step with Slack's people, and with who is in a mirrored channel."""
+"""Keeps rights in step with Slack's people, and with who is in a channel."""
 
 from bot.jobs.rights import request_rights
 from bot.listeners.interactions import Payload
@@ -13,6 +13,8 @@ EVENTS = ("member_joined_channel", "member_left_channel", "team_join", "user_cha
 
 async def follow(services: Services, event: Payload) -> None:
     db, user = services.db, event["user"]
+    if event["type"] == "member_joined_channel":
+        services.directory.note_joined(event["channel"], user)
     if event["type"] in ("team_join", "user_change"):
         me = services.identity
         services.directory.person.cache_invalidate(user["id"])

@@ -29,6 +29,7 @@ OFF_WITHOUT = {"users:read.email": "mirroring of Drive and Confluence"}
 _EVENTS = (
     "app_home_opened",
     "app_mention",
+    "channel_id_changed",
     "member_joined_channel",
     "member_left_channel",
     "message.channels",

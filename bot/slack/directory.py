@@ -85,6 +85,13 @@ class Directory:
             self._spared.append(now)
             self.channel.cache_invalidate(channel)
 
+    def note_joined(self, channel: str, user: str) -> None:
+        """A guest who takes the place of someone who left does not change the channel's size."""
+        if self.roster.outsiders_among([user]):
+            self.channel.cache_invalidate(channel)
+            self._members_at.cache_clear()
+            self._known_members_at.cache_clear()
+
     async def _person(self, id: str) -> Person:
         if is_workflow(id):
             # The intake hears only those that the operator has listed.

@@ -14,15 +14,15 @@ from tests.support.services.notion import Notion
 async def test_a_channel_as_a_source(team, slack):
     async def chat(channel=GENERAL):
         await team.settle()
-        query = """SELECT string_agg(text, ' ') FROM visible_documents(true, %s) d
+        query = """SELECT string_agg(text, ' ') FROM visible_documents(true, %s, NULL) d
                    JOIN knowledge_passages p ON p.document_id = d.id WHERE authors IS NOT NULL"""
         return await team.db.value(query, [channel]) or ""
 
     async def erase(subject):
         await admin.command(f"/vouch erase {subject}")
-        question = await slack.until(lambda: [e for e in admin.ephemerals if e.buttons])
+        question = await slack.until(lambda: [e for e in admin.ephemerals if "Erase" in e.buttons])
         await admin.click(question[0], "Erase")
-        await slack.until(lambda: not any(each.buttons for each in admin.ephemerals))
+        await slack.until(lambda: not any("Erase" in each.buttons for each in admin.ephemerals))
 
     member, expert, admin = slack.member, slack.expert, slack.admin
     await team.start()
@@ -34,6 +34,8 @@ async def test_a_channel_as_a_source(team, slack):
     await member.say("The offsite is in Lisbon.", PRIVATE)
     answer = await expert.say(f"Port 1194, <@{MEMBER}>.", vpn)
     assert await chat() == ""
+    # There is nothing to erase yet, so this keeps nothing out later.
+    await erase(vpn.thread_id)
 
     await admin.command(f"/vouch sources add <#{PRIVATE}|planning>")
     await team.told(admin, "only if you and Vouch are both in it")
@@ -70,6 +72,8 @@ async def test_a_channel_as_a_source(team, slack):
     expert.write("By the kitchen.", printer)
     await member.say("Only from the office.", vpn)
     await erase(printer.thread_id)
+    recorded = "SELECT subject FROM audit WHERE event = 'erased'"
+    assert await team.db.values(recorded) == [printer.thread_id]
     await admin.command(f"/vouch reindex <#{ENGINEERING}|engineering>")
     await team.told(admin, "Reindexing #engineering")
     assert "kitchen" not in await chat()
@@ -104,6 +108,10 @@ async def test_a_channel_that_turns_private_is_closed_without_waiting_for_a_sync
 
     assert (await found(GENERAL), await found(ENGINEERING)) == (False, True)
     assert len(slack.calls_to("conversations.history")) == 1
+
+    ids = {"old_channel_id": "G0OLD", "new_channel_id": ENGINEERING}
+    await slack.deliver(wrap({"type": "channel_id_changed", **ids}))
+    await slack.until(lambda: any("G0OLD" in each.content for each in slack.history(dm_of(ADMIN))))
 
 
 async def test_removing_a_source_warns_of_the_copies_that_it_keeps_closed(team, slack):

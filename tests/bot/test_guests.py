@@ -118,6 +118,13 @@ async def test_a_channel_of_thousands_takes_a_few_calls(slack, directory):
     assert len(await directory.outsiders_in("C0ALL")) == 2
 
 
+async def test_a_guest_who_takes_a_members_place_is_noticed(slack, directory):
+    assert await directory.outsiders_in(ENGINEERING) == set()
+    slack.channels[ENGINEERING].members ^= {MEMBER, GUEST}
+    directory.note_joined(ENGINEERING, GUEST)
+    assert await directory.outsiders_in(ENGINEERING) == {GUEST}
+
+
 async def test_nobody_passes_for_a_member_before_slack_has_said_so(slack, directory, monkeypatch):
     monkeypatch.setattr(roster, "PATIENCE_SECONDS", 0.05)
     slack.faults.add("users.list", hold := Hold())

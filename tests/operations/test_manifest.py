@@ -47,6 +47,7 @@ NEEDS = {
     "users.list": {"users:read"},
     **dict.fromkeys(["team_join", "user_change"], frozenset({"users:read"})),
     **dict.fromkeys(["member_joined_channel", "member_left_channel"], READ),
+    "channel_id_changed": {"channels:read", "groups:read"},
     "app_home_opened": set(),
     "app_mention": {"app_mentions:read"},
     **{f"message.{kind}": {f"{kind}:history"} for kind in KINDS},

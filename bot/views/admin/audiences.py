@@ -75,6 +75,17 @@ def notice(source: Source) -> Message:
     return messages(headline, blocks)[0]
 
 
+def id_changed(old: str, new: str) -> Message:
+    text = tr(
+        "Slack has changed the id of {channel} from {old} to {new}. Sources, approver rules and "
+        "settings that name the old id no longer apply there. Give them the new one if need be.",
+        channel=f"<#{new}>",
+        old=old,
+        new=new,
+    )
+    return messages(text, [section(text)])[0]
+
+
 def after_restore(count: int) -> Message:
     text = tr(
         "Vouch was restored from a backup, which may predate a restriction. Its sources "
