@@ -13,7 +13,7 @@ from playwright.async_api import async_playwright, expect
 
 from tests.support.browser import SlackPage
 from tests.support.demo import running_demo
-from tests.support.desk import Desk, over_http, write_config
+from tests.support.desk import CLOSE, Desk, over_http, write_config
 from tests.support.model_server import ModelServer
 
 IMAGES = Path(__file__).parents[1] / "assets"
@@ -82,21 +82,33 @@ async def walk_a_tool(ui: SlackPage) -> None:
     await ui.click("Approve")
     await expect(ui.bot_replies.last).to_contain_text("Tool · desk.create-ticket")
 
+    await ui.switch_to("Member")
+    await ui.ask("@Vouch Close tickets 11 to 14.")
+    await expect(ui.bot_replies).to_contain_text(["Run 4 calls"])
+    await ui.switch_to("Approver")
+    await ui.thread.get_by_role("button", name="Strike out").nth(1).click()
+    await expect(ui.thread).to_contain_text("Struck out by")
+    await ui.screenshot(IMAGES / "batch.png")
+
 
 @asynccontextmanager
 async def with_a_help_desk(folder: Path) -> AsyncIterator[None]:
     """A tool needs a model and a server, so the tests' scripted ones stand in."""
-    async with ModelServer() as model, over_http(Desk().server) as url:
+    desk = Desk()
+    desk.tools = [desk.tools[0], CLOSE]
+    async with ModelServer() as model, over_http(desk.server) as url:
         ticket = {
             "title": "Printer jam",
             "body": "It jammed twice today. The handbook says:\n"
             "“If it jams again that day, ask the IT desk for a service.”",
         }
         model.script("chat", [("desk.create-ticket", ticket)], "I opened ticket IT-1. [1]")
-        desk = {"url": url, "account": "the vouch-bot user", "tools": ["create-ticket"]}
+        why = {"reason_for_approver": "The member asked to close tickets 11 to 14."}
+        model.script("chat", [("desk.close-ticket", {"id": id, **why}) for id in range(11, 15)])
+        entry = {"url": url, "account": "the vouch-bot user"}
         os.environ |= {
             "OPENAI_BASE_URL": model.url,
-            "VOUCH_MCP_CONFIG": str(write_config(folder, desk=desk)),
+            "VOUCH_MCP_CONFIG": str(write_config(folder, desk=entry)),
             "VOUCH_QUORUM": "desk.create-ticket=2",
         }
         yield

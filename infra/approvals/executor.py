@@ -7,12 +7,12 @@ from functools import cached_property
 import structlog
 
 from infra.approvals import grants, ledger
-from infra.approvals.ledger import Approval, Card
+from infra.approvals.ledger import Approval, Card, Run
 from infra.approvals.results import CODE
 from infra.approvals.slots import Queued, join_line, slots_of
 from infra.approvals.tool import PROGRESS, OutcomeUnknown, Output, Tool, ToolChanged, ToolFailure
 from infra.approvals.types import Outcome, Result, ToolSpec
-from infra.conversations import files
+from infra.conversations import audit, files
 from infra.conversations.threads import TERMINAL
 from infra.postgres.database import Queries
 from infra.telemetry.metrics import FAILURES
@@ -52,7 +52,7 @@ class LedgerExecutor:
         if _is_due(approval := card.call(approval_id)):
             await self._run(approval, card)
         elif approval.run == "started":
-            await ledger.move_run(self._db, approval, "interrupted")
+            await move_run(self._db, approval, "interrupted")
         else:
             return _outcome(approval)
         # The first outcome is read back just as a replay is, so the two cannot differ.
@@ -88,7 +88,7 @@ class LedgerExecutor:
         if any(map(_is_due, earlier)):
             raise NotDecided(approval.id)
         if not all(call.succeeded for call in earlier):
-            await ledger.move_run(self._db, approval, "skipped")
+            await move_run(self._db, approval, "skipped")
             return
         action = approval.action
         try:
@@ -100,16 +100,16 @@ class LedgerExecutor:
                 )
                 async with self._db.transaction() as tx:
                     await _require_its_leave(tx, approval, tool.spec)
-                    if not await ledger.move_run(tx, approval, "started"):
+                    if not await move_run(tx, approval, "started"):
                         return
                 approval = approval.model_copy(update={"run": "started"})
                 output = await _call(tool, action.text, inputs)
         except (ToolFailure, files.FileDeleted) as failure:
             FAILURES.labels(action.tool).inc()
-            run: ledger.Run = "interrupted" if isinstance(failure, OutcomeUnknown) else "failed"
-            await ledger.move_run(self._db, approval, run, Result(text=storable(str(failure))))
+            run: Run = "interrupted" if isinstance(failure, OutcomeUnknown) else "failed"
+            await move_run(self._db, approval, run, Result(text=storable(str(failure))))
         else:
-            await ledger.move_run(self._db, approval, "finished", await self._store(output))
+            await move_run(self._db, approval, "finished", await self._store(output))
 
     def _approved_tool(self, approval: Approval) -> Tool:
         """The action's tool, if it is still the one that the card described."""
@@ -143,6 +143,34 @@ class LedgerExecutor:
                 for name, content in output.files.items()
             ],
         )
+
+
+async def move_run(db: Queries, approval: Approval, run: Run, result: Result | None = None) -> bool:
+    """Take the run to its next state, unless it has moved since `approval` was read."""
+    async with db.transaction() as tx:
+        moved = await tx.execute(
+            # Only a batch's card says how far its calls have come.
+            """UPDATE approvals SET run = %s, result = %s, waits_for = NULL,
+                   stale = stale OR EXISTS (
+                       SELECT FROM approvals other
+                       WHERE other.card_id = approvals.card_id AND position > 0)
+               WHERE id = %s AND run = %s""",
+            [run, result and result.model_dump_json(), approval.id, approval.run],
+        )
+        if moved:
+            await ledger.record(
+                tx, approval, f"run {run}", audit.SYSTEM, _run_note(approval, run, result)
+            )
+    return bool(moved)
+
+
+def _run_note(approval: Approval, run: Run, result: Result | None) -> str:
+    """A result belongs to the conversation and is erased with it, so only its gist is audited."""
+    if result is None:
+        return approval.action.text
+    if run != "finished":
+        return result.text
+    return "succeeded" if result.ok else "ended with an error"
 
 
 def _is_due(approval: Approval) -> bool:

@@ -1,4 +1,4 @@
-"""The ledger: each call that was asked for, and its run. Every change is audited.
+"""The ledger: each call that was asked for, and the card that it is on. Every change is audited.
 
 A statement that changes several calls locks them by age and position, so that none deadlock.
 """
@@ -294,32 +294,6 @@ async def take_stale(tx: Session, thread_id: str) -> list[Card]:
         [thread_id],
     )
     return await _cards(tx, "card_id = ANY(%s)", [ids]) if ids else []
-
-
-async def move_run(db: Queries, approval: Approval, run: Run, result: Result | None = None) -> bool:
-    """Take the run to its next state, unless it has moved since `approval` was read."""
-    async with db.transaction() as tx:
-        moved = await tx.execute(
-            # Only a batch's card says how far its calls have come.
-            """UPDATE approvals SET run = %s, result = %s, waits_for = NULL,
-                   stale = stale OR EXISTS (
-                       SELECT FROM approvals other
-                       WHERE other.card_id = approvals.card_id AND position > 0)
-               WHERE id = %s AND run = %s""",
-            [run, result and result.model_dump_json(), approval.id, approval.run],
-        )
-        if moved:
-            await record(tx, approval, f"run {run}", audit.SYSTEM, _run_note(approval, run, result))
-    return bool(moved)
-
-
-def _run_note(approval: Approval, run: Run, result: Result | None) -> str:
-    """A result belongs to the conversation and is erased with it, so only its gist is audited."""
-    if result is None:
-        return approval.action.text
-    if run != "finished":
-        return result.text
-    return "succeeded" if result.ok else "ended with an error"
 
 
 async def record(tx: Queries, approval: Approval, event: str, actor: str, text: str = "") -> None:

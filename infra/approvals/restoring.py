@@ -1,6 +1,7 @@
 """What a restore does to requests. Whatever was under way may have happened since the backup."""
 
 from infra.approvals import grants, ledger, votes
+from infra.approvals.executor import move_run
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Result
 from infra.approvals.votes import Rewording
@@ -35,7 +36,7 @@ async def after_restore(tx: Session, ttl: float) -> int:
             await _ask_afresh(tx, approval, ttl)
         else:
             # It has no card on which to ask.
-            await ledger.move_run(tx, approval, "interrupted", Result(text=_MAY_HAVE_RUN))
+            await move_run(tx, approval, "interrupted", Result(text=_MAY_HAVE_RUN))
     return sum(bool(each.quorum) for each in unfinished)
 
 

@@ -11,12 +11,14 @@ from collections import Counter
 import pytest
 
 from benchmarks.harness import documents
-from benchmarks.harness.posts import is_ending, is_open_card
+from benchmarks.harness.posts import is_card, is_ending, is_open_card
 from benchmarks.harness.probes import Staircase, programs_run
 from benchmarks.harness.stage import open_stage
 from benchmarks.soaking import tickets
 from benchmarks.soaking.checker import Consent, Question, Record, check
 from infra.localslack.directory import APPROVER, MEMBER, SECOND_APPROVER
+from tests.support.authorization import KEY, PUBLIC, code_on, come_back, consent, open_notes
+from tests.support.desk import CLOSE, Desk, over_http, write_config
 
 THREADS = 32
 CHANNELS = ("C0ANSWER", "C0CARD", "C0SEARCH", "C0PROGRAM", "C0TICKET")
@@ -69,7 +71,7 @@ class Scene:
         await asyncio.sleep(1)
         await self.bot.kill()
         halted = Counter(thread_id.partition(":")[0] for thread_id in stairs.halted)
-        assert all(10 < halted[channel] < THREADS for channel in goals), halted
+        assert all(10 < halted[each] < len(self.asked[each]) for each in goals), halted
 
     def shows(self, question, kind):
         return [*filter(kind, self.slack.replies(question))]
@@ -143,3 +145,70 @@ async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path
         await bot.until_idle()
         assert len(programs_run(bot.programs)) == len(scene.record.programs) + 1
         assert "I ran this" in slack.replies(card)[-1].content
+
+
+def job_of_three_calls(call):
+    """Asked to close N, it closes N and N+1 together, then N+2. Else it has the asker sign in."""
+    if not (number := call.material["message"].partition("Close ")[2]):
+        return "You are connected." if call.called else [("notes.connect_account", {})]
+    if len(call.called) == 3:
+        return f"All closed. [{call.sources[-1]['number']}]"
+    offsets = (2,) if call.called else (0, 1)
+    return [("desk.close-ticket", {"id": int(number) + offset}) for offset in offsets]
+
+
+@pytest.mark.timeout(600)
+async def test_a_kill_before_any_step_of_a_batch_a_grant_or_a_sign_in(tmp_path):
+    desk, jobs = Desk(), range(0, 640, 10)
+    desk.tools = [CLOSE]
+    async with open_stage() as stage, over_http(desk.server) as url, open_notes() as notes:
+        stage.model.replies["chat"] = job_of_three_calls
+        servers = {"desk": {"url": url}, "notes": {"url": notes.url}}
+        config = write_config(
+            tmp_path, **{name: entry | {"concurrency": 100} for name, entry in servers.items()}
+        )
+        settings = {"mcp_config": config, "public_url": PUBLIC, "token_key": KEY, "workers": 128}
+        async with stage.deploy(passages=10, **settings) as bot:
+            scene, slack, member = Scene(bot, Record()), bot.slack, bot.slack.member
+            slack.delivery.ack_seconds = 30
+            slack.add_channel(TICKETS, "tickets", [MEMBER, APPROVER])
+
+            def port():
+                return bot.processes[-1].settings["VOUCH_PORT"]
+
+            await bot.start()
+            scene.asked[TICKETS] = [await bot.ask(f"Close {id}", TICKETS) for id in jobs]
+            scene.asked[member.dm] = [await bot.ask("My notes?", member.dm) for _ in range(THREADS)]
+            await bot.until_idle()
+            await member.click(slack.replies(scene.asked[member.dm][0])[-1], "Connect")
+            way_back = await consent(member.modal, "ann", port())
+            await bot.kill()
+
+            stairs = Staircase({TICKETS, member.dm}, tmp_path / "halted")
+            await bot.start(1, stairs)
+            await member.submit(code_on(await come_back(way_back, port())))
+            for question in scene.asked[TICKETS]:
+                [card] = scene.shows(question, is_open_card)
+                while slack.approver.modal:
+                    await slack.approver.close_modal()
+                await slack.approver.click(card, "Allow in this thread…")
+                await slack.approver.submit({"id": "Any value"})
+            await scene.kill_on(stairs, dict.fromkeys([TICKETS, member.dm], is_ending))
+
+            await bot.start()
+            await bot.until_idle()
+            connected = ["You are connected." in post.content for post in scene.endings(member.dm)]
+            assert connected == [True] * THREADS
+            ran = [arguments["id"] for _, arguments, _ in desk.calls]
+            cut_off_at = set()
+            for first, question in zip(jobs, scene.asked[TICKETS], strict=True):
+                [ending], [_] = scene.shows(question, is_ending), scene.shows(question, is_card)
+                own = [id - first for id in ran if first <= id < first + 10]
+                assert own == [0, 1, 2][: len(own)]
+                if "Retry" in ending.buttons:
+                    assert "The outcome is unknown" in ending.content
+                    assert ending.content.count("Ran: ") == len(own) - 1
+                    cut_off_at.add(len(own))
+                else:
+                    assert len(own) == 3
+            assert cut_off_at == {1, 2, 3}

@@ -100,15 +100,16 @@ async def test_ask_searches_only_what_the_terminal_approves(vouch, slack, typed,
     assert slack.searches == searches
 
 
-async def test_ask_shows_and_edits_typed_arguments_but_has_no_tool_that_takes_a_quorum(
+async def test_ask_shows_trims_and_edits_a_batch_but_has_no_tool_that_takes_a_quorum(
     vouch, model, tmp_path, monkeypatch
 ):
     desk = Desk()
     monkeypatch.setattr("click.edit", lambda text, **_: text.replace("Jam", "Paper jam"))
-    model.script("chat", [("desk.create-ticket", {"title": "Jam"})])
+    model.script("chat", [("desk.create-ticket", {"title": each}) for each in ("Roof", "Jam")])
     async with over_http(desk.server) as url:
         settings = {"mcp_config": write_config(tmp_path, desk={"url": url}), "quorum": "search=2"}
-        said = await vouch("ask", "Ticket!", input="e\n", openai_base_url=model.url, **settings)
+        typed = "a 2\nk 1\ne 1\ne 2\na\n"
+        said = await vouch("ask", "Ticket!", input=typed, openai_base_url=model.url, **settings)
 
     assert '"title":\n    Jam\n"priority":\n    normal' in said
     assert [call[1] for call in desk.calls] == [{"title": "Paper jam", "priority": "normal"}]
