@@ -79,7 +79,7 @@ async def on_the_command_line(stage: Stage) -> AsyncIterator[Figure]:
         long = _file(bot.folder / "long" / "long.txt", "word " * limits.DOCUMENT_TEXT_LENGTH)
         attempts: dict[str, tuple[list[object], str]] = {
             "DOCUMENT_BYTES": (["index", huge.parent], "larger than 50 MB"),
-            "DOCUMENT_TEXT_LENGTH": (["index", long.parent], "5,000,000 characters"),
+            "DOCUMENT_TEXT_LENGTH": (["index", long.parent], "10,000,000 characters"),
             "GLOSSARY_BYTES": (["glossary", "import", huge], "at most 5 MB"),
             "GLOSSARY_TERMS": (
                 ["glossary", "import", _file(bot.folder / "terms.csv", terms)],

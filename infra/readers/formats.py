@@ -1,5 +1,6 @@
 """Which reader takes a file, and the checks that hold for all of them."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePosixPath
@@ -8,7 +9,7 @@ from pkgutil import resolve_name
 from infra import limits
 from infra.readers.dates import date_in_text
 from infra.readers.document import Document, Section, Unreadable
-from infra.readers.outline import LEFT_OUT, UNREADABLE
+from infra.readers.outline import HIDDEN, LEFT_OUT, UNREADABLE
 from infra.readers.text.plain import read_with
 from infra.text import clean, shorten
 from infra.text.catalogue import joined, mark
@@ -18,6 +19,7 @@ VERSION = 6
 
 TOO_LARGE = mark("larger than {count} MB", count=limits.DOCUMENT_BYTES // limits.MEGABYTE)
 _HEADING_LENGTH = 200
+_HIDDEN_RUN = re.compile(rf"{re.escape(HIDDEN)}(?:[ .,:;'’()-]*+{re.escape(HIDDEN)})+")
 # Readers are named, not imported, so that a parser is loaded only when its format turns up.
 _SUFFIXES = {
     "text.markdown:from_text": ".md .markdown .mdx",
@@ -117,7 +119,7 @@ def _cleaned(document: Document) -> list[Section]:
                 seen.add(heading)
                 kept += "" if heading in kept + section.text else f"{heading}\n\n"
         path = tuple(map(_label, section.path))
-        text = clean(kept + section.text)
+        text = _HIDDEN_RUN.sub(HIDDEN, clean(kept + section.text))
         sections.append(Section(path, text, section.anchor and clean(section.anchor)))
     return sections
 

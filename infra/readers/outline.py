@@ -1,7 +1,8 @@
 """Writes what a reader finds as Markdown, and collects it into sections."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote, unquote
 
 from infra.readers.document import Document, Section
@@ -13,10 +14,23 @@ LEFT_OUT = re.compile(r"(?<!`)\[not read: ([^\[\]\n]+)\]")
 HIDDEN = "[not read: hidden text]"
 """Stands for text that has the colour of its ground, or lies under a box."""
 
+NUMERAL_STYLES = {
+    "a": "lower_alpha",
+    "A": "upper_alpha",
+    "i": "lower_roman",
+    "I": "upper_roman",
+    "가": "ganada",
+    "ㄱ": "chosung",
+    "①": "decimalEnclosedCircle",
+}
+"""By a list's first number, as HTML and OpenDocument name them."""
+
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\ufeff]")
 _UNSAFE_IN_LINK = re.compile(r"[\s()|<>]")
 _NO_ADDRESS = re.compile(r"(?i)#|javascript:|data:")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
+_PAGE_COUNT = re.compile(r"(?i)\bpage\b\s*\d*(?:\s*(?:of\b|/)\s*\d*)?")
+_PRIVATE = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")
 _MARK_LENGTH = 12
 _ALPHABETS = {
     "alpha": "abcdefghijklmnopqrstuvwxyz",
@@ -28,21 +42,21 @@ _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _ROMAN_TENS = ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc")
 # Only the codes that are in common use from one of the two fonts, and hardly from the other.
 _SYMBOLS = {
-    **dict.fromkeys((0x6C, 0x6E, 0x76, 0xA7, 0xB7, 0xD8), "•"),
-    **dict.fromkeys((0x6F, 0x71, 0xA8), "☐"),
-    0xFB: "✗",
-    0xFC: "✓",
-    0xFD: "☒",
-    0xFE: "☑",
-    0x78: "☒",
-    0xE0: "→",
-    0xE8: "→",
-    0x20: " ",
-    0x2D: "−",
-    0xB0: "°",
-    0xB1: "±",
-    0xB3: "≥",
-    0xB4: "×",
+    **dict.fromkeys((0xF06C, 0xF06E, 0xF076, 0xF09F, 0xF0A7, 0xF0B7, 0xF0D8), "•"),
+    **dict.fromkeys((0xF06F, 0xF071, 0xF0A8), "☐"),
+    **dict(enumerate("✗✓☒☑", start=0xF0FB)),
+    **dict(enumerate("①②③④⑤⑥⑦⑧⑨⑩", start=0xF081)),
+    **dict(enumerate("①②③④⑤⑥⑦⑧⑨", start=0xF02B1)),
+    **dict(enumerate("『』", start=0xF0854)),
+    0xF078: "☒",
+    0xF0E0: "→",
+    0xF0E8: "→",
+    0xF020: " ",
+    0xF02D: "−",
+    0xF0B0: "°",
+    0xF0B1: "±",
+    0xF0B3: "≥",
+    0xF0B4: "×",
 }
 
 
@@ -104,13 +118,26 @@ def left_out(what: str) -> str:
     return f"[not read: {one_line(re.sub(r'[][]', ' ', what))}]"
 
 
+def margin_note(lines: Iterable[str]) -> str:
+    """What is printed around each page, once: it may say that the whole is a draft or withdrawn."""
+    kept = dict.fromkeys(one_line(_PAGE_COUNT.sub(" ", line)).strip("|·–- ") for line in lines)
+    text = " · ".join(line for line in kept if any(map(str.isalpha, line)))
+    return text and f"Page header or footer: {text}"
+
+
+def tick_bullet(bullet: str) -> str:
+    """A list's bullet, if it says yes or no."""
+    sign = from_symbol_font(bullet.strip())
+    return sign if len(sign) == 1 and sign in "☐☑☒□✓✔✗✘✅❌" else ""
+
+
 def tick_box(is_ticked: bool) -> str:
     return "☑" if is_ticked else "☐"
 
 
 def from_symbol_font(text: str) -> str:
-    """Replace the private characters of Symbol and Wingdings, marking those that are unknown."""
-    return re.sub("[\uf020-\uf0ff]", lambda m: _SYMBOLS.get(ord(m[0]) & 0xFF, UNREADABLE), text)
+    """Replace the private characters of Symbol, Wingdings and Hangul, marking the unknown ones."""
+    return _PRIVATE.sub(lambda m: _SYMBOLS.get(ord(m[0]), UNREADABLE), text)
 
 
 @dataclass
@@ -124,6 +151,8 @@ class _Part:
 class Outline:
     def __init__(self) -> None:
         self._parts = [_Part(0, "", None)]
+        self.margins: list[str] = []
+        """The lines of the pages' headers and footers."""
 
     def heading(self, level: int, text: str, anchor: str | None = None) -> None:
         if text := one_line(unlinked(text)):
@@ -151,4 +180,6 @@ class Outline:
             elif part.heading and (following is None or following.level <= part.level):
                 # People style whole statements as headings; with nothing below, it is the text.
                 sections.append(Section(path[:-1], part.heading, part.anchor))
+        if sections and (note := margin_note(line for line in self.margins if line != title)):
+            sections[0] = replace(sections[0], text=f"{note}\n\n{sections[0].text}")
         return Document(title, sections)

@@ -80,8 +80,9 @@ def _long_row(head: str, names: list[str], cells: list[str], length: int) -> Ite
     at = cells.index(max(cells, key=len))
     before, after = " | ".join(["", *cells[:at], ""]), " | ".join(["", *cells[at + 1 :]])
     before, after = head + before.lstrip(), after.rstrip()
-    if (room := length - len(before) - len(after)) >= length // 3:
-        return (before + piece + after for piece in _cut(cells[at], room, _CUTS))
+    if (room := length - len(before) - len(after) - 4) >= length // 3:
+        pieces = " …\n… ".join(_cut(cells[at], room, _CUTS)).split("\n")
+        return (before + piece + after for piece in pieces)
     pairs = zip_longest(names, cells, fillvalue="")
     return _cut("\n".join(f"- {name}: {value}" for name, value in pairs if value), length, _CUTS)
 

@@ -41,11 +41,22 @@ def tables_in(passages: Iterable[str]) -> list[Table]:
                 loose = _add_wide_rows(tables[-1], loose)
             tables.append(Table(header))
         _add_wide_rows(tables[-1], loose)
-        tables[-1].rows += map(_cells, lines[2:])
+        for row in map(_cells, lines[2:]):
+            _add_row(tables[-1], row)
         loose = []
     if tables:
         _add_wide_rows(tables[-1], loose)
     return tables
+
+
+def _add_row(table: Table, row: list[str]) -> None:
+    """A long cell comes in pieces, each in a copy of its row, with dots where it was cut."""
+    last = table.rows[-1] if table.rows else []
+    for column, (start, rest) in enumerate(zip(last, row, strict=False)):
+        if start.endswith(" …") and rest.startswith("… "):
+            last[column] = start[:-1] + rest[2:]
+            return
+    table.rows.append(row)
 
 
 def _add_wide_rows(table: Table, lines: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Office formats, and what most of them share: a zip archive of XML."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from html import unescape
 from io import BytesIO
 from urllib.parse import urljoin
@@ -17,6 +17,8 @@ Element = etree._Element
 
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 UNPACKED_BYTES = 500 * limits.MEGABYTE
+LOGO_SQUARE_INCHES = 8
+_UNITS_AN_INCH = 914_400
 _PICTURE = re.compile(r"(?:^|/)(?:media|Pictures|embeddings)/")
 _DEFAULT_TITLE = re.compile(
     r"(?i)\(?(?:untitled|unknown title|anonymous|unspecified"
@@ -47,6 +49,21 @@ def open_archive(data: bytes) -> ZipFile:
 def xml_of(data: bytes) -> Element:
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, recover=True)
     return etree.fromstring(data, parser)
+
+
+def streamed(archive: ZipFile, part: str, *names: str) -> Iterator[Element]:
+    """The elements of those names, each forgotten once the next is asked for."""
+    with archive.open(part) as file:
+        tags = [f"{{*}}{name}" for name in names]
+        for _, element in etree.iterparse(file, tag=tags, resolve_entities=False):
+            yield element
+            element.clear()
+
+
+def is_large(picture: Element | None) -> bool:
+    """Whether a picture of this extent may hold more than a logo does."""
+    width, height = (int(attribute(picture, side) or 0) / _UNITS_AN_INCH for side in ("cx", "cy"))
+    return width * height > LOGO_SQUARE_INCHES
 
 
 def edited(archive: ZipFile, edits: Mapping[str, Callable[[Element, str], None]]) -> bytes:
@@ -100,9 +117,19 @@ def relationships(archive: ZipFile, part: str) -> dict[str | None, str]:
 
 
 def stored_title(archive: ZipFile) -> str:
+    return chosen_title(_property(archive, b"dc:title"))
+
+
+def stored_author(archive: ZipFile) -> str | None:
+    # OpenDocument's creator is whoever saved it last.
+    is_open = "meta.xml" in archive.NameToInfo
+    return chosen_author(_property(archive, b"meta:initial-creator" if is_open else b"dc:creator"))
+
+
+def _property(archive: ZipFile, tag: bytes) -> str:
     parts = [name for name in ("docProps/core.xml", "meta.xml") if name in archive.NameToInfo]
-    title = re.search(rb"<dc:title[^>]*>([^<]+)<", b"".join(map(archive.read, parts)))
-    return chosen_title(unescape(title[1].decode(errors="replace"))) if title else ""
+    found = re.search(b"<%b[^>]*(?<!/)>([^<]+)<" % tag, b"".join(map(archive.read, parts)))
+    return unescape(found[1].decode(errors="replace")) if found else ""
 
 
 def chosen_title(title: str) -> str:

@@ -16,6 +16,7 @@ from infra.readers.document import Unreadable
 from infra.readers.outline import (
     Outline,
     fenced,
+    from_symbol_font,
     linked,
     list_item,
     numeral,
@@ -71,7 +72,7 @@ class Converted:
 
     def _block(self, block: Block) -> str:
         if content := block.content:
-            lines = _with_numerals(self._inlines(content)).split("\n")
+            lines = from_symbol_font(_with_numerals(self._inlines(content))).split("\n")
             return "\n".join(filter(None, map(one_line, lines)))
         if block.table:
             return table_text(self.cells(block.table))

@@ -10,13 +10,15 @@ from dochan import Dochan
 from dochan.model.document import Paragraph
 from dochan.model.equation import Equation
 from dochan.model.header_footer import Footnote
+from dochan.model.image import Image
 from dochan.model.table import Table
 
 from infra.readers.document import Unreadable
-from infra.readers.office import chosen_title
+from infra.readers.office import LOGO_SQUARE_INCHES, chosen_author, chosen_title
 from infra.readers.outline import (
     Outline,
     from_symbol_font,
+    left_out,
     linked,
     one_line,
     raised,
@@ -26,6 +28,7 @@ from infra.readers.tables import Cell, table_text
 from infra.text.catalogue import mark
 
 _PROPERTIES = "\x05SummaryInformation"
+_UNITS_AN_INCH = 7_200
 _BOOKMARK = re.compile(r"\[(?:bookmark|comment):? [^\]]*\] ?")
 
 
@@ -56,8 +59,15 @@ def title_of(model: Any) -> str:
     return chosen_title(next((element.text for element in stored if element.heading_level), ""))
 
 
+def author_of(model: Any) -> str | None:
+    stored = (e for s in model.sections[:1] for e in s.elements if origin(e) == _PROPERTIES)
+    name = next((element.text for element in stored if not element.heading_level), "")
+    return chosen_author(name.removeprefix("Author: "))
+
+
 def outline_of(model: Any) -> Outline:
     outline = Outline()
+    outline.margins = [text_of(each.paragraphs, " ") for each in model.find_all("header_footer")]
     for element in _unboxed([e for section in model.sections for e in section.elements]):
         if isinstance(element, Paragraph) and element.heading_level:
             outline.heading(element.heading_level, _block(element))
@@ -93,8 +103,11 @@ def _block(element: Any) -> str:
                 if not cell.is_merged_away
             )
             return table_text(cells)
+        case Image() if element.width * element.height > LOGO_SQUARE_INCHES * _UNITS_AN_INCH**2:
+            return left_out("picture")
         case Equation():
-            return f"${element.latex or element.script}$"
+            # As it was typed, since dochan's LaTeX makes a cube root a square one.
+            return f"${one_line(element.script or element.latex)}$"
         case Footnote() if element.type != "comment":
             return f"[^{element.number}]: {text_of(element.paragraphs)}"
     return ""

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections import defaultdict, deque
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
@@ -13,8 +14,16 @@ from dochan.model.document import TextRun
 from dochan.utils.safe_decompress import safe_zlib_decompress
 
 from infra.readers.document import Document
-from infra.readers.office import elements, hangul_numbers, open_archive, xml_of
+from infra.readers.office import (
+    Element,
+    chosen_author,
+    elements,
+    hangul_numbers,
+    open_archive,
+    xml_of,
+)
 from infra.readers.office.hangul_numbers import Numbered, Numberings
+from infra.readers.outline import tick_bullet
 from infra.text.catalogue import mark
 
 _UNREAD = mark("some numbers that Hangul gives its paragraphs automatically are unread")
@@ -28,7 +37,36 @@ def read(data: bytes) -> Document:
     except (LookupError, OSError, ValueError, struct.error):
         is_whole = False
     warning = elements.damage(model) or (None if is_whole else _UNREAD)
-    return replace(elements.outline_of(model).document(), warning=warning)
+    return replace(elements.outline_of(model).document(), warning=warning, author=_author(data))
+
+
+def _author(data: bytes) -> str | None:
+    with suppress(LookupError, OSError, ValueError, struct.error):
+        if data.startswith(b"PK"):
+            package = xml_of(open_archive(data).read("Contents/content.hpf"))
+            return chosen_author(package.findtext(".//{*}meta[@name='creator']") or "")
+        with OleFileIO(BytesIO(data)) as file:
+            summary = file.openstream("\x05HwpSummaryInformation").read()
+        # A set of properties: a list of ids with their places, where the author's id is 4.
+        summary = summary[int.from_bytes(summary[44:48], "little") :]
+        at = dict(struct.iter_unpack("<II", summary[8 : 8 + 8 * summary[4]]))[4]
+        return chosen_author(summary[at + 8 :].decode("utf-16-le", "replace").partition("\0")[0])
+    return None
+
+
+def _add_ticks(model: Any, header: Element) -> None:
+    bullets = {bullet.get("id"): bullet for bullet in header.iter("{*}bullet")}
+    ticks = {
+        int(shape.get("id", -1)): bullet.get(
+            "checkedChar" if shape.get("checked") == "1" else "char"
+        )
+        for shape in header.iter("{*}paraPr")
+        for head in shape.iterfind(".//{*}heading[@type='BULLET']")
+        if (bullet := bullets.get(head.get("idRef"))) is not None
+    }
+    for paragraph in model.find_all("paragraph"):
+        if tick := tick_bullet(ticks.get(paragraph.para_shape_id) or ""):
+            paragraph.runs.insert(0, TextRun(f"{tick} "))
 
 
 def _numbered(data: bytes, model: Any) -> tuple[Numberings, list[Numbered]]:
@@ -36,7 +74,8 @@ def _numbered(data: bytes, model: Any) -> tuple[Numberings, list[Numbered]]:
     if data.startswith(b"PK"):
         archive = open_archive(data)
         sections = (xml_of(archive.read(f"Contents/section{n}.xml")) for n in numbers)
-        return hangul_numbers.in_hwpx(xml_of(archive.read("Contents/header.xml")), sections)
+        _add_ticks(model, header := xml_of(archive.read("Contents/header.xml")))
+        return hangul_numbers.in_hwpx(header, sections)
     kind = model.file_header
 
     def stream(name: str) -> Any:

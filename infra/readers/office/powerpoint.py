@@ -1,6 +1,7 @@
 """PowerPoint decks: each visible slide with its tables, charts and speaker notes."""
 
 from collections.abc import Iterator
+from zipfile import ZipFile
 
 from anydoc import Block
 from lxml.etree import SubElement
@@ -10,12 +11,14 @@ from infra.readers.office import (
     Element,
     charts,
     edited,
+    is_large,
     open_archive,
+    stored_author,
     stored_title,
     tag_beside,
 )
 from infra.readers.office.blocks import Converted
-from infra.readers.outline import one_line, unlinked
+from infra.readers.outline import left_out, one_line, tick_bullet, unlinked
 from infra.text.catalogue import mark
 
 # anydoc runs the slides together, so each is given a first paragraph that marks its start.
@@ -29,10 +32,10 @@ def read(data: bytes) -> Document:
         r"ppt/slides/[^/]+\.xml": _prepare_slide,
         r"ppt/(?:presentation|(?:slideLayouts|slideMasters|notesSlides)/[^/]+)\.xml": _swap_styles,
     }
-    return deck_of(Converted(edited(archive, edits), "pptx"), stored_title(archive))
+    return deck_of(Converted(edited(archive, edits), "pptx"), archive)
 
 
-def deck_of(deck: Converted, fallback_title: str) -> Document:
+def deck_of(deck: Converted, archive: ZipFile) -> Document:
     sections, deck_title = [], ""
     for number, blocks in _shown_slides(deck):
         heading = next((block for block in blocks if block.kind == "heading"), None)
@@ -41,7 +44,7 @@ def deck_of(deck: Converted, fallback_title: str) -> Document:
         notes = deck.text([block for block in blocks if block.kind == "block_quote"])
         sections += slide_section(number, title, deck.text(body, "\n\n"), notes)
         deck_title = title if number == 1 else deck_title
-    return Document(deck_title or fallback_title, sections)
+    return Document(deck_title or stored_title(archive), sections, author=stored_author(archive))
 
 
 def slide_section(number: int, title: str, body: str, notes: str) -> list[Section]:
@@ -73,15 +76,32 @@ def _prepare_slide(slide: Element, part: str) -> None:
     for shape in slide.findall(".//*/{*}cNvPr[@hidden]/../.."):
         if shape.xpath("*/*/@hidden")[0] in ("1", "true"):
             shape.tag = "hidden"
+    for bullet in slide.iterfind(".//{*}p/{*}pPr/{*}buChar"):
+        sign = bullet.get("char", " ")[:1]
+        if bullet.xpath("../*[@typeface = 'Wingdings']") and sign:
+            sign = chr(0xF000 | ord(sign))
+        if tick := tick_bullet(sign):
+            for text in bullet.xpath("../../*/*[local-name() = 't']")[:1]:
+                text.text = f"{tick} {text.text or ''}"
     # Shapes are stored in the order in which they were drawn.
     for group in list(slide.iter("{*}spTree", "{*}grpSp")):
         group[:] = sorted(group, key=_position)
     for shapes in slide.iterfind("{*}cSld/{*}spTree"):
-        mark = SubElement(shapes, tag_beside(shapes, "sp"))
-        shapes.insert(0, mark)
-        for tag in (tag_beside(shapes, "txBody"), *(charts.DRAWING + name for name in "prt")):
-            mark = SubElement(mark, tag)
-        mark.text = HIDDEN if slide.get("show") in ("0", "false") else SHOWN
+        shapes.insert(
+            0, _text_box(shapes, HIDDEN if slide.get("show") in ("0", "false") else SHOWN)
+        )
+        if shapes.find(".//{*}oleObj") is not None:
+            _text_box(shapes, left_out("embedded file"))
+        elif any(map(is_large, shapes.iterfind(".//{*}pic/{*}spPr/{*}xfrm/{*}ext"))):
+            _text_box(shapes, left_out("picture"))
+
+
+def _text_box(shapes: Element, text: str) -> Element:
+    inner = box = SubElement(shapes, tag_beside(shapes, "sp"))
+    for tag in (tag_beside(shapes, "txBody"), *(charts.DRAWING + name for name in "prt")):
+        inner = SubElement(inner, tag)
+    inner.text = text
+    return box
 
 
 def _position(shape: Element) -> tuple[int, int]:

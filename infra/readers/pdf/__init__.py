@@ -13,7 +13,7 @@ from infra.readers.layout import Block, blocks_of, written
 from infra.readers.layout.grids import Rules
 from infra.readers.layout.words import Word, lines_of, phrases_of, text_of
 from infra.readers.office import chosen_author, chosen_title
-from infra.readers.outline import HIDDEN, left_out
+from infra.readers.outline import left_out
 from infra.readers.pdf.fonts import OwnFonts
 from infra.readers.pdf.pages import STAMP_WORDS, Page, page_of, scanned_words
 from infra.text.catalogue import joined, mark
@@ -21,7 +21,6 @@ from infra.text.catalogue import joined, mark
 _PAGE_NUMBER = re.compile(r"(?i)[-– ]*(?:page )?\d{1,4}(?: ?(?:/|of) ?\d+)?[-– ]*")
 # The time limit starts again after so many pages, so many times.
 _PAGES_A_TURN, _MAX_TURNS = 200, 25
-_ALL_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(?:[\s.,:;'’()-]*{re.escape(HIDDEN)})+")
 
 OwnFonts().setup()
 
@@ -90,7 +89,7 @@ def _sections(pages: list[Page], scans: dict[int, list[Block]]) -> Iterator[Sect
         if pages[index].is_ocr or scans.get(index):
             place = ocr.place(place)
         if text:
-            yield Section((place,), _ALL_HIDDEN.sub(HIDDEN, text), f"page={index + 1}")
+            yield Section((place,), text, f"page={index + 1}")
 
 
 def _bodies(pages: list[Page]) -> Iterator[list[Word]]:

@@ -1,8 +1,8 @@
 """CSV and TSV."""
 
 from infra.readers.document import Document, Section, Unreadable
+from infra.readers.sheets import grid_text
 from infra.readers.spreadsheet import MalformedTable, numbered_rows
-from infra.readers.tables import grid_text
 from infra.text.catalogue import mark
 
 

@@ -8,6 +8,7 @@ from textwrap import dedent
 from lxml.html import HtmlElement
 
 from infra.readers.outline import (
+    NUMERAL_STYLES,
     Outline,
     fenced,
     linked,
@@ -35,7 +36,6 @@ _MAX_SPAN = 100
 _MAX_INDENTS = 8
 # A style sheet sets these apart, so their markup needs no space between them.
 _CHIP = re.compile(r"(?i)\b(?:badge|chip|label|lozenge|pill|selected-value|tag)\b")
-_NUMERALS = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class _Writer:
     def _list(self, element: HtmlElement) -> str:
         step = 1 if element.get("reversed") is None else -1
         number = _number(element.get("start"), 1 if step > 0 else len(element.findall("li")))
-        style = _NUMERALS.get(element.get("type", ""), "decimal")
+        style = NUMERAL_STYLES.get(element.get("type", ""), "decimal")
         lines = [one_line(element.text or "")]
         self._indents += 1
         for child in element:

@@ -6,6 +6,7 @@ Those in saved-as/ are one text, one workbook and one deck, saved by LibreOffice
 import gzip
 from pathlib import Path
 
+import anydoc
 import pytest
 
 from infra.knowledge.indexing.passages import passages_of
@@ -46,6 +47,19 @@ def text_of(name):
             "과제 번호 | F-2031-07 | 담당 부서 | 시설팀\n예산 | 4억 원\n사업 내용 | 1동",
         ),
         ("bonus-formula.docx", r"The bonus is $salary \times 0.08$ and"),
+        (
+            "call-order.doc",
+            "| Duty manager | 305 |\n\nIn an emergency, call in this order:\n\n1. Duty",
+        ),
+        ("steps.hwpx", "① 신청서를 낸다.\n\n② 팀장이"),
+        ("growth.hwpx", "$sqrt {3} of {R}$"),
+        ("tickets.odt", "| Eastfold | 57 |"),
+        ("cover.docx", "☑ Fire\n\n☐ Flood\n\n☑ Theft"),
+        ("handbook.docx", "[1. Leave > 1.2. Sick leave] Tell your manager by ten.\n[2. Expenses]"),
+        ("saved-as/cover.doc", "☑ Fire\n\n☐ Flood"),
+        ("saved-as/cover.odt", "SUPERSEDED\n\nCover included in this policy:\n\n☑ Fire\n\n☐ Flood"),
+        ("saved-as/handbook.odt", "1.2. Sick leave"),
+        ("text-box.xlsx", "Prices are without tax."),
         ("chart.docx", "| Harbour | 412 |"),
         ("contract-clauses.docx", "[2 Payment > 2.2 Interest] Late payment"),
         ("late-header.docx", "|  | Weekday | Weekend |\n| --- | --- | --- |\n| Phone | 8 to 18 |"),
@@ -100,6 +114,17 @@ def test_a_text_means_the_same_in_every_format(suffix):
     assert "Then travel.\n\n3. Claim." in text
     assert "| Aldmoor | 140 |\n| Corvale | 140 |" in text
     assert "출장 절차" in text
+    assert "Managers may settle" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "misread"),
+    [("travel.doc", "$5001"), ("plan.ppt.gz", "Secret"), ("rates.xls", "| 5 |")],
+)
+def test_anydoc_alone_misreads_the_old_formats(name, misread):
+    """Once it stops, dochan is needed for Hangul only."""
+    data = (FILES / "saved-as" / name).read_bytes()
+    assert misread in anydoc.to_markdown_bytes(gzip.decompress(data) if ".gz" in name else data)
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])

@@ -15,6 +15,8 @@ from pptx.enum.chart import XL_CHART_TYPE
 
 from infra.readers import office, read
 from infra.readers.document import Section, Unreadable
+from infra.readers.office import excel_values
+from infra.readers.outline import HIDDEN
 
 ROWS = [("Name", "Days"), ("Kim", "15")]
 TABLE = "| Name | Days |\n| --- | --- |\n| Kim | 15 |"
@@ -86,6 +88,44 @@ def test_word_numbers_lists_as_korean_rules_do(style, label, expected):
     for text in ("목적", "정의"):
         file.add_paragraph(text, style="List Number")
     assert read("a.docx", saved(file)).sections[0].text.endswith(f"\n{expected} 정의")
+
+
+def test_word_reads_its_page_header_and_author_but_not_what_has_its_grounds_colour():
+    file = docx.Document()
+    file.core_properties.author = "Kim"
+    file.sections[0].header.paragraphs[0].text = "SUPERSEDED\tPage 1 of 2"
+    paragraph = file.add_paragraph("Pay ")
+    paragraph.add_run("Lee").font.color.rgb = docx.shared.RGBColor(255, 255, 255)
+    paragraph.add_run(" and ")
+    paragraph.add_run("Park").font.highlight_color = docx.enum.text.WD_COLOR_INDEX.BLACK
+    document = read("a.docx", saved(file))
+    assert document.author == "Kim"
+    assert document.sections[0].text == (
+        f"Page header or footer: SUPERSEDED\n\nPay {HIDDEN} and {HIDDEN}"
+    )
+
+
+def test_excel_reads_what_a_filter_hides_but_not_what_a_person_hid():
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in [*ROWS, ("Lee", 3), ("Park", 9)]:
+        sheet.append(row)
+    sheet["C1"], sheet["C2"], sheet["B3"] = "Pay", 900, "=B2*2"
+    sheet["A3"].font = openpyxl.styles.Font(color="FFFFFF")
+    sheet.auto_filter.ref = "A1:B3"
+    sheet.auto_filter.add_filter_column(0, ["Lee"])
+    for line in sheet.row_dimensions[2], sheet.row_dimensions[4], sheet.column_dimensions["C"]:
+        line.hidden = True
+    [section] = read("a.xlsx", saved(book)).sections
+    assert section.text == f"{TABLE}\n| {HIDDEN} | [not read: formula with no saved result] |"
+
+
+def test_excel_formats_each_value_of_a_long_sheet(monkeypatch):
+    monkeypatch.setattr(excel_values, "_BATCH", 130)
+    book = openpyxl.Workbook()
+    for number in range(1, 301):
+        book.active.cell(number, 1, number / 100).number_format = "0%"
+    assert read("a.xlsx", saved(book)).sections[0].text.split() == [f"{n}%" for n in range(1, 301)]
 
 
 def test_excel_marks_the_struck_and_raised_parts_of_a_cell():
