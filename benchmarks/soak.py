@@ -16,6 +16,8 @@ from benchmarks.harness.stage import Deployment, Stage, open_stage
 from benchmarks.soaking.audiences import Restrictor
 from benchmarks.soaking.chaos import Chaos
 from benchmarks.soaking.checker import KINDS, Record, Violation, check
+from benchmarks.soaking.closings import Closer
+from benchmarks.soaking.mending import unmended
 from benchmarks.soaking.people import Crowd, Pair
 from benchmarks.soaking.tickets import Committee, serving_tickets
 
@@ -31,6 +33,8 @@ class Plan:
     pause: float = 8.0
     """Mean seconds between two blows."""
     patience: float = 120.0
+    mending: float = 180.0
+    """Seconds that the derived indexes get to be whole again at the end. With 0 nobody looks."""
     card_seconds: int = 15
     baseline: bool = False
     plain: bool = False
@@ -48,6 +52,9 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
     stage.model.latency = 0.05
     settings = {"sandbox": "auto", "model_timeout": 3, "approval_ttl": plan.card_seconds}
     settings["source_allow"] = stage.folder
+    if not plan.baseline:
+        # The stage's Chroma is then the embedded one, which Vouch looks after.
+        settings |= {"chroma_url": "", "data_dir": stage.folder}
     record = Record()
     async with (
         serving_tickets(stage.folder, record) as tools,
@@ -61,7 +68,7 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
         await bot.start(plan.processes - 1, chaos.fuse)
         started = time.monotonic()
 
-        async def keep_asking(asker: Pair | Restrictor | Committee) -> None:
+        async def keep_asking(asker: Pair | Restrictor | Committee | Closer) -> None:
             while not blows.done():
                 await asker.converse()
                 is_late = time.monotonic() - started > 60 * plan.minutes
@@ -78,7 +85,10 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
                     tasks.create_task(keep_asking(Restrictor(crowd, bot.folder / "secrets")))
                     for number in range(1 + plan.askers // 8):
                         tasks.create_task(keep_asking(Committee(crowd, number, plan.seed)))
+                        tasks.create_task(keep_asking(Closer(crowd, number, plan.seed)))
             violations = await _verdict(bot, record, plan.patience)
+            if plan.mending and not plan.baseline:
+                violations += await unmended(stage, bot, plan.mending)
         finally:
             supervisor.cancel()
             if keep_log:
@@ -119,7 +129,7 @@ def _results(bot: Deployment, record: Record) -> dict[str, int]:
         "searches": len(record.searches),
         "searches sent again": len(record.searches) - len(dict(record.searches)),
         "programs run": len(record.programs),
-        "tickets opened": len(record.tool_calls),
+        **Counter(f"calls of {tool}" for tool, *_ in record.tool_calls),
         "median wait, ms": round(waits[len(waits) // 2] * 1000) if waits else 0,
         "longest wait, s": round(max(waits, default=0)),
     }

@@ -63,3 +63,7 @@ def to_run_code(tag: str) -> str:
 
 def for_a_ticket(tag: str) -> str:
     return f"Open a ticket for the printer. {tag}"
+
+
+def to_close(tag: str, *tickets: int) -> str:
+    return f"Close the tickets {' '.join(f'#{each}' for each in tickets)}. {tag}"

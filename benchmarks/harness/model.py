@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -73,10 +74,10 @@ def _reply(call: Call) -> object:
 def _as_agent(call: Call, message: str, tag: str) -> object:
     has_asked = call.called or "already_decided" in call.material
     results = [source for source in call.sources if source["kind"] != "document"]
-    if for_a_ticket(tag) in message:
+    if calls := _desk_calls(message, tag):
         if not has_asked:
-            return [("desk.create-ticket", {"title": f"Printer {tag}"})]
-        cited = f"it is open. [{results[-1]['number']}]" if results else "no ticket."
+            return calls
+        cited = f"it is done. [{results[-1]['number']}]" if results else "no ticket."
         return f"On {tag}: {cited}"
     is_secret = about_the_secret(tag) in message
     secrets = [source for source in call.sources if is_secret and SECRET in source["text"]]
@@ -87,6 +88,13 @@ def _as_agent(call: Call, message: str, tag: str) -> object:
     for source in (secrets or results if needs_web else call.sources)[:1]:
         return f"{_answer(source['text'], tag)} [{source['number']}]"
     return [("ask_a_person", {"why": "not found"})]
+
+
+def _desk_calls(message: str, tag: str) -> list[tuple[str, dict[str, object]]]:
+    if for_a_ticket(tag) in message:
+        return [("desk.create-ticket", {"title": f"Printer {tag}"})]
+    tickets = re.findall(r"#(\d+)", message)
+    return [("desk.close-ticket", {"id": int(each), "queue": tag}) for each in tickets]
 
 
 def _answer(context: str, tag: str) -> str:

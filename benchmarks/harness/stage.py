@@ -71,7 +71,7 @@ class Deployment:
         """Add processes, and wait until they are ready."""
         for process in [self.launch(before_step) for _ in range(count)]:
             async with asyncio.timeout(START_SECONDS):
-                while not await self._is_ready(process):
+                while not await self.is_ready(process):
                     if process.exit_code is not None:
                         raise self._failure()
                     await asyncio.sleep(0.1)
@@ -118,7 +118,7 @@ class Deployment:
             while await db.value(jobs):  # noqa: ASYNC110
                 await asyncio.sleep(0.1)
 
-    async def _is_ready(self, process: Process) -> bool:
+    async def is_ready(self, process: Process) -> bool:
         if self.is_baseline:
             return self.slack.connections >= len(self.processes)
         url = f"http://127.0.0.1:{process.settings['VOUCH_PORT']}/readyz"

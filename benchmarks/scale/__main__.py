@@ -6,31 +6,17 @@ meet the same load on the machine.
 
 import argparse
 import asyncio
-import logging
 from contextlib import AsyncExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import structlog
-
-from benchmarks.harness.stage import Stage
-from benchmarks.scale.building import build
-from benchmarks.scale.corpus import EmbeddingModel
+from benchmarks.scale.building import build, open_folder
 from benchmarks.scale.measures import PARTS
-from infra.servers import storage
-from infra.servers.chroma import EmbeddedChroma
-from infra.servers.postgres import EmbeddedPostgres
 
 _SMALL = 20_000
 
 
 async def main(options: argparse.Namespace) -> None:
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     async with AsyncExitStack() as stack:
-        folder = Path(options.folder or stack.enter_context(TemporaryDirectory()))
-        stack.callback(storage.stop_embedded, folder)
-        model = await stack.enter_async_context(EmbeddingModel())
-        stage = Stage(folder, model, EmbeddedPostgres(folder), EmbeddedChroma(folder))
+        stage = await open_folder(stack, options.folder)
         small = await build(stage, stack, "small", _SMALL)
         for size in options.sizes:
             large = await build(stage, stack, "large", size)

@@ -2,7 +2,9 @@
 
 import asyncio
 import itertools
+import os
 import random
+import shutil
 import signal
 import time
 from collections import Counter
@@ -23,6 +25,7 @@ _OUTAGE_SECONDS = 1
 _FUSE_SECONDS = 3
 _LOOK_SECONDS = 0.1
 _MODEL_FAULT_RATE = 0.02
+_DAMAGED_BYTES = 4_096
 
 
 class Chaos:
@@ -52,6 +55,8 @@ class Chaos:
             *(self.restart_postgres, self.crash_postgres, self.drop_idle_connections),
             *(self.crash_chroma, self.close_sockets, self.stall_sockets, self.reindex),
         ]
+        if not self._bot.is_baseline:
+            blows += [self.damage_keywords, self.delete_chroma, self.cut_chroma_short]
         self._drizzle()
         while not over.is_set():
             for blow in self._dice.sample(blows, len(blows)):
@@ -112,8 +117,26 @@ class Chaos:
         await asyncio.to_thread(self._stage.postgres.url)
 
     async def crash_chroma(self) -> None:
+        """Vouch starts its own again."""
         await _crash(self._stage.chroma)
-        await asyncio.to_thread(self._stage.chroma.url)
+        if self._bot.is_baseline:
+            await asyncio.to_thread(self._stage.chroma.url)
+
+    async def damage_keywords(self) -> None:
+        files = (self._stage.folder / "keywords").glob("*/*")
+        parts = sorted(each for each in files if each.suffix in (".term", ".idx", ".store"))
+        # There may be none just now, or it may be merged away.
+        with suppress(IndexError, OSError), self._dice.choice(parts).open("r+b") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(size // 4)
+            file.write(self._dice.randbytes(min(_DAMAGED_BYTES, size // 2)))
+
+    async def delete_chroma(self) -> None:
+        shutil.rmtree(self._stage.chroma.folder, ignore_errors=True)
+
+    async def cut_chroma_short(self) -> None:
+        with suppress(FileNotFoundError):
+            os.truncate(self._stage.chroma.folder / "chroma.sqlite3", 5 * _DAMAGED_BYTES)
 
     async def drop_idle_connections(self) -> None:
         """A job that waits on the model or on Slack is idle too, and so loses its lock."""

@@ -16,7 +16,7 @@ from infra.localslack.directory import APPROVERS, BOT
 from infra.localslack.errors import Impossible
 from infra.localslack.surfaces import Message
 from infra.localslack.user import User
-from tests.support.desk import Desk, over_http, write_config
+from tests.support.desk import CLOSE, Desk, over_http, write_config
 
 _LOOK_SECONDS = 0.2
 _TITLE = re.compile(r"^title +(.+)$", re.MULTILINE)
@@ -35,9 +35,10 @@ _WAYS = {
 async def serving_tickets(folder: Path, record: Record) -> AsyncIterator[dict[str, object]]:
     """Run a help desk whose calls go into the record, and give the settings that connect it."""
     desk = Desk()
+    desk.tools = [desk.tools[0], CLOSE]
     desk.calls = record.tool_calls
     async with over_http(desk.server) as url:
-        config = write_config(folder, desk={"url": url, "tools": ["create-ticket"]})
+        config = write_config(folder, desk={"url": url})
         yield {"mcp_config": config, "quorum": f"desk.create-ticket={TICKET_QUORUM}"}
 
 

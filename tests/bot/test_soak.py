@@ -21,7 +21,7 @@ QUERY = f"harbour {FIRST}"
 @pytest.mark.timeout(600)
 async def test_no_promise_breaks_in_a_round_of_every_fault():
     async with open_stage() as stage:
-        report = await soak(stage, Plan(turns=150, askers=16, pause=0.7, card_seconds=8))
+        report = await soak(stage, Plan(150, askers=16, pause=0.6, mending=0, card_seconds=8))
     assert report.violations == []
     results = report.results
     assert results["endings"] - results["endings that are errors with Retry"] > 75
@@ -120,6 +120,16 @@ async def test_a_ticket_needs_two_peoples_votes_for_its_title(thread, votes, cal
     thread.answer(FIRST, SECOND)
     thread.record.votes += [Vote(thread.root, voter, title, 0) for voter, title in votes]
     thread.record.tool_calls += [("create-ticket", {"title": QUERY}, 1)] * calls
+    assert thread.broken == broken
+
+
+@pytest.mark.parametrize(
+    ("closed", "broken"), [([1], []), ([1, 1], ["doubled"]), ([2], ["unapproved"])]
+)
+async def test_a_ticket_is_closed_once_and_only_with_leave(thread, closed, broken):
+    thread.answer(FIRST, SECOND)
+    thread.record.may_close[1] = 0
+    thread.record.tool_calls += [("close-ticket", {"id": id}, 1) for id in closed]
     assert thread.broken == broken
 
 
