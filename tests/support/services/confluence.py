@@ -212,11 +212,13 @@ class DataCenter(StandIn):
         """A search reads an index, which lacks the `unsearchable` while it is being rebuilt."""
         cql = re.fullmatch(r'space="HR" and type=(page|attachment) order by created', query["cql"])
         self.require(cql, query["cql"])
-        found = [page for page in self.listed(cql[1]) if "unsearchable" not in page.details]
-        some, following = self.search_page(found, query)
+        some, following = self.search_page(self.searchable(cql[1]), query)
         links = {"next": f"/rest/api/content/search?{urlencode({**query, **following})}"}
         results = [self.content(page, query["expand"]) for page in some]
         return {"results": results, "size": len(results), "_links": links if following else {}}
+
+    def searchable(self, kind):
+        return [page for page in self.listed(kind) if "unsearchable" not in page.details]
 
     def search_page(self, pages, query):
         """The page is capped, while `next` counts on from the limit that was asked for."""
