@@ -3,7 +3,7 @@
 from bot.cli import running
 from bot.listeners import messages
 from bot.slack import directory, files
-from bot.turns import step
+from bot.turns import attempt
 from bot.turns.evidence import reading
 from bot.views.kit import blocks
 from graphs.state import memory
@@ -70,7 +70,7 @@ LIMITS = [
     ("Pages from one web search", websearch.PAGES, "", "No more are fetched"),
     ("Time for one web search", websearch.TIMEOUT_SECONDS, "seconds", "An error with Retry"),
     ("Tries at one model call", models.TRIES, "", "An error with Retry"),
-    ("Crashes or outages in one turn", step.ATTEMPTS, "", "An error with Retry"),
+    ("Crashes or outages in one turn", attempt.ATTEMPTS, "", "An error with Retry"),
     ("Time to edit in a forgotten mention", messages.EDIT_WINDOW_SECONDS, "hours", "Ignored"),
     ("Age of facts on a person or channel", directory.CACHE_SECONDS, "seconds", "Asked again"),
     ("Size of a document", limits.DOCUMENT_BYTES, "MB", SKIPPED),

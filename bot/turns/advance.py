@@ -4,8 +4,8 @@ import structlog
 
 from bot.policy import language
 from bot.services import Services
+from bot.turns.attempt import Attempt
 from bot.turns.delivery import deliver_now
-from bot.turns.step import Step
 from infra.conversations import backlog, inbox, retention
 from infra.postgres.database import Session
 from infra.text.catalogue import speaking
@@ -28,5 +28,5 @@ async def advance(services: Services, session: Session, thread_id: str) -> None:
             return
         read = await language.of_conversation(services, session, thread_id, turn.author, turn.text)
         with structlog.contextvars.bound_contextvars(turn_id=turn.id), speaking(read):
-            if not await Step(services, session, turn).take():
+            if not await Attempt(services, session, turn).take():
                 return

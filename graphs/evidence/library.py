@@ -15,7 +15,9 @@ from infra.text import shorten
 RETRIEVAL_LENGTH = 2_000
 # A search asks for about as many passages as could fill the budget by themselves.
 TOKENS_PER_HIT = 300
-MOST_HITS = 40
+FEWEST_HITS, MOST_HITS = 4, 40
+# A hit is read only with this share of the best one's score. So a clear best hit brings few.
+CLOSE_TO_BEST = 0.62
 
 _PARTS: dict[Extent, str] = {
     "document": "",
@@ -35,11 +37,13 @@ class Library:
 
     async def search_each(self, queries: Sequence[str], scope: Scope) -> Findings:
         """Each query's best passage, then each one's second best, and so on."""
-        limit = min(max(self.tokens // TOKENS_PER_HIT, 4), MOST_HITS)
+        limit = min(max(self.tokens // TOKENS_PER_HIT, FEWEST_HITS), MOST_HITS)
         findings = await asyncio.gather(
             *(self.search(shorten(query, RETRIEVAL_LENGTH), scope, limit) for query in queries)
         )
-        in_turn = chain.from_iterable(zip_longest(*(found.passages for found in findings)))
+        in_turn = chain.from_iterable(
+            zip_longest(*(_contenders(each.passages) for each in findings))
+        )
         passages = {passage.id: passage for passage in in_turn if passage}
         return Findings(
             passages=[*passages.values()], answerable=any(each.answerable for each in findings)
@@ -71,6 +75,11 @@ class Library:
             self.search_each(queries, scope), self.documents.saved_for(queries[0], scope)
         )
         return await self.read([*saved, *found.passages], scope, self.tokens - taken, keep=keep)
+
+
+def _contenders(hits: list[Passage]) -> list[Passage]:
+    close = (hit for hit in hits[FEWEST_HITS:] if hit.score >= hits[0].score * CLOSE_TO_BEST)
+    return [*hits[:FEWEST_HITS], *close]
 
 
 def first_queries(message: str, earlier_question: str = "") -> list[str]:

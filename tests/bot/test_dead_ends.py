@@ -7,7 +7,7 @@ import pytest
 from procrastinate.manager import JobManager
 
 from bot.jobs import stranded
-from bot.turns import delivery, progress, step
+from bot.turns import attempt, delivery, progress
 from bot.views import reply
 from bot.views.approvals import card as card_view
 from infra.approvals import ledger
@@ -21,7 +21,7 @@ from tests.support.bot import JAVA, LEAVE, REGATTA
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
     monkeypatch.setattr(delivery, "backoff", lambda failures: 0.01)
-    monkeypatch.setattr(step, "TOKEN_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(attempt, "TOKEN_WAIT_SECONDS", 0.01)
     monkeypatch.setattr(progress, "TICK_SECONDS", 0.02)
     monkeypatch.setattr(queue, "POLL_SECONDS", 0.05)
 
@@ -174,7 +174,7 @@ async def test_questions_wait_while_the_token_is_revoked(team, slack):
     await team.start()
     slack.faults.add("*", Error("token_revoked"), times=math.inf)
     question = await team.mention(JAVA)
-    await slack.until(lambda: len(slack.calls_to("users.info")) > step.ATTEMPTS + 1)
+    await slack.until(lambda: len(slack.calls_to("users.info")) > attempt.ATTEMPTS + 1)
     slack.faults.clear()
     await team.settle()
     [answer] = slack.replies(question)

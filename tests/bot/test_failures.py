@@ -5,7 +5,7 @@ import math
 import pytest
 
 from bot.listeners import interactions
-from bot.turns import step
+from bot.turns import attempt
 from infra.approvals import ledger
 from infra.conversations import inbox
 from infra.localslack.directory import APPROVER, APPROVERS, ENGINEERING
@@ -62,7 +62,7 @@ async def test_a_bug_fails_one_turn_and_the_next_starts_clean(team, slack, monke
 
 
 async def test_a_turn_that_keeps_failing_is_given_up(team, slack, monkeypatch):
-    monkeypatch.setattr(step, "ATTEMPTS", 2)
+    monkeypatch.setattr(attempt, "ATTEMPTS", 2)
     await team.start()
     slack.faults.add("users.info", HttpError(503), times=math.inf)
     await team.post_with(await team.mention(JAVA), "Retry")

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -43,3 +44,18 @@ def test_other_peoples_text_neither_cites_nor_hides_a_citation(text):
         disarmed(block_quote(text)),
     ):
         assert cited_in(paragraphs("Before [2]:", embedded, "After [3].")) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("places", "shown"),
+    [
+        (["Travel › Booking › Flights"], "Booking › Flights"),
+        (["Travel › Flights", "Travel › Hotels"], "Flights; Hotels"),
+        ([f"Failover › Step {number}" for number in range(8)], "Failover"),
+        ([f"Page {number}" for number in range(8)], ""),
+    ],
+)
+def test_a_document_gets_one_short_line_however_much_of_it_is_cited(places, shown):
+    parts = [Evidence(kind="document", title="Guide", text="x", place=each) for each in places]
+    _, [source] = with_sources("".join(f"[{n + 1}]" for n in range(len(parts))), parts)
+    assert source.place == shown

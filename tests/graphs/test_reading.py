@@ -131,3 +131,11 @@ async def test_a_guest_gets_nothing_of_what_a_member_was_told(thread, model):
     thread.become_guest()
     await thread.say("Tell me a joke about it")
     assert not any("100" in call.text for call in model.calls)
+
+
+@pytest.mark.parametrize(("question", "sources"), [("error PAY-5031 gateway", 4), ("error", 12)])
+async def test_a_clear_best_hit_brings_few_others(thread, model, question, sources):
+    thread.index.documents = {f"Note {n}": f"An error of kind {n}." for n in range(11)}
+    thread.index.documents["Payments"] = "The error PAY-5031 means that the gateway is down."
+    await thread.say(question)
+    assert len(model.of("chat")[0].sources) == sources

@@ -12,6 +12,8 @@ from infra.readers.document import Document, ReaderKilled, Unreadable
 from infra.readers.outline import one_line
 from infra.text import clean, storable
 
+_AUTHOR_LENGTH = 200
+
 
 def restated(change: Change, old: Record | None) -> Record:
     """The stored record, with what the source now says about the document."""
@@ -58,9 +60,9 @@ async def revise(change: Change, old: Record | None, reader: readers.Reader) -> 
     except Unreadable as reason:
         return _unreadable(record, reason)
     date, title = document.date or change.date, storable(document.title)
-    return Revision(
-        replace(record, title=title, date=date, problem=None, warning=document.warning), new
-    )
+    author = one_line(clean(document.author or change.author or ""))[:_AUTHOR_LENGTH] or None
+    record = replace(record, title=title, date=date, author=author)
+    return Revision(replace(record, problem=None, warning=document.warning), new)
 
 
 def _unreadable(record: Record, reason: Unreadable) -> Revision:

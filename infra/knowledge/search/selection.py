@@ -100,7 +100,7 @@ class Selection:
         for outline, index in hits:
             self._widen(outline, index, int(self._budget * OTHER_SHARE))
             self._take(outline, range(index, index + 1), self._room)
-        for outline, index in hits:
+        for outline, index in hits[:1]:
             self._widen(outline, index, self._room)
 
     def _locate(self, ids: Sequence[int]) -> list[tuple[Contents, int]]:

@@ -1,5 +1,6 @@
 import sys
 import tempfile
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -212,3 +213,14 @@ def test_names_are_made_safe_without_losing_a_file():
         "file": b"3",
         "한" * 78 + ".csv": b"4",
     }
+
+
+@pytest.mark.parametrize("name", ["Asia/Kolkata", "../no such zone"])
+async def test_a_programs_clock_shows_the_askers_time(sandbox, name):
+    zone = timezone(timedelta(hours=5, minutes=30), name)
+    code = "from datetime import datetime\nprint(datetime.now().isoformat())"
+
+    output = await (await sandbox.open()).in_zone(zone).run(code, {})
+
+    shown = datetime.fromisoformat(output.data["output"].strip()).replace(tzinfo=zone)
+    assert abs(datetime.now(zone) - shown) < timedelta(minutes=20)

@@ -10,16 +10,16 @@ from bot.policy.quotas import require_may_ask
 from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, TokenRefused
-from bot.turns import dead_ends
 from bot.turns.direct import ask_directly, can_ask_directly
 from bot.turns.driver import Driver, require_length
+from bot.turns.endings import Endings
 from bot.turns.evidence.recent import recent_memory
 from bot.turns.own_documents import answer_directly_too
 from bot.turns.preparation import Situation, context_for, situation_of, tools_of, turn_for
 from bot.turns.progress import showing_progress
 from bot.turns.raising import raise_card
 from bot.views import direct as direct_view
-from bot.views import notices, withheld
+from bot.views import notices
 from bot.views import reply as reply_view
 from bot.views.approvals import account
 from bot.views.kit import blocks
@@ -29,15 +29,12 @@ from graphs.state.turn import Reply
 from infra.approvals import ledger
 from infra.approvals.ledger import Card
 from infra.approvals.slots import Queued
-from infra.conversations import direct, handoffs, inbox, outbox, retention
+from infra.conversations import direct, inbox, outbox
 from infra.conversations.inbox import InboxRow
-from infra.conversations.people.connections import is_account
 from infra.conversations.reading_slots import NoSlot
 from infra.conversations.threads import Thread
-from infra.knowledge.search.access import Access
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
-from infra.telemetry.metrics import TURNS
 from infra.text.catalogue import tr, translated
 
 log = structlog.get_logger()
@@ -49,7 +46,7 @@ TOKEN_WAIT_SECONDS = 15
 SETTLING_TIME = timedelta(milliseconds=100)
 
 
-class Step:
+class Attempt:
     def __init__(self, services: Services, session: Session, turn: InboxRow) -> None:
         self._services = services
         self._session = session
@@ -57,6 +54,7 @@ class Step:
         self._thread = Thread.from_id(turn.thread_id)
         self._driver = Driver(services.settings, services.assistant, session, turn.thread_id)
         self._conversation = self._driver.conversation
+        self._endings = Endings(services, session, turn)
 
     async def take(self) -> bool:
         """False if the turn waits for a decision or a slot. Its one error boundary is here."""
@@ -87,7 +85,7 @@ class Step:
             log.warning("turn_postponed", exc_info=error)
             raise Postponed(backoff(self._turn.attempts)) from error
         except Refusal as refusal:
-            await self._end("refused", blocks.notice(translated(refusal)))
+            await self._endings.end("refused", blocks.notice(translated(refusal)))
         except Exception as error:
             log.error("turn_failed", exc_info=error)
             await self._give_up()
@@ -120,7 +118,7 @@ class Step:
         situation = await situation_of(self._services, turn)
         if position is None and await self._is_overheard_by_outsiders(situation):
             await ask_directly(self._services, session, turn)
-            await self._end(direct.MOVED, direct_view.outsiders_here(turn.author))
+            await self._endings.end(direct.MOVED, direct_view.outsiders_here(turn.author))
             return True
         if position is None or isinstance(position, CutOff) or card:
             position = await self._run(position, card, situation)
@@ -128,9 +126,9 @@ class Step:
             case Paused():
                 await self._pause(position, situation)
             case Finished(reply=Reply(kind="handoff") | Reply(offers_expert=True)):
-                await self._hand_off(position, situation)
+                await self._endings.hand_off(position, situation)
             case Finished():
-                await self._reply(position)
+                await self._endings.reply(position)
         if not card:
             await answer_directly_too(self._services, session, turn, situation.scope, position)
         return True
@@ -195,78 +193,9 @@ class Step:
         # A channel's thread remembers for everyone, so nobody's own account is used there.
         if can_ask_directly(turn) and any(specs[r.action.tool].personal for r in paused.requests):
             await ask_directly(services, session, turn)
-            await self._end(direct.MOVED, account.moved(turn.author))
+            await self._endings.end(direct.MOVED, account.moved(turn.author))
         else:
             await raise_card(services, session, self._driver, turn, situation, paused, specs)
 
-    async def _hand_off(self, finished: Finished, situation: Situation) -> None:
-        turn, reply, experts = self._turn, finished.reply, self._services.settings.experts
-        copies = await self._services.policy.needing_copies(experts, self._thread.channel)
-        # What could be answered stands as a reply of its own, with its sources, above the card.
-        is_shown = reply.offers_expert or reply.sources or reply.files
-        partial = await self._pages(reply) if is_shown else []
-        async with self._session.transaction() as tx:
-            await handoffs.open_handoff(
-                tx,
-                id=turn.id,
-                thread_id=turn.thread_id,
-                asker=turn.author,
-                question=reply.question or turn.text,
-                explanation="" if partial else reply.text,
-                tried=reply.tried,
-                experts=experts,
-                copies=copies,
-                private=situation.private,
-                documents=await Access(tx, situation.scope).for_sending(reply.documents),
-                offered=reply.offers_expert,
-            )
-            await self._end(reply.kind, partial, finished)
-
-    async def _reply(self, finished: Finished) -> None:
-        reply = finished.reply
-        await self._end(
-            reply.kind, [] if reply.kind == "noted" else await self._pages(reply), finished
-        )
-
-    async def _pages(self, reply: Reply) -> list[blocks.Message]:
-        is_own = any(map(is_account, reply.documents))
-        can_share = is_own and await direct.origin_of(self._session, self._thread)
-        share = [account.share(self._turn.id)] if can_share else []
-        return reply_view.reply(self._turn.id, reply, *share)
-
     async def _give_up(self) -> None:
-        """End the turn in a Retry button, and leave nothing that would fail the next one too."""
-        turn = self._turn
-        pages = reply_view.reply(turn.id, reply_view.broken(turn.text))
-        is_damaged = await self._conversation.is_damaged()
-        async with self._session.transaction() as tx:
-            if is_damaged:
-                await retention.forget_checkpoints(tx, turn.thread_id)
-                notice = blocks.notice(tr(notices.MEMORY_LOST))
-                await outbox.put(tx, turn.thread_id, f"forgot:{turn.id}", notice, guard=None)
-            await dead_ends.withdraw(self._services, tx, turn.thread_id, notices.TURN_FAILED)
-            await self._end("failure", [] if turn.kind == "expert" else pages)
-
-    async def _end(
-        self, outcome: str, pages: list[blocks.Message], finished: Finished | None = None
-    ) -> None:
-        turn = self._turn
-        name = f"reply:{turn.id}"
-        documents = finished.reply.documents if finished else []
-        guard = outbox.Guard(
-            asker=turn.author, documents=documents, instead=withheld.reply(turn.id)
-        )
-        async with self._session.transaction() as tx:
-            await outbox.close_draft(tx, turn.thread_id, becomes=name if pages else None)
-            await outbox.put(tx, turn.thread_id, name, pages, guard=guard)
-            # Slack takes no empty file.
-            for file in (file for file in finished.reply.files if file.size) if finished else ():
-                await outbox.put_file(
-                    tx, turn.thread_id, f"file:{turn.id}:{file.id}", file.id, guard
-                )
-            question = finished.reply.question if finished else ""
-            checkpoint = finished.checkpoint_id if finished else None
-            await inbox.finish(tx, turn.id, outcome, question, checkpoint)
-        TURNS.labels(outcome).inc()
-        text = {"text": turn.text} if self._services.settings.log_text else {}
-        log.info("turn_ended", outcome=outcome, **text)
+        await self._endings.give_up(is_damaged=await self._conversation.is_damaged())
