@@ -76,7 +76,8 @@ def calls(
         match node:
             case ast.Call(ast.Name(name), given) if name in keywords:
                 texts = [each.value if isinstance(each, ast.Constant) else None for each in given]
-                yield node.lineno, name, tuple(texts), []
+                if any(texts):
+                    yield node.lineno, name, tuple(texts), []
 
 
 def extracted() -> Catalog:

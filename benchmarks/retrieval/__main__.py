@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import structlog
 from psycopg.conninfo import make_conninfo
 
-from benchmarks.retrieval import follow_ups
+from benchmarks.retrieval import follow_ups, quotes
 from benchmarks.retrieval.bm25 import Bm25
 from benchmarks.retrieval.recipe import Recipe, chunks_of
 from benchmarks.retrieval.sets import KORQUAD, OWN_QUESTIONS, XQUAD, Suite, casual, squad
@@ -31,7 +31,18 @@ from infra.postgres.database import open_database
 from infra.postgres.migrate import migrate
 from infra.servers import storage
 
-PARTS = ("casual", "xquad", "korquad", "across", "conversations", "mtrag", "speed")
+PARTS = (
+    "casual",
+    "xquad",
+    "korquad",
+    "across",
+    "quoted",
+    "attached",
+    "saved",
+    "conversations",
+    "mtrag",
+    "speed",
+)
 
 
 class Bench:
@@ -71,6 +82,29 @@ class Bench:
         questions = load_questions(OWN_QUESTIONS / "questions_korean.jsonl")
         suite = Suite(casual(self._data)[0].folder, questions)
         await self._compare("Across", [suite], None)
+
+    async def quoted(self) -> None:
+        """The casual questions, put to quote mode."""
+        for half in quotes.HALVES:
+            asked = []
+            for suite in casual(self._data, OWN_QUESTIONS / f"questions_{half}.jsonl"):
+                asker = await self._asker(suite.folder)
+                asked += [(each, await asker.ask(each.question)) for each in suite.questions]
+            print(f"{half:10} {quotes.shares(asked, misses=self._options.misses)}", flush=True)
+
+    async def attached(self) -> None:
+        """Questions on a short file, with the handbook indexed."""
+        asker = await self._asker(casual(self._data)[0].folder)
+        for half in quotes.HALVES:
+            await quotes.attached(asker, half, misses=self._options.misses)
+
+    async def saved(self) -> None:
+        asker = await self._asker(casual(self._data)[0].folder)
+        for half in quotes.HALVES:
+            await quotes.saved(asker, half)
+
+    async def _asker(self, folder: Path) -> quotes.Asker:
+        return quotes.Asker(await self._vouch(folder), self._settings)
 
     async def conversations(self) -> None:
         """Model-labelled follow-ups, remarks and changes of topic."""

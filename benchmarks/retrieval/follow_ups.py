@@ -11,15 +11,18 @@ from pathlib import Path
 from benchmarks.retrieval.sets import OWN_QUESTIONS
 from graphs.assistant import build_assistant
 from graphs.evaluation import converse
-from graphs.quote.choosing import CLOSE_SCORE, near_best
-from graphs.quote.followup import Interpreter
+from graphs.evidence.library import Library
+from graphs.quote.choosing import near_best
+from graphs.quote.followup import Interpreter, last_answered
 from graphs.quote.quoter import QUOTES
 from graphs.state.turn import Reply
 from infra.config.settings import Settings
 from infra.knowledge.embedding.embedders import Embedder
 from infra.knowledge.embedding.encoding import Encoding
 from infra.knowledge.knowledge import Knowledge
+from infra.knowledge.search.access import Access
 from infra.knowledge.search.evaluation import TOP, load_questions
+from infra.knowledge.search.reading import Documents
 from infra.knowledge.search.scoring.closeness import Closeness
 from infra.knowledge.types import Passage, Scope, Searcher
 
@@ -121,21 +124,24 @@ def mtrag_cases(data: Path, passages: dict[str, Passage]) -> tuple[list[Case], l
 
 async def searched(searcher: Searcher, case: Case, joined: int) -> Outcome:
     """Search for the last `joined` messages as one, and quote as a first question is quoted."""
-    findings = await searcher.search(" ".join(case.messages[-joined:]), Scope(), TOP)
-    quoted = near_best(findings.passages, CLOSE_SCORE)[:QUOTES] if findings.answerable else []
+    findings = await searcher.search(" ".join(case.messages[-joined:]), Scope(members=True), TOP)
+    quoted = near_best(findings.passages)[:QUOTES] if findings.answerable else []
     return Outcome(_holds(case, findings.passages), _holds(case, quoted), findings.answerable)
 
 
 async def asked(knowledge: Knowledge, settings: Settings, cases: Sequence[Case]) -> list[Outcome]:
-    outcomes = []
+    outcomes, scope = [], Scope(members=True)
+    access = Access(knowledge.db, scope)
     for case in cases:
         embedder = _Remembering(knowledge.embedder)
-        assistant = build_assistant(knowledge, None, settings, embedder)
-        interpreter = Interpreter(knowledge, Closeness(embedder))
+        assistant = build_assistant(
+            Library(knowledge, Documents(knowledge.db)), None, settings, embedder
+        )
+        interpreter = Interpreter(knowledge, Closeness(embedder), scope)
         *earlier, last = case.messages
-        _, memory = await converse(assistant, earlier, Scope())
-        (reply,), _ = await converse(assistant, [last], Scope(), memory)
-        ranked = (await interpreter.read(last, memory.last_asked, Scope())).findings.passages
+        _, memory = await converse(assistant, earlier, access)
+        (reply,), _ = await converse(assistant, [last], access, memory)
+        ranked = (await interpreter.read(last, last_answered(memory))).findings.passages
         outcomes.append(replace(_outcome(case, reply), found=_holds(case, ranked[:TOP])))
     return outcomes
 

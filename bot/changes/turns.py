@@ -60,9 +60,11 @@ async def rewindable(services: Services, id: str, user: str) -> InboxRow:
             )
         )
     # Quote mode shows what it took the question to be. A model's rewording is never shown.
-    if turn.question and not (services.settings.has_model and turn.text):
-        return replace(turn, text=turn.question)
-    return turn
+    question = turn.question or ""
+    is_own = turn.text.startswith(question.removesuffix("…"))
+    if is_own or (services.settings.has_model and turn.text):
+        return turn
+    return replace(turn, text=question)
 
 
 async def own_turn(services: Services, id: str, user: str) -> InboxRow:

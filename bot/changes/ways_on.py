@@ -4,6 +4,7 @@ from bot.changes import TooLate, handoffs
 from bot.changes.turns import own_turn
 from bot.policy.roles import Refusal
 from bot.services import Services
+from graphs.word_rules.subject import only_points
 from infra.conversations import handoffs as stored
 from infra.conversations import inbox
 from infra.conversations.inbox import Arrival
@@ -19,8 +20,8 @@ async def search_web(services: Services, id: str, user: str) -> None:
         id=inbox.turn_id("search", turn.id),
         thread_id=turn.thread_id,
         author=turn.author,
-        # A bare mention has no words but those of the question that it took up.
-        text=turn.text or turn.question or "",
+        # A follow-up's question holds an earlier message too, which must not reach approvers.
+        text=turn.question if turn.question and only_points(turn.text) else turn.text,
         mentions=turn.mentions,
         kind="search",
         shared=turn.shared,

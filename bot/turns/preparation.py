@@ -1,12 +1,14 @@
 """What the graph is given for a turn: who asks, what they may see and do, and their files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.policy.language import fixed_for
 from bot.services import Services
 from bot.slack.ids import is_direct, is_workflow
 from bot.turns.audience import scope_of
-from bot.turns.evidence.gathering import files_of, gather, question_of
+from bot.turns.context import run_context
+from bot.turns.evidence.gathering import channel_messages, files_of, gather, question_of
 from bot.turns.evidence.notice import sentences_on
 from bot.turns.evidence.reading import Uses
 from bot.turns.records import ThreadRecords
@@ -15,14 +17,12 @@ from graphs.state.context import RunContext
 from graphs.state.thread import ThreadContent
 from graphs.state.turn import Turn
 from graphs.word_rules.pasted import asks_to_run
-from infra.approvals.executor import LedgerExecutor
 from infra.approvals.results import CODE
 from infra.approvals.tool import Tool
 from infra.conversations import outbox
 from infra.conversations.inbox import InboxRow
-from infra.conversations.people import admin_lists, preferences
+from infra.conversations.people import preferences
 from infra.conversations.threads import Thread
-from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope
 from infra.postgres.database import Session
 
@@ -78,21 +78,28 @@ async def context_for(
     chosen = await preferences.of(session, turn.author)
     model = chosen.model if chosen.model in services.settings.models else None
     uses = Uses(any(tool.spec.name == CODE for tool in tools), services.models, model)
-    topics = await admin_lists.combined(session, services.settings, "sensitive_topics")
-    access = Access(session, situation.scope)
-    return RunContext(
-        executor=LedgerExecutor(session, turn.thread_id, tools, access.lost),
+    scope, zone = situation.scope, asker.zone
+    guarded = await run_context(
+        services.settings,
+        services.glossary,
+        session,
+        turn.thread_id,
+        scope=scope,
+        tools=tools,
+        zone=zone,
+    )
+    read_channel = partial(channel_messages, services, turn, scope, zone)
+    return replace(
+        guarded,
         language=fixed_for(services, turn.thread_id) or chosen.language,
         length=chosen.length,
         model=model,
         has_experts=reaches_people and await services.policy.has_expert(),
         shows_drafts=services.pacer.allows_progress("draft"),
-        sensitive_topics=await services.glossary.with_other_names(topics),
-        thread=await gather(services, session, turn, situation.scope, uses, asker.zone),
+        thread=await gather(services, session, turn, scope, uses, zone),
+        read_channel=None if is_direct(scope.channel or channel) else read_channel,
         asker_title=asker.title,
-        timezone=asker.zone,
-        access=access,
-        records=ThreadRecords(session, turn.thread_id),
+        asker_notes=None if is_workflow(turn.author) else chosen.notes * is_direct(channel),
     )
 
 
@@ -101,10 +108,9 @@ async def turn_for(
     session: Session,
     row: InboxRow,
     situation: Situation,
-    material: ThreadContent | None = None,
+    material: ThreadContent,
 ) -> Turn:
     """The turn as it begins. The thread is told here of whatever was not read."""
-    material = ThreadContent() if material is None else material
     text = await question_of(services, row, situation.scope, material)
     if notes := sentences_on(material, services.settings, for_a_program=asks_to_run(text)):
         notice = blocks.notice("\n".join(notes))
@@ -117,5 +123,6 @@ async def turn_for(
         scope=situation.scope,
         files=await files_of(session, row, material),
         answers=answers,
+        wants_search=row.kind == "search",
         documents=await ThreadRecords(session, row.thread_id).behind(answers) if answers else [],
     )

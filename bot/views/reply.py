@@ -54,8 +54,14 @@ _INERT = str.maketrans(
 def reply(turn_id: str, reply: Reply, *more: Block) -> list[Message]:
     body = markdown.render(reply.text, reply.links)
     first = [button(tr("Retry"), Button.RETRY, turn_id)] if reply.kind == "failure" else []
+    if "search" in reply.ways_on:
+        first.append(button(tr("Search the web"), Button.SEARCH_WEB, turn_id))
+    if "expert" in reply.ways_on:
+        first.append(button(tr("Ask an expert"), Button.HAND_ON, turn_id))
     if reply.offers_expert:
         first.append(button(tr("Ask an expert"), Button.ASK_EXPERT, turn_id))
+    if note := reply.offers_note:
+        first.append(button(tr("Remember this…"), Button.REMEMBER, f"{turn_id}:{note}"))
     blocks = [*body, *map(_source, reply.sources), *controls(turn_id, *first, *more)]
     # Screen readers are given this text in place of the blocks.
     cited = (f"[{each.number}] {each.name or each.title}" for each in reply.sources)

@@ -32,8 +32,10 @@ class Library:
     documents: Documents
     tokens: int = limits.CONTEXT_TOKENS
 
-    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
-        return await self.searcher.search(query, scope, limit)
+    async def search(
+        self, query: str, scope: Scope, limit: int = 4, besides: Sequence[Passage] = ()
+    ) -> Findings:
+        return await self.searcher.search(query, scope, limit, besides)
 
     async def search_each(self, queries: Sequence[str], scope: Scope) -> Findings:
         """Each query's best passage, then each one's second best, and so on."""

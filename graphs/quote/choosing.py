@@ -5,33 +5,26 @@ from infra.knowledge.types import Passage
 from infra.text.terms import keywords, share_found
 
 # A runner-up is quoted too when its score is at least this share of the best.
-CLOSE_SCORE = 0.9
-# Within this share of the best, a question does not tell sections of one kind apart.
-FAIR_SCORE = 0.85
-_SEVERAL = 3
+_CLOSE_SCORE = 0.85
 
 
-def near_best(passages: list[Passage], share: float) -> list[Passage]:
-    return passages[:1] + [each for each in passages[1:] if each.score >= passages[0].score * share]
+def near_best(passages: list[Passage]) -> list[Passage]:
+    return passages[:1] + [p for p in passages[1:] if p.score >= passages[0].score * _CLOSE_SCORE]
 
 
-def worth_quoting(passages: list[Passage], question: str) -> list[Passage]:
-    """The best and its runners-up.
+def worth_quoting(passages: list[Passage], question: str, count: int) -> list[Passage]:
+    """The best and its runners-up. Those of one document go in its own order.
 
-    "How much leave do I get?" fits several headings alike. Those go in reading order, since a
-    document puts its usual case first.
+    A document puts its usual case first. So of the sections whose headings fit the question as
+    well as the best one's, the first is among them.
     """
-    if not passages:
-        return []
-    best, words = passages[0], keywords(question)
-    chapter = best.place.partition(PLACE_SEPARATOR)[0] if PLACE_SEPARATOR in best.place else ""
-    alike = [
-        each
-        for each in near_best(passages, FAIR_SCORE)
-        if each.source == best.source
-        and each.place.startswith(chapter)
-        and share_found(words, each.place.rpartition(PLACE_SEPARATOR)[2]) == 1
-    ]
-    if best in alike and len({each.place for each in alike}) >= _SEVERAL:
-        return sorted(alike, key=lambda each: each.position)
-    return near_best(passages, CLOSE_SCORE)
+    close, words = near_best(passages), keywords(question)
+
+    def fit(passage: Passage) -> float:
+        return share_found(words, passage.place.rpartition(PLACE_SEPARATOR)[2])
+
+    alike = [p for p in close if p.source == close[0].source and fit(p) >= fit(close[0]) > 0]
+    usual = sorted(alike, key=lambda each: each.position)[:1]
+    chosen = [*{each.id: each for each in (*close[:1], *usual, *close)}.values()][:count]
+    sources = [each.source for each in chosen]
+    return sorted(chosen, key=lambda each: (sources.index(each.source), each.position))

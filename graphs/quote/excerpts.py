@@ -1,8 +1,9 @@
 """The sentences of a text that answer a question, cut so that they still read as written."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 
 from markdown_it import MarkdownIt
 
@@ -14,8 +15,11 @@ from infra.knowledge.search.scoring.closeness import Closeness
 from infra.text.terms import keywords, sentences_of
 
 GAP = "…"
+# For a text that is on the subject already: a search's result, or the thread's own document.
+CLOSE_ENOUGH = 0.2
 
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_TITLE = re.compile(r"\w[\w ,&'’-]{0,60}")
 _PIECE_LENGTH = 300
 _HEADING_WEIGHT = 0.25
 # Writers put the rule first, and its special cases after it.
@@ -54,20 +58,33 @@ async def weighed(
     return pieces
 
 
+async def closeness_of(
+    item: Evidence, question: str, closeness: Closeness, topic: str = ""
+) -> float:
+    pieces = await weighed(item, question, closeness, topic)
+    return max((piece.closeness for piece in pieces), default=0)
+
+
 def excerpt(pieces: list[Piece], length: int) -> str:
-    """The closest piece, then the next closest that fit, in reading order with gaps marked."""
+    """The closest piece, and then those that fit, in reading order with each gap marked.
+
+    The opening is served first, since what follows is often its example or its exception.
+    """
     sizes = [len(prose_of(piece.text)) for piece in pieces]
-    if sum(sizes) <= min(length, _PIECE_LENGTH):
-        return paragraphs(*(piece.text for piece in pieces))
     lead, *others = sorted(range(len(pieces)), key=lambda i: _LATER_PIECE * i - pieces[i].closeness)
-    kept = [lead]
-    for index in others:
-        if sum(sizes[each] for each in kept) + sizes[index] <= length:
-            kept.append(index)
-    parts = [pieces[lead].text]
-    for before, index in pairwise([lead, *sorted(kept[1:])]):
-        parts += ["" if index == before + 1 else GAP, pieces[index].text]
-    return paragraphs(*parts)
+    kept = {lead}
+    for index in [0, *others]:
+        if sum(sizes[each] for each in {*kept, index}) <= length:
+            kept.add(index)
+    runs = groupby(range(len(pieces)), kept.__contains__)
+    return paragraphs(
+        *(paragraphs(*(pieces[i].text for i in run)) if is_kept else GAP for is_kept, run in runs)
+    )
+
+
+def is_title(text: str) -> bool:
+    """A few words on a line of their own, as plain text writes a heading."""
+    return bool(_TITLE.fullmatch(text.strip()))
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -80,7 +97,7 @@ def _pieces(text: str) -> Iterator[str]:
             continue
         start, end = block.map
         whole = "\n".join(lines[start:end]).strip("\n")
-        if block.type == "heading_open" or whole.rstrip("*_ ").endswith(":"):
+        if block.type == "heading_open" or is_title(whole) or whole.rstrip("*_ ").endswith(":"):
             lead_in = paragraphs(lead_in, whole)
             continue
         parts = [whole]

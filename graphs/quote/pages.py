@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from graphs.evidence.web import Rating, Vetting
+from graphs.evidence.web import Rating, Vetting, of_page
+from graphs.quote.excerpts import CLOSE_ENOUGH, closeness_of
 from infra.approvals.results import Page
-from infra.text.terms import keywords, share_found
+from infra.knowledge.search.scoring.closeness import Closeness
 
 _PRESENT = re.compile(
     r"\b(?:latest|newest|current(?:ly)?|now|today|tonight|tomorrow|this (?:week|month|year))\b"
@@ -14,23 +15,11 @@ _PRESENT = re.compile(
 )
 
 
-def vetted_by_words(pages: Sequence[Page], query: str, question: str) -> Vetting:
-    """A page is on topic if it holds two of the query's words, or a third of them."""
-    ratings = [
-        Rating(
-            number=number,
-            topic="on topic" if _echoes(page, query, question) else "off topic",
-            official=False,
-        )
-        for number, page in enumerate(pages, 1)
-    ]
+async def vetted(pages: Sequence[Page], query: str, closeness: Closeness) -> Vetting:
+    """A page is on topic if a sentence of it comes close to the query."""
+    ratings = []
+    for number, page in enumerate(pages, 1):
+        is_close = await closeness_of(of_page(page), query, closeness) >= CLOSE_ENOUGH
+        topic = "on topic" if is_close else "off topic"
+        ratings.append(Rating(number=number, topic=topic, official=False))
     return Vetting(about_the_present=bool(_PRESENT.search(query)), ratings=ratings)
-
-
-def _echoes(page: Page, *wordings: str) -> bool:
-    text = f"{page.title} {page.text}"
-    return any(
-        share_found(words, text) >= min(1 / 3, 2 / len(words))
-        for words in map(keywords, wordings)
-        if words
-    )

@@ -20,6 +20,8 @@ class Turn(BaseModel, frozen=True):
     """The handed-off question that an expert answers here. It enters the memory, with no reply."""
     documents: list[str] = []
     """References to what that question may draw on, since a model may have worded it."""
+    wants_search: bool = False
+    """The asker clicked Search the web, and the text is the query."""
 
 
 SourceKind = Literal["document", "web", "person", "message", "attachment", "tool"]
@@ -48,6 +50,9 @@ ReplyKind = Literal[
 ]
 
 
+WayOn = Literal["search", "expert"]
+
+
 class Reply(BaseModel, frozen=True):
     kind: ReplyKind
     text: str
@@ -62,6 +67,8 @@ class Reply(BaseModel, frozen=True):
     """The addresses in the text that a cited source holds, to the letter."""
     offers_expert: bool = False
     """It leaves the question open, and the asker may hand that on."""
+    ways_on: list[WayOn] = []
+    """Buttons for an asker whom a quote does not help. Only a click leaves the question open."""
     offers_note: str = ""
     """A line about the asker, which they may add to their settings."""
     documents: list[str] = []

@@ -11,7 +11,7 @@ from graphs.steps.step import Step
 from graphs.steps.wiring import Next, end
 from graphs.text.markdown import fenced
 from graphs.text.phrases import Phrase
-from graphs.word_rules.pasted import program_to_run, syntax_error
+from graphs.word_rules.pasted import FENCE, program_to_run, syntax_error
 from infra import limits
 from infra.approvals.results import CODE
 from infra.approvals.types import Action
@@ -20,9 +20,12 @@ from infra.text import storable
 
 
 def pasted_program(step: Step) -> str | None:
+    """The message's own, else a colleague's above it, else the thread's last."""
     # With a script attached, "run this" does not mean the thread's last program.
     has_script = any(file.name.lower().endswith(".py") for file in step.turn.files)
-    return program_to_run(step.turn.text, "" if has_script else step.memory.program)
+    above = [each.text for each in step.context.thread.messages if each.is_new]
+    theirs = next((program_to_run(text, "") for text in reversed(above) if FENCE in text), None)
+    return program_to_run(step.turn.text, "" if has_script else theirs or step.memory.program)
 
 
 async def action_for(

@@ -20,6 +20,22 @@ class Phrase(Enum):
     EMPTY = mark("What would you like to know?")
     FAILED = mark("I could not finish this. {problem}")
 
+    TAKEN_AS = mark("I took the question to be “{question}”.")
+    CLOSEST_ONE = mark("This is the closest passage that I found. It may not be the answer.")
+    CLOSEST = mark("These are the closest passages that I found. They may not hold the answer.")
+    LACKS = mark("**The quoted text does not mention {words}.**")
+    NOTHING_NEAR = mark("I found nothing close to this in the team's documents.")
+    INDEX_PARTIAL = mark(
+        "Part of the index could not be searched just now, so ask again later too."
+    )
+    NOT_IN_FILES = mark("I also looked in {files}.")
+    NEAREST_HEADINGS = mark("The nearest headings are {headings}.")
+    NOTHING_READ = mark("I have nothing to quote, since I could not read what you sent.")
+    OTHER_LANGUAGE = mark(
+        "I cannot search across English and Korean here. Ask in the documents' language, or have "
+        "an operator set `VOUCH_EMBEDDINGS=multilingual` or a model."
+    )
+    SEARCH_WANTED = mark("The asker wants more than the quoted passages.")
     OLDER_VERSION = mark("An older document says it differently.")
     OTHER_VERSION = mark("Another document says it differently. I cannot tell which is in force.")
     QUOTED_DOCUMENT = mark("Quoted from the team's documents {mark}:")
@@ -74,7 +90,6 @@ class Phrase(Enum):
     )
     NO_DOCUMENTS = mark("I have no documents for this conversation. An admin can add some.")
 
-    DOCUMENTS_FELL_SHORT = mark("The team's documents do not answer this.")
     DOCUMENTS_CLOSED = mark(
         "The team's documents are not used for guests, or where another company can read."
     )

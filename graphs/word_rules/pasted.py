@@ -5,8 +5,7 @@ import re
 import traceback
 import warnings
 
-from infra.text import language_of
-from infra.text.terms import keywords, words_of
+from infra.text.terms import keywords
 
 FENCE = "```"
 
@@ -31,11 +30,15 @@ _NOTHING_BUT_RUN = re.compile(
     re.IGNORECASE,
 )
 _INLINE = re.compile(r"`([^`\n]+)`")
-_RUNNING = frozenset(keywords("run rerun execute evaluate try test output print result return"))
-_RUNNING_IN_KOREAN = ("실행", "돌려", "결과", "출력")
-_DISCUSSING = frozenset(words_of("don dont not never without why how explain review fix wrong"))
-_DISCUSSING_IN_KOREAN = ("말고", "하지 마", "않", "왜", "설명", "고쳐", "리뷰")
-_OPENS_A_QUESTION = frozenset(words_of("am is are do does should must may what when where which"))
+_RUNNING = re.compile(
+    r"\b(?:(?:re-?)?run|execute|evaluate|try|test|output|print|result|return)|실행|돌려|결과|출력",
+    re.IGNORECASE,
+)
+_DISCUSSING = re.compile(
+    r"\b(?:don['’]?t|not|never|without|why|how|explain|review|fix|wrong)\b"
+    r"|말고|하지 마|않|왜|설명|고쳐|리뷰",
+    re.IGNORECASE,
+)
 _MOST_KEYWORDS = 2
 
 
@@ -68,17 +71,10 @@ def is_offered_to_run(text: str) -> bool:
     """Without a model: a block of Python is there to be run, unless the words are about it."""
     program = program_to_run(text, "") if FENCE in text else None
     prose, _ = _split(text)
-    if not program or _DISCUSSING & {*words_of(prose)}:
+    if not program or _DISCUSSING.search(prose):
         return False
-    if any(word in prose for word in _DISCUSSING_IN_KOREAN):
-        return False
-    words = keywords(prose)
-    if words & _RUNNING or any(word in prose for word in _RUNNING_IN_KOREAN):
-        return True
-    asks_the_documents = len(words) > _MOST_KEYWORDS and (
-        _OPENS_A_QUESTION.intersection(words_of(prose)[:1]) or language_of(prose) == "ko"
-    )
-    return not asks_the_documents and not syntax_error(program)
+    is_slight = len(keywords(prose)) <= _MOST_KEYWORDS
+    return bool(_RUNNING.search(prose)) or (is_slight and not syntax_error(program))
 
 
 def program_to_run(text: str, last_program: str) -> str | None:

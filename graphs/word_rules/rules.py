@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 from graphs.text.phrases import Phrase
-from infra.text import korean, language_of
 from infra.text.terms import keywords, term_of, words_of
 
 
@@ -55,7 +54,6 @@ _WANTS_A_PERSON = re.compile(
     r"|불러 ?[줘주]|바꿔 ?[줘주]|원해)",
     re.IGNORECASE,
 )
-_DOUBT = _only("are you sure|really|seriously|정말(?:요|이에요)?|진짜요?|확실해요?")
 _WANTS_CODE = re.compile(
     r"^(?:(?:hey|hi|hello|please),? |(?:can|could) you )*"
     r"(?:write|generate) (?:me )?(?:an? |some )?(?:\w+ ){0,2}"
@@ -63,34 +61,18 @@ _WANTS_CODE = re.compile(
     r"|(?:코드|스크립트|프로그램|함수)[를을]? ?(?:좀 )?(?:작성해|만들어|짜) ?[줘주]",
     re.IGNORECASE,
 )
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_THE_BOT = _words("you your u vouch bot")
-_ASKS = _words("what which who how list show")
-_ABOUT_ABILITIES = (
-    _THE_BOT
-    | _ASKS
-    | _words(
-        """a able about all and answer are ask can capabilities capable could do does else exactly
-        features for hello help here hey hi i is kind kinds me of ok please questions s so sort tell
-        the things to us use with work"""
-    )
+# A message about the assistant holds none but these words, and one of each kind that it needs.
+_FILLER = (
+    "a|able|about|access|all|and|answer|are|ask|available|can|capabilities|capable|could|do|does"
+    "|else|exactly|features|for|from|got|has|have|hello|help|here|hey|hi|i|in|index|indexed|is"
+    "|kinds?|me|of|ok|please|questions|read|s|search|see|so|sort|tell|the|there|things|to|us|use"
+    r"|using|with|work|(?:수|있|줄|일|거|걸|가지|갖|알|보여|주|줘|좀)\w*"
 )
-_DOCUMENTS = _words("doc docs document documentation documents files pages sources topics know")
-_ABOUT_DOCUMENTS = (
-    _ABOUT_ABILITIES
-    | _DOCUMENTS
-    | _words("access available from got has have in index indexed read search see there using")
-)
-# Korean joins its endings to these, so a word only has to start with one.
-_KO_ASKS = ("뭐", "뭘", "무엇", "무슨", "어떤", "누구", "목록", "도움말", "사용법")
-_KO_ABILITIES = ("할", "하는", "도와", "기능", "너", "넌", "당신", "도움말", "사용법")
-_KO_DOCUMENTS = ("문서", "자료")
-_KO_FILLERS = ("수", "있", "줄", "일", "거", "걸", "가지", "갖", "알", "보여", "주", "줘", "좀")
+_ASKS = r"what|which|who|how|list|show|^help$|(?:뭐|뭘|무엇|무슨|어떤|누구|목록|도움말|사용법)\w*"
+_SUBJECTS: dict[Literal["about", "documents"], str] = {
+    "documents": r"docs?|documents?|documentation|files|pages|sources|topics|know|(?:문서|자료)\w*",
+    "about": r"your?|u|vouch|bot|^help$|(?:할|하는|도와|기능|너|넌|당신|도움말|사용법)\w*",
+}
 
 
 def small_talk(text: str) -> Phrase | None:
@@ -104,26 +86,12 @@ def small_talk(text: str) -> Phrase | None:
 
 def asks_about_itself(prose: str) -> Literal["about", "documents"] | None:
     """Whether a message asks what the assistant can do or has read, and names nothing else."""
-    if language_of(prose) == "ko":
-        words = set(korean.WORD.findall(prose))
-        allowed = (*_KO_ASKS, *_KO_ABILITIES, *_KO_DOCUMENTS, *_KO_FILLERS)
-        if words_of(prose) or not all(word.startswith(allowed) for word in words):
-            return None
-        asks, documents, abilities = (
-            any(word.startswith(starts) for word in words)
-            for starts in (_KO_ASKS, _KO_DOCUMENTS, _KO_ABILITIES)
-        )
-    else:
-        words = set(words_of(prose))
-        asks = bool(words & _ASKS) or words == {"help"}
-        documents = bool(words & _DOCUMENTS) and words <= _ABOUT_DOCUMENTS
-        abilities = bool(words & _THE_BOT or words == {"help"}) and words <= _ABOUT_ABILITIES
-    return None if not asks else "documents" if documents else "about" if abilities else None
-
-
-def is_doubt(text: str) -> bool:
-    """It has a question's form, but no topic to look up."""
-    return len(text) <= _LONGEST_SMALL_TALK and bool(_DOUBT.fullmatch(text))
+    text = " ".join(re.findall(r"\w+", prose.casefold()))
+    known = "|".join([_FILLER, _ASKS, *_SUBJECTS.values()])
+    if not all(re.fullmatch(known, word) for word in text.split()):
+        return None
+    named = (name for name, words in _SUBJECTS.items() if re.search(rf"\b(?:{words})\b", text))
+    return next(named, None) if re.search(rf"\b(?:{_ASKS})\b", text) else None
 
 
 def is_empty(text: str) -> bool:

@@ -1,13 +1,14 @@
 """Adds the glossary's words to a question before it is searched for."""
 
 import asyncio
+from collections.abc import Sequence
 from itertools import islice
 
 from infra.glossary.glossary import Glossary
 from infra.glossary.lexicon import Lexicon, Mention
 from infra.glossary.similarity import Similarity, is_settled
 from infra.glossary.spelling import key_of
-from infra.knowledge.types import Findings, Scope, Searcher
+from infra.knowledge.types import Findings, Passage, Scope, Searcher
 from infra.text import clean
 
 # Searches in between cost no query.
@@ -22,11 +23,13 @@ class WideningSearcher:
         self._searcher = searcher
         self._glossary = glossary
 
-    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
+    async def search(
+        self, query: str, scope: Scope, limit: int = 4, besides: Sequence[Passage] = ()
+    ) -> Findings:
         lexicon = await self._glossary.lexicon(max_age=FOLLOW_SECONDS)
         if lexicon.entries:
             query = await widen(clean(query), lexicon, self._glossary.similarity)
-        return await self._searcher.search(query, scope, limit)
+        return await self._searcher.search(query, scope, limit, besides)
 
 
 async def widen(question: str, lexicon: Lexicon, similarity: Similarity) -> str:

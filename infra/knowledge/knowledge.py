@@ -27,11 +27,12 @@ from infra.knowledge.indexing.throttle import Throttle
 from infra.knowledge.report import OnProgress, Report, SyncProgress, unwatched
 from infra.knowledge.search.candidates import reach_of
 from infra.knowledge.search.retriever import Retriever
+from infra.knowledge.search.scoring.judge import Judge
 from infra.knowledge.search.scoring.reranker import CANDIDATES, Reranker
 from infra.knowledge.sources.source_store import Source, find_source, follow_links, list_sources
 from infra.knowledge.sources.syncs import count_failing
 from infra.knowledge.store import state, withholding
-from infra.knowledge.types import Findings, Scope
+from infra.knowledge.types import Findings, Passage, Scope
 from infra.postgres.database import Database
 from infra.text import Language, clean
 
@@ -60,6 +61,7 @@ class Knowledge:
         self.db = db
         self.embedder = create_embedder(settings)
         self.throttle = Throttle()
+        self._judge = Judge(self.embedder)
         self._settings = settings
         self._chroma = chroma
         self._reranker = Reranker(settings.reranker) if settings.reranker else None
@@ -81,23 +83,25 @@ class Knowledge:
         encodings = await self.embedder.encode([clean(text) for text in texts])
         return np.array([encoding.vector for encoding in encodings], np.float32)
 
-    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings:
+    async def search(
+        self, query: str, scope: Scope, limit: int = 4, besides: Sequence[Passage] = ()
+    ) -> Findings:
         query = clean(query).strip()
-        if not (scope.members and query and limit > 0):
+        if not (query and limit > 0):
             return _NOTHING
         with self.throttle.question():
             embedder = self.embedder
-            reach = await reach_of(self.db, scope, embedder.name)
-            if not reach.audiences:
-                return _NOTHING
+            reach = await reach_of(self.db, scope, embedder.name) if scope.members else None
+            if not (reach and reach.audiences):
+                return await self._judge.among(query, besides, limit) if besides else _NOTHING
             # While the index moves to our embedder, the one before answers if it is at hand.
             is_moving = not reach.filled and reach.embedder != embedder.name
             if is_moving and (old := local_embedder_named(reach.embedder)):
                 embedder, reach = old, await reach_of(self.db, scope, old.name)
             retriever = await self._retriever(embedder)
             if not self._reranker:
-                return await retriever.search(query, reach, limit)
-            findings = await retriever.search(query, reach, max(limit, CANDIDATES))
+                return await retriever.search(query, reach, limit, besides)
+            findings = await retriever.search(query, reach, max(limit, CANDIDATES), besides)
             passages = await asyncio.to_thread(self._reranker.rerank, query, findings.passages)
             return findings.model_copy(update={"passages": passages[:limit]})
 

@@ -1,6 +1,7 @@
 """What a search takes and returns. Light to import, and stored in checkpoints."""
 
 import datetime
+from collections.abc import Sequence
 from typing import Protocol
 
 from pydantic import BaseModel
@@ -74,9 +75,14 @@ class Findings(BaseModel, frozen=True):
     """Best first."""
     answerable: bool
     """The local grader's verdict."""
+    is_near: bool = False
+    """The best passage is worth showing, though it may not answer."""
     is_partial: bool = False
     """An index was down or being built, so what was not found may be there all the same."""
 
 
 class Searcher(Protocol):
-    async def search(self, query: str, scope: Scope, limit: int = 4) -> Findings: ...
+    async def search(
+        self, query: str, scope: Scope, limit: int = 4, besides: Sequence[Passage] = ()
+    ) -> Findings:
+        """`besides` are ranked with the documents, though they are in no index."""

@@ -4,13 +4,10 @@ from string import Formatter
 import pytest
 
 from graphs.quote.choosing import worth_quoting
-from graphs.quote.followup import Interpreter
 from graphs.quote.versions import is_older, versions_of
-from graphs.state.memory import Exchange
 from graphs.text.markdown import block_quote
 from graphs.text.phrases import Phrase
-from graphs.word_rules.subject import wants_summary
-from infra.knowledge.types import Findings, Passage, Scope
+from infra.knowledge.types import Findings, Passage
 from infra.text import language_of
 from infra.text.catalogue import in_language
 from tests.support.assistant import DOCUMENTS, JAVA, REGATTA, page, pages
@@ -19,9 +16,8 @@ from tests.support.assistant import DOCUMENTS, JAVA, REGATTA, page, pages
 async def test_the_answer_is_a_labelled_cited_quote(quoting):
     reply = await quoting.say(JAVA)
 
-    assert reply.text == (
-        "Quoted from the team's documents [1]:\n\n> Java code has a column limit of 100 characters."
-    )
+    label = Phrase.QUOTED_DOCUMENT.say("en", mark="[1]")
+    assert reply.text == f"{Phrase.CLOSEST_ONE.value}\n\n{label}\n\n> {DOCUMENTS['Java style']}"
     assert quoting.drafts == []
 
 
@@ -31,7 +27,8 @@ async def test_passages_that_score_alike_are_all_quoted(quoting):
 
 
 async def test_a_korean_question_gets_korean_labels(quoting):
-    assert (await quoting.say("연차 휴가는 며칠인가요?")).text.startswith("팀 문서에서 인용 [1]:")
+    reply = await quoting.say("연차 휴가는 며칠인가요?")
+    assert reply.text.startswith(Phrase.CLOSEST_ONE.say("ko"))
 
 
 async def test_a_passages_own_brackets_are_not_citations(quoting):
@@ -52,17 +49,11 @@ async def test_a_follow_up_is_read_with_the_earlier_question(quoting, text):
     assert [source.title for source in (await quoting.say(text)).sources] == ["Python style"]
 
 
-@pytest.mark.parametrize(
-    ("text", "query"),
-    [
-        (REGATTA, REGATTA),
-        ("Is it raining in Seoul?", "Is it raining in Seoul?"),
-        ("And for Rust?", "What is the column limit for Rust code?"),
-    ],
-)
-async def test_a_new_topic_is_not_answered_by_the_old_passage(quoting, text, query):
+@pytest.mark.parametrize("text", [REGATTA, "Is there a gym?", "And for Rust?", "Is it raining?"])
+async def test_a_query_is_the_last_message_and_nothing_else(quoting, text):
     await quoting.say(JAVA)
-    assert (await quoting.say(text)).action.text == query
+    assert (await quoting.say(text)).action.text == text
+    assert (await quoting.decide("reject")).question in (text, JAVA.replace("Java", "Rust"))
 
 
 async def test_a_follow_up_finds_the_topic_under_another_documents_words(quoting):
@@ -77,8 +68,10 @@ async def test_a_follow_up_finds_the_topic_under_another_documents_words(quoting
 
 async def test_follow_ups_do_not_pile_up(quoting):
     await quoting.say(JAVA)
-    await quoting.say("Why?")
-    assert (await quoting.say("Tell me more")).question == f"{JAVA} Tell me more"
+    await quoting.say("How many characters?")
+    reply = await quoting.say("Which column?")
+    assert reply.question == f"{JAVA} Which column?"
+    assert Phrase.TAKEN_AS.say("en", question=reply.question) in reply.text
 
 
 async def test_pages_about_something_else_are_not_quoted(quoting):
@@ -149,26 +142,7 @@ async def test_a_question_about_a_name_is_a_new_topic_though_the_thread_has_that
     assert (await quoting.say("What is FMLA?")).question == "What is FMLA?"
 
 
-@pytest.mark.parametrize("found_in_context", [False, True])
-async def test_a_short_question_that_another_document_answers_changes_the_topic(found_in_context):
-    card = passage("법인카드", "법인카드는 재무팀에 신청합니다.", 0.3)
-    leave = passage("육아휴직", "육아휴직은 인사팀에 신청합니다.", 1)
-    topic = "육아휴직은 얼마나 쓸 수 있나요?"
-    text = "법인카드는요?" if found_in_context else "법인카드는 어떻게 신청하나요?"
-
-    class Index:
-        async def search(self, query, scope, limit):
-            finds_card = text in query if found_in_context else text == query
-            return Findings(passages=[card if finds_card else leave], answerable=query == text)
-
-    earlier = Exchange(author="Mina", message=topic, question=topic, kind="answer")
-    reading = await Interpreter(Index()).read(text, earlier, Scope())
-
-    assert (reading.question, reading.findings.answerable) == (text, True)
-    assert reading.findings.passages[0].id == card.id
-
-
-async def test_the_answering_sentences_lead_and_the_length_setting_cuts(quoting):
+async def test_a_quote_keeps_the_documents_order_and_the_length_setting_cuts(quoting):
     steps = "To replace a badge:\n\n" + "\n".join(f"{n}. Do step {n}." for n in range(1, 9))
     filler = [f"Rule {n} is about {'something else entirely, ' * 8}as before." for n in range(5)]
     quoting.index.documents = {"Office": "\n\n".join([*filler, steps, "Doors shut at six."])}
@@ -179,16 +153,10 @@ async def test_the_answering_sentences_lead_and_the_length_setting_cuts(quoting)
         replies[length] = (await quoting.say("How do I replace a badge?")).text
 
     for text in replies.values():
-        assert text.partition("\n\n")[2].startswith(block_quote(steps))
+        assert block_quote(steps) in text
+        assert text.rfind("Rule") < text.index("To replace")
     assert [text.count("Rule") for text in replies.values()] == [0, 2, 5]
-    assert "> …" in replies["long"]
-
-
-def test_a_summary_is_of_the_material_only_where_the_message_points_at_it():
-    for text in ["sum this up", "summarise this in 3 bullets", "이 스레드 세 줄로 요약해 줘"]:
-        assert wants_summary(text)
-    for text in ["summarise this year's leave policy", "Is there a catch with this?"]:
-        assert not wants_summary(f"{text} for contractors")
+    assert ["> …" in text for text in replies.values()] == [True, True, False]
 
 
 def passage(title, text, score, **more):
@@ -201,8 +169,8 @@ async def test_the_newer_version_leads_and_the_older_is_named(quoting):
     old = passage("Gift policy 2023", rule.format(50), 1, date=date(2023, 1, 1))
     new = passage("Gift policy", rule.format(25), 0.8, date=date(2025, 1, 1))
 
-    async def search(query, scope, limit):
-        return Findings(passages=[old, new], answerable=True)
+    async def search(query, scope, limit, besides):
+        return Findings(passages=[old, new], answerable=True, is_near=True)
 
     quoting.index.search = search
     current, older = (await quoting.say("Can I accept a $40 gift?")).text.split("An older document")
@@ -236,8 +204,8 @@ def test_documents_on_other_subjects_are_no_versions():
 
 def test_a_question_that_fits_several_headings_gets_the_first_of_them():
     found = [
-        passage("Leave", "…", score, place=f"Types › {kind} leave", position=position)
+        passage("Leave", "…", score, id=kind, place=f"Types › {kind} leave", position=position)
         for kind, score, position in [("Unpaid", 1, 3), ("Annual", 0.9, 1), ("Sick", 0.88, 2)]
     ]
-    assert worth_quoting(found, "How much leave do I get?")[0].place == "Types › Annual leave"
-    assert worth_quoting(found, "Can I take unpaid leave?")[0].place == "Types › Unpaid leave"
+    assert worth_quoting(found, "How much leave do I get?", 2)[0].place == "Types › Annual leave"
+    assert found[2] not in worth_quoting(found, "Can I take unpaid leave?", 2)

@@ -114,7 +114,7 @@ class WordIndex:
         ]
         return documents.Revision(record, passages)
 
-    async def search(self, query, scope, limit=4):
+    async def search(self, query, scope, limit=4, besides=()):
         self.queries.append(query)
         if self.error:
             raise self.error
@@ -128,11 +128,12 @@ class WordIndex:
         )
         words = keywords(query)
         passages = [
-            Passage(**row, score=share_found(words, f"{row['title']} {row['text']}"))
-            for row in rows
+            each.model_copy(update={"score": share_found(words, f"{each.title} {each.text}")})
+            for each in (*(Passage(**row, score=0) for row in rows), *besides)
         ]
         best = sorted((each for each in passages if each.score), key=lambda each: -each.score)
-        return Findings(passages=best[:limit], answerable=bool(best) and best[0].score >= 0.5)
+        is_near = bool(best) and best[0].score >= 0.5
+        return Findings(passages=best[:limit], answerable=is_near, is_near=is_near)
 
 
 class FakeExecutor:

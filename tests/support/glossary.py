@@ -50,6 +50,6 @@ class RecordingSearcher:
             id="1", source="a", title="A", place="", link=None, text=text, score=1
         )
 
-    async def search(self, query, scope, limit=4):
+    async def search(self, query, scope, limit=4, besides=()):
         self.searches.append((query, scope, limit))
         return Findings(passages=[self._passage], answerable=True)

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from bot.cli.terminal import say
 from bot.wiring import Core, open_core
 from graphs.evaluation import Score, converse, is_in_prompt, judge, queries_for
-from graphs.quote.followup import Interpreter
+from graphs.quote.followup import Interpreter, last_answered
 from infra.config.settings import Settings
 from infra.errors import VouchError
 from infra.knowledge.search.access import Access
@@ -79,8 +79,8 @@ async def _follow_up(core: Core, scope: Scope, asked: Question) -> Findings:
     if core.models:
         return await core.searcher.search_each(queries_for(asked), scope)
     _, memory = await converse(core.assistant, asked.earlier, Access(core.db, scope))
-    interpreter = Interpreter(core.searcher, Closeness(core.knowledge.embedder))
-    return (await interpreter.read(asked.question, memory.last_asked, scope)).findings
+    interpreter = Interpreter(core.searcher, Closeness(core.knowledge.embedder), scope)
+    return (await interpreter.read(asked.question, last_answered(memory))).findings
 
 
 async def _score_answers(

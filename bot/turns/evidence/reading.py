@@ -140,7 +140,7 @@ async def _with_text(reader: Reader, file: StoredAttachment, content: bytes) -> 
         return file.model_copy(update={"problem": late})
     except Unreadable as reason:
         return file.model_copy(update={"problem": str(reason)})
-    parts = await asyncio.to_thread(_parts_of, document)
+    parts = await asyncio.to_thread(parts_of, document)
     lengths = [*accumulate(len(text) for _, text in parts)]
     fitting = sum(length <= most for length in lengths)
     problems = [document.warning]
@@ -163,7 +163,7 @@ def _first_lines(content: bytes, length: int) -> tuple[bytes, bool]:
     return (text[:length].rpartition("\n")[0] or text[:length]).encode(), True
 
 
-def _parts_of(document: Document) -> list[tuple[str, str]]:
+def parts_of(document: Document) -> list[tuple[str, str]]:
     return [
         (" › ".join(section.path), text)
         for section in document.sections

@@ -25,5 +25,5 @@ class Grader:
     weights: Signals
     bar: float
 
-    def accepts(self, evidence: Signals) -> bool:
-        return bool(np.dot(self.weights, evidence) > self.bar)
+    def accepts(self, evidence: Signals, leeway: float = 0) -> bool:
+        return bool(np.dot(self.weights, evidence) > self.bar - leeway)

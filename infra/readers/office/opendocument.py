@@ -128,7 +128,7 @@ def _write_object(archive: ZipFile, embedded: Element) -> None:
     """A chart becomes its titles and its table of data. anydoc reads a formula by itself."""
     part = f"{(attribute(embedded, 'href') or '').removeprefix('./').rstrip('/')}/content.xml"
     content = xml_of(archive.read(part) if part in archive.NameToInfo else b"<a/>")
-    if content.tag.endswith("}math") or len(embedded):
+    if str(content.tag).endswith("}math") or len(embedded):
         return
     embedded.tag = f"{_DRAW}text-box"
     embedded.extend(content.findall(f".//{{*}}title/{_TEXT}p"))

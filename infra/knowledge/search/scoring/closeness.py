@@ -1,7 +1,9 @@
 """How close a few sentences come to a question, where the index cannot be asked."""
 
 import asyncio
+import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from infra.text.terms import keywords, share_found, words_of
 # About what the model gives a sentence that holds every word of the question.
 _ALL_WORDS = 0.7
 _FILLER_WEIGHT = 0.1
+# A sentence model gives long vectors to the tokens that matter. This is a share of the longest.
+_WEIGHTY = 0.9
+_WORD = re.compile(r"\w+(?:[-.]\w+)*")
 _REMEMBERED = 5_000
 
 
@@ -21,6 +26,7 @@ class Closeness:
 
     def __init__(self, embedder: Embedder | None = None) -> None:
         self._embedder = embedder
+        self.crosses_languages = bool(embedder and len(embedder.languages) > 1)
         self._known: dict[int, float] = {}
         # The steps of one turn ask about the same sentences at once, and embed them only once.
         self._turn = asyncio.Lock()
@@ -33,6 +39,16 @@ class Closeness:
             return by_words
         by_meaning = await self._by_meaning(self._embedder, question, texts)
         return by_meaning if language == "en" else [*map(max, by_words, by_meaning)]
+
+    async def weighty_words(self, question: str) -> list[str]:
+        """The words that carry a question, as it spells them. A model tells which matter most."""
+        words = [word for word in dict.fromkeys(_WORD.findall(question)) if keywords(word)]
+        if not (words and self._embedder and language_of(question) == "en"):
+            return words
+        [asked] = await self._embedder.encode([question])
+        lengths = np.linalg.norm(asked.token_vectors, axis=1)
+        heavy = {*compress(asked.words, lengths >= _WEIGHTY * lengths.max(initial=0))}
+        return [word for word in words if not heavy or heavy.intersection(words_of(word))]
 
     async def _by_meaning(
         self, embedder: Embedder, question: str, texts: Sequence[str]

@@ -9,8 +9,9 @@ from infra.knowledge.embedding.grader import Signals
 from infra.knowledge.search.scoring.query import Query
 from infra.text.terms import terms_of
 
-# Where the calibration ends. A long question must not pass by its length alone.
-_LONG_QUESTION = 16
+# Where the calibration ends. A long question must not pass by its length alone, nor a lone word
+# fail by it.
+_SHORT_QUESTION, _LONG_QUESTION = 3, 16
 _LARGE_CORPUS = 500
 
 
@@ -25,7 +26,7 @@ def signals_of(query: Query, similarity: float, matches: Vectors) -> Signals | N
         coverage=float(np.average(matches, weights=tokens.lengths**4 * tokens.rarities * content)),
         weakest_word=min(float(matches[words == word].mean()) for word in set(words[content])),
         similarity=similarity,
-        log_tokens=math.log(min(len(words), _LONG_QUESTION)),
+        log_tokens=math.log(np.clip(len(words), _SHORT_QUESTION, _LONG_QUESTION)),
         log_passages=math.log(min(query.passages, _LARGE_CORPUS)),
     )
 

@@ -23,6 +23,8 @@ _SPAN = 100
 _ENOUGH_TOPICS = 0.5
 # For embedders that have no grader. Not calibrated against a live service.
 _ENOUGH_SIMILARITY = 0.4
+# In log odds. A passage that is shown as no more than the closest may fall short of the verdict.
+_LEEWAY = 1
 # A sentence that only numbers the copy, such as "Revision 7."
 _STAMP = re.compile(r"(?:^|(?<=[.!?] ))(?:revision|version|rev\.?) \d[\d.]*$", re.MULTILINE)
 _WORD_OR_SIGN = re.compile(r"\w+|[^\w\s*`#]")
@@ -54,9 +56,11 @@ def findings_of(
 ) -> Findings:
     matches = _documents_first(query, rank(query, candidates, embedder), embedder)
     passages = (match.passage.model_copy(update={"score": match.score}) for match in matches)
+    answerable = bool(matches) and answers(query, matches[0], embedder)
     return Findings(
         passages=distinct(passages, limit),
-        answerable=bool(matches) and answers(query, matches[0], embedder),
+        answerable=answerable,
+        is_near=answerable or (bool(matches) and answers(query, matches[0], embedder, _LEEWAY)),
     )
 
 
@@ -119,7 +123,7 @@ def _best_span(query: Query, passage: Passage) -> float:
     return found / (sum(terms.values()) or 1)
 
 
-def answers(query: Query, best: Match, embedder: Embedder) -> bool:
+def answers(query: Query, best: Match, embedder: Embedder, leeway: float = 0) -> bool:
     if query.language == "ko" or embedder.grader is None:
         whole, *windows = views_of(best.passage.title, best.passage.place, best.passage.text)
         if any(topic_share(query, text) > _ENOUGH_TOPICS for text in windows or [whole]):
@@ -129,7 +133,7 @@ def answers(query: Query, best: Match, embedder: Embedder) -> bool:
     if embedder.grader is None:
         return best.similarity > _ENOUGH_SIMILARITY
     evidence = best.signals(query)
-    return evidence is not None and embedder.grader.accepts(evidence)
+    return evidence is not None and embedder.grader.accepts(evidence, leeway)
 
 
 def distinct(passages: Iterable[Passage], limit: int) -> list[Passage]:
