@@ -80,7 +80,7 @@ async def test_pictures_and_the_best_pages_reach_a_model_that_takes_them(team, s
     await team.post_with(question, "more than I can read at once")
     assert "Page 13" in (await team.post_with(question, "three months")).content
     picture = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
-    assert all(picture in str(model.of(kind)[0].body) for kind in ("chat", "Check"))
+    assert all(picture in str(model.of(kind)[-1].body) for kind in ("chat", "Check"))
 
     await team.start(openai_base_url=model.url, model="text-only")
     model.profile = DeepSeek()

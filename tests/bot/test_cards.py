@@ -20,7 +20,8 @@ FERRY = "ferry timetable"
 
 
 async def events(team):
-    return [(entry.event, entry.actor, entry.text) async for entry in audit.entries(team.db)]
+    entries = [entry async for entry in audit.entries(team.db) if entry.action != "source"]
+    return [(entry.event, entry.actor, entry.text) for entry in entries]
 
 
 async def test_a_card_shows_the_query_and_nothing_is_sent_until_it_is_approved(team, slack):

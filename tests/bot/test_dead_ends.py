@@ -200,5 +200,5 @@ async def test_a_job_whose_end_is_slow_to_record_is_not_taken_for_abandoned(db, 
     worker.cancel()
     await asyncio.wait([worker])
     assert count == 0
-    assert not await queue.is_queued(db, "one")
+    assert not await db.value("SELECT count(*) FROM procrastinate_jobs WHERE lock = 'one'")
     assert not await db.is_locked("one")

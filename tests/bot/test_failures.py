@@ -6,7 +6,7 @@ import pytest
 
 from bot.listeners import interactions
 from bot.turns import attempt
-from infra.approvals import ledger
+from infra.approvals import ledger, votes
 from infra.conversations import inbox
 from infra.localslack.directory import APPROVER, APPROVERS, ENGINEERING
 from infra.localslack.faults import Drop, Error, Hold, HttpError, RateLimited
@@ -135,7 +135,7 @@ async def test_a_click_that_cannot_be_stored_says_so(team, slack, monkeypatch):
     async def down(*args, **kwargs):
         raise DatabaseUnavailable("down")
 
-    monkeypatch.setattr(ledger, "decide", down)
+    monkeypatch.setattr(votes, "decide", down)
     await slack.approver.click(card, "Approve")
     await team.told(slack.approver, "not stored")
     ack = await slack.second_approver.submit("ferry")

@@ -24,7 +24,7 @@ async def team(team, slack):
 
 async def look_up(team, user, word):
     before = len(user.ephemerals)
-    await user.command(f"/vouch term {word}")
+    await user.command(f"/vouch term {word}", user.dm)
     await team.slack.until(lambda: len(user.ephemerals) > before)
     return user.ephemerals[-1].content
 

@@ -162,7 +162,7 @@ async def test_every_calls_tokens_reach_the_runs_callbacks_once(thread, model):
     await thread.say(JAVA)
 
     (total,) = usage.usage_metadata.values()
-    assert total["input_tokens"] == sum(len(call.text) // 4 + 1 for call in model.calls)
+    assert total["input_tokens"] == sum(call.tokens for call in model.calls)
 
 
 @pytest.mark.parametrize("kind", ["chat", "Check"])

@@ -94,7 +94,7 @@ async def test_the_checker_gets_what_was_cited_and_what_might_contradict_it(thre
     thread.index.documents = {
         "Gifts 2019": "You may accept a gift worth up to $50 from a supplier.",
         **filler,
-        "Presents": "From 2026, you may accept a present worth up to $25.",
+        "Presents": "From 2026, you may accept a present from a supplier up to $25.",
         "How to": steps,
     }
 

@@ -33,7 +33,7 @@ async def test_the_card_has_the_shape_of_langchains_middleware(either):
         "review_configs": [
             {"action_name": "search", "allowed_decisions": ["approve", "edit", "reject", "respond"]}
         ],
-        "request": request.model_dump(mode="json"),
+        "requests": [request.model_dump(mode="json")],
     }
 
 

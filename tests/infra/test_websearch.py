@@ -17,12 +17,13 @@ from infra.tools.websearch import open_web_search
 
 @pytest.fixture
 async def tavily():
-    service = SimpleNamespace(requests=[], response=None)
+    service, over = SimpleNamespace(requests=[], response=None), asyncio.Event()
 
     async def search(request):
         service.requests.append((request.headers["Authorization"], await request.json()))
         if service.response is None:
-            await asyncio.Event().wait()
+            await over.wait()
+            return web.Response()
         return service.response
 
     app = web.Application()
@@ -32,6 +33,7 @@ async def tavily():
         service.url = settings.tavily_api_url
         service.tool = open_web_search(settings)
         yield service
+        over.set()
 
 
 async def found(tavily, *entries):

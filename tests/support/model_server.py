@@ -88,6 +88,10 @@ class Call:
     def text(self):
         return "\n".join(map(_text, self.body["messages"]))
 
+    @property
+    def tokens(self):
+        return len(_TOKEN.findall(self.text))
+
 
 def _text(message):
     content = message.get("content") or ""
@@ -219,7 +223,7 @@ class ModelServer:
             return web.Response(text="<html>Sign in</html>", content_type="text/html")
         message, finish = _message(call, reply)
         self.profile.annotate(message, call)
-        read = min(len(_TOKEN.findall(call.text)), self.profile.context_tokens)
+        read = min(call.tokens, self.profile.context_tokens)
         written = len(json.dumps(message)) // 4
         usage = {
             "prompt_tokens": read,

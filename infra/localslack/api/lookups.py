@@ -28,10 +28,12 @@ def replies(workspace: Workspace, args: Arguments) -> Json:
 
 def history(workspace: Workspace, args: Arguments) -> Json:
     """Newest first."""
-    oldest = float(args.get("oldest") or 0)
+    oldest, latest = float(args.get("oldest") or 0), float(args.get("latest") or "inf")
     channel = args.joined_channel(workspace).id
     threads = (workspace.threads[channel, root.ts] for root in reversed(workspace.roots[channel]))
-    wanted = [t for t in threads if float(t[0].ts) > oldest and not all(m.deleted for m in t)]
+    wanted = [
+        t for t in threads if oldest < float(t[0].ts) < latest and not all(m.deleted for m in t)
+    ]
     page, paging = args.page(wanted, default=100)
     all_metadata = args.flag("include_all_metadata")
     messages = [_as_parent(each[0].wire(all_metadata=all_metadata), each) for each in page]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import threading
+import time
 
 import psutil
 from pydantic_monty import (
@@ -14,6 +15,7 @@ from pydantic_monty import (
     MountDir,
     PrintCallback,
     ResourceLimits,
+    TimeZone,
 )
 
 from infra.sandbox.guest.job import Job, Report
@@ -78,7 +80,11 @@ def _interpret(source: str, job: Job, scratch: Scratch, capture: PrintCallback) 
             "max_suspensions": 10**9,
         }
         with Monty(min_processes=0, max_processes=1) as pool, mount:
-            session = pool.checkout(limits=limits, os_policy={"sleep_system_max": float("inf")})
+            # Monty does not read TZ, which this process has been given.
+            zone: TimeZone = {"offset_seconds": time.localtime().tm_gmtoff}
+            session = pool.checkout(
+                limits=limits, os_policy={"sleep_system_max": float("inf"), "timezone": zone}
+            )
             with session:
                 session.feed_run(source, mount=mount, print_callback=capture)
     except (MontyRuntimeError, MontySyntaxError) as error:

@@ -130,7 +130,7 @@ async def test_thread_shows_an_open_request(vouch, team):
     await team.start()
     question, _ = await team.card()
     shown = await vouch("thread", question.thread_id)
-    assert "Next step: research (waits for approval)" in shown
+    assert "Next step: quote (waits for approval)" in shown
     assert "(search, open until" in shown
 
 
@@ -140,8 +140,8 @@ async def test_serve_will_not_start_without_approvers(vouch, slack):
 
 
 async def test_graph_prints_mermaid(vouch):
-    assert "route" in await vouch("graph")
-    assert "propose_search -.-> approval" in await vouch("graph", "research")
+    assert "guard" in await vouch("graph")
+    assert "propose_search -. &nbsp;a query&nbsp; .-> approval" in await vouch("graph", "research")
     manual = Path(__file__).parents[3] / "docs" / "glossary.md"
     assert (await vouch("graph", "glossary")).strip() in manual.read_text(encoding="utf-8")
     assert "Choose from" in await vouch("graph", "nothing", code=1)

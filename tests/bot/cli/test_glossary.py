@@ -17,12 +17,12 @@ def invoke(database_url, tmp_path, monkeypatch):
 
 
 async def test_import_look_up_and_export(invoke, db, tmp_path):
-    sheet = "Term;Meaning;Aliases\r\nannual leave;Days off;연차\r\n".encode("cp949")
+    sheet = "Term;Meaning;Aliases\r\nannual leave;쉬는 날입니다;연차\r\n".encode("cp949")
     assert "1 added" in (await invoke("glossary", "import", "-", input=sheet)).stdout
     assert [entry.action async for entry in audit.entries(db)] == ["glossary"]
 
     found = await invoke("term", "연차")
-    assert found.stdout == "연차 → annual leave (rules, 1.00): Days off\n"
+    assert found.stdout == "연차 → annual leave (rules, 1.00): 쉬는 날입니다\n"
     listed = await invoke("term", "--json", "-", input="연차를\n\n회의실\n".encode("utf-16"))
     assert [json.loads(line)["stage"] for line in listed.stdout.splitlines()] == ["rules", "person"]
 

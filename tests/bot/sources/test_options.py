@@ -105,7 +105,7 @@ async def test_what_only_the_setting_added_leaves_with_it(db, start, docs):
 async def test_the_setting_must_state_the_audience_of_what_a_credential_opens(db, start, docs):
     repository, token = "git+https://git.example/a/b", {"source_tokens": "https://git.example=t"}
     for entry in SPACE, repository:
-        with pytest.raises(VouchError, match="everyone, or channel ids"):
+        with pytest.raises(VouchError, match="everyone, mirror, or channel ids"):
             await start(docs, entry, **token)
     assert await list_sources(db) == []
     started = await start(f"{SPACE} C01", repository, "slack:C012ABCDE")

@@ -21,7 +21,7 @@ async def test_a_link_is_read_behind_a_card_unless_it_is_indexed(team, slack):
     assert slack.web.extracted == []
     await slack.approver.click(card, "Approve")
     answer = await team.post_with(question, "High tide is at noon.")
-    assert "I read only part of" in answer.content
+    assert answer.links == [long]
     assert (slack.web.extracted, slack.searches) == ([long], [])
 
     question, card = await team.card(f"<{absent}>")

@@ -3,6 +3,8 @@ import tempfile
 
 import pytest
 
+from infra.approvals.results import RunResult
+
 THREADS = """
 import threading, time
 for number in range(1, 50):
@@ -57,7 +59,7 @@ async def test_output_of_exactly_the_limit_is_whole(small):
 )
 async def test_filling_the_disk_ends(small, code):
     output = await small.output(code)
-    assert output.data["limit_note"] == "the disk limit of 1 MB"
+    assert RunResult.model_validate(output.data).limit_note == "the disk limit of 1 MB"
     assert output.files == {}
 
 

@@ -5,7 +5,7 @@ import datetime
 
 import pytest
 
-from infra.knowledge.indexing import index
+from infra.knowledge.sources import source_store
 from infra.knowledge.sources.connectors.git import Place
 from infra.knowledge.sources.guard import Guard
 from tests.support.services.base import TOKEN
@@ -108,7 +108,7 @@ async def test_git_connects_where_the_guard_looked_with_no_token_in_sight(connec
     server.put("Leave", "25 days.")
     started, start = [], asyncio.create_subprocess_exec
     monkeypatch.setattr(asyncio, "create_subprocess_exec", watched)
-    monkeypatch.setattr(index, "Guard", Approving)
+    monkeypatch.setattr(source_store, "Guard", Approving)
     url = server.url.replace("127.0.0.1", "localhost")
     tokens = {"source_tokens": f"{url}={TOKEN}"}
 

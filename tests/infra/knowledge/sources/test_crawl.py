@@ -99,7 +99,7 @@ async def test_a_prefix_with_no_page_of_its_own_is_read_from_the_sitemap(site):
         (redirect("/blog"), "redirects out of", False, False),
         (redirect("a"), "too many redirects", False, False),
         (redirect("ftp://127.0.0.1/"), "not a web address", False, False),
-        ({"body": b"x", "content_type": "image/png"}, "unsupported type", False, False),
+        ({"body": b"x", "content_type": "video/mp4"}, "unsupported type", False, False),
     ],
 )
 async def test_a_failing_page_is_named(
