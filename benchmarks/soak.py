@@ -32,6 +32,8 @@ class Plan:
     askers: int = 96
     pause: float = 8.0
     """Mean seconds between two blows."""
+    rounds: float = math.inf
+    """Of blows. Calls go on failing after the last."""
     patience: float = 120.0
     mending: float = 180.0
     """Seconds that the derived indexes get to be whole again at the end. With 0 nobody looks."""
@@ -78,7 +80,7 @@ async def soak(stage: Stage, plan: Plan, keep_log: Path | None = None) -> Report
         supervisor = asyncio.create_task(chaos.supervise())
         try:
             async with asyncio.TaskGroup() as tasks:
-                blows = tasks.create_task(chaos.run(plan.pause, over))
+                blows = tasks.create_task(chaos.run(plan.pause, plan.rounds, over))
                 for number in range(plan.askers):
                     tasks.create_task(keep_asking(Pair(crowd, number, plan.seed)))
                 if not crowd.plain:

@@ -63,6 +63,7 @@ async def running(
             directory=directory,
             policy=Policy(settings, directory, core.db),
             knowledge=core.knowledge,
+            library=core.searcher,
             glossary=core.glossary,
             assistant=core.assistant,
             models=core.models,

@@ -8,6 +8,7 @@ from bot.policy.roles import Policy
 from bot.slack.client import Identity, Slack
 from bot.slack.directory import Directory
 from bot.slack.pacing import Pacer
+from graphs.evidence.library import Library
 from graphs.glossary.graph import Cascade
 from graphs.steps.wiring import Graph
 from infra.approvals.tool import Tool
@@ -31,6 +32,7 @@ class Services:
     directory: Directory
     policy: Policy
     knowledge: Knowledge
+    library: Library
     glossary: Glossary
     assistant: Graph
     cascade: Cascade

@@ -15,6 +15,7 @@ from graphs.state.turn import Reply
 from graphs.state.working import Input, ThreadState
 from graphs.steps import replies
 from graphs.steps.screening import screen
+from graphs.steps.standing import with_standing
 from graphs.steps.step import Step
 from graphs.steps.wiring import Builder, Graph, go
 from graphs.text.phrases import Phrase
@@ -40,10 +41,11 @@ def _settled(step: Step) -> Reply | None:
     return None
 
 
-async def finish(state: ThreadState) -> ThreadState:
+async def finish(state: ThreadState, runtime: Runtime[RunContext]) -> ThreadState:
     """The only step that adds to the memory, so that a failed turn leaves no trace."""
-    reply = state["ending"]
-    memory = state.get("memory") or Memory()
+    reply, memory = state["ending"], state.get("memory") or Memory()
+    step = Step(state["turn"], memory, reply.question, runtime.context, runtime.stream_writer)
+    reply = await with_standing(reply, step)
     if reply.kind != "failure":
         if memory.is_unaccounted:
             memory = memory.without_replies()

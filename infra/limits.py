@@ -6,6 +6,7 @@ docs/reference.md lists every limit: these, those of a single module, and the se
 MEGABYTE = 1024 * 1024
 
 # Characters. Slack itself stops at 40,000.
+INSTRUCTIONS_LENGTH = 2_000
 QUESTION_LENGTH = 40_000
 # Tavily answers a longer query with HTTP 400.
 QUERY_LENGTH = 400

@@ -48,7 +48,7 @@ class Chaos:
         )
         return self._done + failed + self._stage.model.faults
 
-    async def run(self, pause: float, over: asyncio.Event) -> None:
+    async def run(self, pause: float, rounds: float, over: asyncio.Event) -> None:
         """One blow after another, each kind once a round, over a steady drizzle of failed calls."""
         blows = [
             *(self.kill, self.terminate, *[self.kill_at_a_step] * 3),
@@ -58,13 +58,15 @@ class Chaos:
         if not self._bot.is_baseline:
             blows += [self.damage_keywords, self.delete_chroma, self.cut_chroma_short]
         self._drizzle()
-        while not over.is_set():
+        while rounds and not over.is_set():
+            rounds -= 1
             for blow in self._dice.sample(blows, len(blows)):
                 await asyncio.sleep(self._dice.uniform(0, 2 * pause))
                 if over.is_set() and self._done.total() >= len(blows):
                     break
                 await blow()
                 self._done[blow.__name__.replace("_", " ")] += 1
+        await over.wait()
         self._stage.model.fault_rate = 0
         self._bot.slack.faults.clear()
 

@@ -35,8 +35,7 @@ def _vectors(stage: Stage) -> int:
         return 0
     port = int(stage.chroma.folder.with_suffix(".port").read_text())
     try:
-        return sum(
-            each.count() for each in chromadb.HttpClient("127.0.0.1", port).list_collections()
-        )
+        client = chromadb.HttpClient("127.0.0.1", port, tenant=stage.chroma.tenant())
+        return sum(each.count() for each in client.list_collections())
     except Exception:  # The client raises plain ones.
         return 0

@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from bot.changes.corrections import tell_of
 from bot.services import Services
 from bot.slack.ids import is_direct
 from graphs.word_rules.rules import is_sensitive
-from infra.conversations import audit
+from infra.conversations import audit, inbox
+from infra.conversations.inbox import InboxRow
 from infra.conversations.people import admin_lists
-from infra.knowledge import saved_answers
+from infra.conversations.statistics.insights import DAYS
+from infra.knowledge import corrections, saved_answers
+from infra.knowledge.indexing.masking import masked_text
 from infra.knowledge.saved_answers import SavedAnswer
 from infra.knowledge.types import Audience
-from infra.postgres.database import Session
+from infra.postgres.database import Queries, Session
 from infra.text.catalogue import mark
 
 _ACTION = "saved answer"
@@ -28,10 +32,13 @@ class Saving:
     author_name: str
     audience: Audience
     replaces: SavedAnswer | None
+    tell: bool = False
+    """Those who were given the one that it replaces."""
 
     async def store(self, tx: Session) -> None:
-        wordings = self.wordings
+        wordings, given = self.wordings, []
         if self.replaces:
+            given = await _given(tx, self.replaces) if self.tell else []
             wordings = [*wordings, self.replaces.question, *self.replaces.wordings]
             await saved_answers.remove_answer(tx, self.replaces.id)
             await record_change(tx, "replaced", self.author_id, self.replaces)
@@ -45,10 +52,19 @@ class Saving:
             audience=self.audience,
         )
         await record_change(tx, "added", self.author_id, saved)
+        if self.replaces:
+            await _tell(tx, given, self.replaces, saved)
 
 
 async def correct(
-    services: Services, revision: str, user: str, question: str, wordings: list[str], text: str
+    services: Services,
+    revision: str,
+    user: str,
+    question: str,
+    wordings: list[str],
+    text: str,
+    *,
+    tell: bool,
 ) -> SavedAnswer | None:
     """If it has changed since that revision, store nothing, and give it as it is now."""
     id = (await get_editable(services, revision.partition("@")[0], user)).id
@@ -56,6 +72,7 @@ async def correct(
     async with services.db.transaction() as tx:
         if (now := await saved_answers.lock_answer(tx, id)).revision != revision:
             return now
+        given = await _given(tx, now) if tell else []
         saved = await saved_answers.correct_answer(
             tx,
             id,
@@ -66,7 +83,24 @@ async def correct(
             author_name=name,
         )
         await record_change(tx, "corrected", user, saved)
+        await _tell(tx, given, now, saved)
     return None
+
+
+async def people_given(db: Queries, saved: SavedAnswer) -> int:
+    return len({each.author for each in await _given(db, saved)})
+
+
+async def _given(db: Queries, saved: SavedAnswer) -> list[InboxRow]:
+    passages = await corrections.passages_of_source(db, saved.id)
+    return await inbox.citing(db, passages, DAYS)
+
+
+async def _tell(tx: Session, given: list[InboxRow], old: SavedAnswer, new: SavedAnswer) -> None:
+    [first, *_] = await corrections.passages_of_source(tx, new.id)
+    if new.answer != old.answer and (passage := await corrections.standing(tx, first)):
+        text = masked_text(new.answer)
+        await tell_of(tx, given, passage.document_id, old.question, new.author_name, text)
 
 
 async def remove(services: Services, id: str, user: str) -> None:

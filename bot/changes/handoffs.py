@@ -10,6 +10,7 @@ from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.ids import is_direct
 from bot.turns.evidence.names import look_up
+from bot.views import dispute
 from bot.views import handoff as view
 from graphs.word_rules.rules import small_talk
 from infra.conversations import handoffs, inbox, outbox, threads
@@ -83,26 +84,37 @@ async def answer(
     return True
 
 
-async def hear_reply(services: Services, reply: Arrival, names: set[str]) -> bool:
-    """Take an expert's message in the thread for their answer. `names` are those it mentions."""
+async def hear_reply(services: Services, reply: Arrival) -> bool:
+    """Take in an expert's message in the thread. Only a click says that it is the answer."""
     handoff = await handoffs.latest_open(services.db, reply.thread_id)
     if handoff is None or reply.author == handoff.asker or reply.sent_at < handoff.created_at:
         return False
-    # Whoever gets it as a saved answer is not the person that it addressed.
-    text = re.sub(rf"^@{handoff.asker}\b[:,]?\s*", "", reply.text)
-    # They only say hello, ask something back, or call somebody else in.
-    if not text or small_talk(text) or text.endswith(("?", "？")) or names - {handoff.asker}:
+    if not reply.text or small_talk(reply.text):
         return False
-    if not await services.policy.is_expert(reply.author):
+    if not await services.policy.may_settle(reply.author, handoff):
         return False
-    named = await look_up(services.directory, reply.mentions, Scope(channel=handoff.channel))
-    text = named.put_in(text)
     async with services.db.transaction() as tx:
         if await inbox.accept(tx, replace(reply, kind="expert", question=handoff.question)):
-            await handoffs.move(
-                tx, handoff.id, "open", "answered", reply.author, text, in_thread=True
-            )
+            await handoffs.note_reply(tx, handoff, reply.id, reply.author)
     return True
+
+
+async def settle(services: Services, id: str, user: str) -> None:
+    """The asker or an expert says that the expert's latest message is the answer."""
+    handoff = _unsettled(await _existing(services, id))
+    if user != handoff.asker:
+        await answerable(services, id, user)
+    reply = await inbox.get(services.db, handoff.last_reply or "")
+    if not reply or reply.deleted:
+        raise Refusal("That reply has been deleted, so the question is still open.")
+    # Whoever gets it as a saved answer is not the person that it addressed.
+    text = re.sub(rf"^@{handoff.asker}\b[:,]?\s*", "", reply.text)
+    scope = Scope(members=True, channel=handoff.channel)
+    text = (await look_up(services.directory, reply.mentions, scope)).put_in(text)
+    async with services.db.transaction() as tx:
+        moved = await handoffs.move(tx, id, "open", "answered", reply.author, text, in_thread=True)
+    if not moved:
+        _unsettled(await _existing(services, id))
 
 
 async def save(db: Queries, handoff: Handoff, to_save: Saving) -> None:
@@ -120,7 +132,7 @@ async def is_personal(services: Services, handoff: Handoff) -> bool:
 
 async def for_expert(services: Services, id: str, user: str) -> Handoff:
     handoff = await _existing(services, id)
-    if not await services.policy.is_expert(user):
+    if not await services.policy.may_settle(user, handoff):
         raise await services.policy.refusal(user, handoffs.ACTION, _NOT_AN_EXPERT)
     return handoff
 
@@ -147,5 +159,6 @@ async def _existing(services: Services, id: str) -> Handoff:
 
 def _unsettled(handoff: Handoff) -> Handoff:
     if handoff.is_settled:
-        raise TooLate(f"{view.standing(handoff)} {tr('Nothing was changed.')}")
+        standing = dispute.standing(handoff) if handoff.passage_id else view.standing(handoff)
+        raise TooLate(f"{standing} {tr('Nothing was changed.')}")
     return handoff

@@ -1,15 +1,19 @@
-"""The ways on from a quote that did not answer. Either makes its question a knowledge gap."""
+"""What an asker makes of a quote or an uncalled answer. A way on makes a knowledge gap."""
 
 from bot.changes import TooLate, handoffs
 from bot.changes.turns import own_turn
+from bot.policy.language import of_conversation
 from bot.policy.roles import Refusal
 from bot.services import Services
+from bot.views import reply
 from graphs.word_rules.subject import only_points
+from infra.conversations import closing, inbox, outbox
 from infra.conversations import handoffs as stored
-from infra.conversations import inbox
 from infra.conversations.inbox import Arrival
+from infra.conversations.statistics import feedback
 from infra.conversations.threads import Thread
-from infra.text.catalogue import mark
+from infra.postgres import queue
+from infra.text.catalogue import mark, speaking
 
 _ASKED_ALREADY = mark("You have asked already. It is further down the thread.")
 
@@ -32,11 +36,24 @@ async def search_web(services: Services, id: str, user: str) -> None:
         await inbox.mark_unanswered(tx, turn.id)
 
 
+async def mark_solved(services: Services, id: str, user: str) -> None:
+    """The thread is told, so that no colleague looks into it for nothing."""
+    turn = await own_turn(services, id, user)
+    read = await of_conversation(services, services.db, turn.thread_id, user, turn.text)
+    async with services.db.transaction() as tx:
+        await feedback.vote(tx, turn.id, user, helpful=True)
+        await closing.close_handoff(tx, turn.thread_id, turn.id, by=user)
+        with speaking(read):
+            await outbox.put(tx, turn.thread_id, f"solved:{id}", reply.solved(user), guard=None)
+        await queue.wake(tx, turn.thread_id)
+
+
 async def hand_on(services: Services, id: str, user: str) -> None:
     turn = await own_turn(services, id, user)
-    if not await services.policy.has_expert():
+    channel = Thread.from_id(turn.thread_id).channel
+    if not await services.policy.has_expert(channel):
         raise Refusal("No experts are set up here, so please ask a colleague directly.")
-    channel, experts = Thread.from_id(turn.thread_id).channel, services.settings.experts
+    experts = await services.policy.experts(channel)
     copies = await services.policy.needing_copies(experts, channel)
     is_private = (await services.directory.channel(channel)).private
     async with services.db.transaction() as tx:

@@ -47,9 +47,7 @@ async def glossary(services: Services, command: Command) -> list[Message]:
             return []
         case ("export", ""):
             content = csv_file.export(await store.entries(services.db))
-            direct = (await slack.conversations_open(users=command.user))["channel"]["id"]
-            staged = await files.stage(slack, "glossary.csv", content)
-            await slack.files_completeUploadExternal(files=[{"id": staged}], channel_id=direct)
+            await files.send(slack, command.user, "glossary.csv", content)
             return blocks.notice(tr("I have sent you glossary.csv as a direct message."))
     raise VouchError(
         "Write /vouch glossary {usage}. Words that wait are on my Home tab.", usage=USAGE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from bot.home import admin, requests
+from bot.home import admin, channels, corrections, requests
 from bot.home.gaps import close_filled
 from bot.policy.language import speaking_to
 from bot.services import Services
@@ -16,6 +16,7 @@ from bot.views.home import Item
 from bot.views.kit.forms import View
 from infra.conversations.people import home_views
 from infra.conversations.people.home_views import HomeView
+from infra.knowledge.corrections import has_corrected
 from infra.postgres.database import DatabaseUnavailable
 from infra.text.catalogue import mark, tr
 
@@ -31,10 +32,12 @@ class Tab:
 
 
 _FOR_ALL = {"requests": Tab(mark("Requests"), requests.requests)}
-_FOR_CURATORS = {"answers": Tab(mark("Saved answers"), admin.saved_answers)}
+_FOR_OWNERS = {"corrections": Tab(mark("Corrections"), corrections.to_edit)}
+_FOR_CURATORS = {"answers": Tab(mark("Saved answers"), admin.saved_answers)} | _FOR_OWNERS
 _FOR_ADMINS = {
     "overview": Tab(mark("Overview"), admin.overview),
     "gaps": Tab(mark("Knowledge gaps"), admin.gaps, close_filled),
+    "channels": Tab(mark("Channels"), channels.channels),
     "glossary": Tab(mark("Glossary"), admin.glossary),
 }
 
@@ -96,4 +99,6 @@ async def _draw(services: Services, user: str, page: str) -> View:
 async def _tabs_of(services: Services, user: str) -> dict[str, Tab]:
     if await services.policy.is_admin(user):
         return _FOR_ALL | _FOR_CURATORS | _FOR_ADMINS
-    return _FOR_ALL | _FOR_CURATORS if await services.policy.is_curator(user) else _FOR_ALL
+    if await services.policy.is_curator(user):
+        return _FOR_ALL | _FOR_CURATORS
+    return _FOR_ALL | _FOR_OWNERS if await has_corrected(services.db, user) else _FOR_ALL

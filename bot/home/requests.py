@@ -3,8 +3,8 @@
 from bot.policy.grants import may_revoke
 from bot.services import Services
 from bot.slack.messages import permalink
-from bot.turns.audience import may_show
-from bot.views import home
+from bot.turns.audience import may_show, readable_by
+from bot.views import dispute, home
 from bot.views.approvals import account
 from bot.views.approvals import grant as grant_view
 from bot.views.home import Item
@@ -15,6 +15,7 @@ from infra.conversations import handoffs
 from infra.conversations.handoffs import Handoff
 from infra.conversations.people import connections, preferences
 from infra.conversations.threads import Thread
+from infra.knowledge import corrections
 from infra.knowledge.search.access import MEMBERS
 from infra.text.catalogue import tr
 
@@ -34,18 +35,32 @@ async def requests(services: Services, user: str) -> list[Item]:
     items = [home.settings(await preferences.of(services.db, user))]
     if queue or await services.policy.is_approver(user, services.settings.approvers):
         items += home.group(tr("Waiting for your decision"), queue)
-    if await services.policy.is_expert(user):
-        waiting = [
-            home.to_answer(each, is_shown=await _is_shown(services, each))
-            for each in await _theirs_to_answer(services, user)
-        ]
+    handed_on = await _theirs_to_answer(services, user)
+    waiting = [
+        home.to_answer(each, is_shown=await _is_shown(services, each))
+        for each in handed_on
+        if not each.passage_id
+    ]
+    if waiting or await services.policy.is_expert(user):
         items += home.group(tr("Waiting for an expert"), waiting)
+    if disputes := await _disputes(services, user, handed_on):
+        items += home.group(tr("Disputed passages"), disputes)
     items += home.group(tr("Your open requests"), own)
     if granted := await _grants(services, user):
         items += home.group(tr("Tools allowed in a thread"), granted)
     if servers := await connections.of(services.db, user):
         items += home.group(tr("Your connected accounts"), map(account.on_home, servers))
     return items
+
+
+async def _disputes(services: Services, user: str, handed_on: list[Handoff]) -> list[Item]:
+    passages = await corrections.standings(services.db, [h.passage_id or 0 for h in handed_on])
+    readable = await readable_by(services, user, passages.values()) if passages else set()
+    return [
+        [*dispute.to_settle(each, passages[each.passage_id]), home.DIVIDER]
+        for each in handed_on
+        if each.passage_id and each.passage_id in readable
+    ]
 
 
 async def _grants(services: Services, user: str) -> list[Item]:
@@ -95,6 +110,9 @@ async def _theirs_to_decide(services: Services, user: str, undecided: list[Card]
 
 
 async def _theirs_to_answer(services: Services, user: str) -> list[Handoff]:
-    waiting = await handoffs.waiting(services.db)
+    policy = services.policy
+    waiting = [h for h in await handoffs.waiting(services.db) if await policy.may_settle(user, h)]
+    if not waiting:
+        return []
     readable = await services.policy.readable(user, (each.channel for each in waiting))
     return [each for each in waiting if each.shared or each.channel in readable]

@@ -26,8 +26,9 @@ async def close_stranded(services: Services) -> None:
             async with services.db.transaction() as tx:
                 name = f"card:{card.id}"
                 await dead_ends.close_card(services, tx, lead.thread_id, name, notices.NO_APPROVER)
-    if (waiting := await handoffs.waiting(services.db)) and not await policy.has_expert():
-        for asked in waiting:
+    await handoffs.close_outdated_disputes(services.db)
+    for asked in await handoffs.waiting(services.db):
+        if not (asked.passage_id or await policy.has_expert(asked.channel)):
             name = f"handoff:{asked.id}"
             await dead_ends.close_and_tell(services, asked.thread_id, name, notices.NO_EXPERT)
     await in_force(policy, services.db, None)

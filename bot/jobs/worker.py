@@ -8,8 +8,10 @@ from functools import partial
 
 import structlog
 
-from bot.jobs import reindex, rights, source_notices, syncs
+from bot.changes import corrections
+from bot.jobs import rehearsals, reindex, rights, source_notices, syncs
 from bot.jobs.buttons import remove_buttons
+from bot.jobs.corrections import tell_of_correction
 from bot.jobs.periodic import periodic_jobs
 from bot.jobs.waiting import serve_waiting_actions
 from bot.services import Services
@@ -24,6 +26,7 @@ log = structlog.get_logger()
 _QUEUE_CONNECTIONS = 3
 DELIVERY_WORKERS = 4
 PERIODIC_WORKERS = 3
+UNCALLED_WORKERS = 2
 
 
 @asynccontextmanager
@@ -34,13 +37,18 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
         queue.ADVANCE: partial(_advance_before_indexing, services),
         buttons.TASK: partial(remove_buttons, services),
         source_notices.TASK: partial(source_notices.tell_admins, services),
+        corrections.TELL: partial(tell_of_correction, services),
         **reindex.handlers(services),
         **syncs.handlers(services),
         **rights.handlers(services),
     }
+    uncalled: dict[str, queue.Handler] = {
+        queue.ADVANCE_UNCALLED: partial(advance, services),
+        rehearsals.TASK: partial(rehearsals.rehearse, services),
+    }
     deliveries: dict[str, queue.Handler] = {queue.DELIVER: partial(deliver, services)}
     periodic = periodic_jobs(services)
-    ready = asyncio.Event()
+    ready, others = asyncio.Event(), DELIVERY_WORKERS + PERIODIC_WORKERS + UNCALLED_WORKERS
 
     async def work() -> None:
         await _prepare_index(services)
@@ -49,13 +57,15 @@ async def working(services: Services) -> AsyncIterator[asyncio.Event]:
         # A turn allocates thousands of objects, and the default would collect after every 700.
         gc.set_threshold(20_000)
         ready.set()
-        await queue.work(queue_db, jobs_db, handlers, settings.workers)
+        async with asyncio.TaskGroup() as workers:
+            workers.create_task(queue.work(queue_db, jobs_db, handlers, settings.workers))
+            workers.create_task(queue.work(queue_db, jobs_db, uncalled, UNCALLED_WORKERS))
 
     # Jobs hold their connections for long, so they get a pool of their own: however busy they
     # are, an event is stored and acknowledged at once.
     async with (
         open_database(url, _QUEUE_CONNECTIONS) as queue_db,
-        open_database(url, settings.workers + DELIVERY_WORKERS + PERIODIC_WORKERS) as jobs_db,
+        open_database(url, settings.workers + others) as jobs_db,
     ):
         tasks = [
             asyncio.create_task(queue.rescue_jobs(services.db)),

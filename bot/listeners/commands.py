@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import structlog
 from slack_bolt.async_app import AsyncAck
 
-from bot.commands import erasure, general, glossary, lists, rights, sources
+from bot.commands import channels, erasure, general, glossary, lists, rights, sources
 from bot.commands.command import CANCEL, Command
 from bot.listeners.interactions import (
     Click,
@@ -64,6 +64,10 @@ SUBCOMMANDS = {
     "reindex": Subcommand(sources.reindex, "[source]", mark("read the sources again"), True),
     "sources": Subcommand(
         sources.sources, sources.USAGE, mark("list, add or remove sources"), True
+    ),
+    "channel": Subcommand(channels.channel, channels.USAGE, mark("a channel's own settings"), True),
+    "rehearse": Subcommand(
+        channels.rehearse, "#channel", mark("see what I would have answered there"), True
     ),
     "access": Subcommand(
         rights.access, rights.ACCESS_USAGE, mark("why someone gets a document, or does not"), True

@@ -42,6 +42,10 @@ async def close(services: Services, click: Click) -> None:
     await handoffs.close(services, click.value, click.user)
 
 
+async def settle(services: Services, click: Click) -> None:
+    await handoffs.settle(services, click.value, click.user)
+
+
 async def open_answer(services: Services, click: Click) -> View:
     handoff = await handoffs.answerable(services, click.value, click.user)
     return await _answer_form(services, handoff)
@@ -121,6 +125,7 @@ HANDLERS = Handlers(
         Button.CONFIRM_HANDOFF: confirm,
         Button.REWORD_HANDOFF: open_rewording,
         Button.CLOSE_HANDOFF: close,
+        Button.SETTLE_HANDOFF: settle,
         Button.SAVE_REPLY: open_saving,
     },
     submissions={

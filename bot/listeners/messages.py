@@ -15,9 +15,16 @@ from bot.listeners import channels, people
 from bot.listeners.interactions import Payload
 from bot.services import Services
 from bot.slack.markup import mentioned
-from bot.slack.messages import attachments_of, forwards_of, references_in
+from bot.slack.messages import (
+    attachments_of,
+    forwards_of,
+    is_from_a_person,
+    names_a_colleague,
+    references_in,
+)
 from bot.turns import dead_ends
 from infra.conversations import attachments, direct, inbox, threads
+from infra.conversations.channels import channel_settings, rehearsals, uncalled
 from infra.conversations.inbox import Arrival
 from infra.conversations.threads import Thread
 from infra.telemetry.metrics import INTAKE_SECONDS
@@ -27,8 +34,6 @@ from infra.text.slack_messages import text_of
 log = structlog.get_logger()
 
 EVENTS = ("app_mention", "message", *people.EVENTS)
-_FROM_PEOPLE = (None, "file_share", "thread_broadcast")
-_SLACKBOT = "USLACKBOT"
 # Slack remembers nothing for us, so an edit of a message that retention has erased would be
 # taken for a new question. Nobody edits in a forgotten mention a day later.
 EDIT_WINDOW_SECONDS = 24 * 3600
@@ -79,11 +84,13 @@ class Intake(AsyncMiddleware):
 
     async def _deleted(self, event: Payload, ts: str) -> None:
         id = inbox.turn_id(event["channel"], ts)
+        root = (event.get("previous_message") or {}).get("thread_ts")
         await attachments.retract(self._db, id)
-        for each in (id, direct.turn_id(id)):
+        await rehearsals.forget_threads(self._db, Thread(event["channel"], root or ts).id)
+        for each in (id, direct.turn_id(id), uncalled.turn_id(id)):
             await inbox.retract(self._db, each)
             await dead_ends.take_back(self._services, each)
-        if root := (event.get("previous_message") or {}).get("thread_ts"):
+        if root:
             await dead_ends.close_if_card(self._services, Thread(event["channel"], root).id, ts)
 
     async def _written(self, body: Payload, message: Payload) -> None:
@@ -103,15 +110,17 @@ class Intake(AsyncMiddleware):
             return
         arrival = self._arrival(body, message, addressed=addressed)
         if not is_new:
-            await inbox.reword(self._db, arrival.id, arrival.text, arrival)
+            for id in (arrival.id, uncalled.turn_id(arrival.id)):
+                await inbox.reword(self._db, id, arrival.text, arrival)
             kept = [file["id"] for file in arrival.attachments]
             await attachments.retract(self._db, arrival.id, but=kept)
         if for_the_bot:
             await self._accept(arrival)
         elif is_new and "thread_ts" in message:
-            if await hear_reply(self._services, arrival, names):
-                return
-            await self._overhear(arrival, message, is_for_others=bool(names))
+            if not await hear_reply(self._services, arrival):
+                await self._overhear(arrival, message, is_for_others=bool(names))
+        elif is_new and not names_a_colleague(message):
+            await self._hear_uncalled(arrival)
 
     def _is_own(self, message: Payload) -> bool:
         me = self._services.identity
@@ -123,12 +132,11 @@ class Intake(AsyncMiddleware):
 
     async def _is_from_a_person(self, message: Payload, *, for_the_bot: bool) -> bool:
         """What an app posts for a person is theirs, but is never taken for a follow-up."""
-        user = message.get("user")
-        if user in (None, _SLACKBOT) or message.get("subtype") not in _FROM_PEOPLE:
+        if not is_from_a_person(message):
             return False
         if not message.get("bot_id"):
             return True
-        return for_the_bot and (await self._services.directory.person(user)).human
+        return for_the_bot and (await self._services.directory.person(message["user"])).human
 
     async def _hear_workflow(self, arrival: Arrival, message: Payload) -> None:
         # It may post as a person or as its bot user, and must borrow the rights of neither.
@@ -138,6 +146,13 @@ class Intake(AsyncMiddleware):
             log.warning("workflow_ignored", workflow=arrival.author, thread_id=arrival.thread_id)
         else:
             await self._accept(arrival)
+
+    async def _hear_uncalled(self, arrival: Arrival) -> None:
+        own = await channel_settings.of(self._db, Thread.from_id(arrival.thread_id).channel)
+        if own.is_help_channel(self._services.settings):
+            turn = replace(arrival, id=uncalled.turn_id(arrival.id), kind="uncalled", forwards=[])
+            async with self._db.transaction() as tx:
+                await inbox.accept_uncalled(tx, turn)
 
     async def _overhear(self, arrival: Arrival, message: Payload, *, is_for_others: bool) -> None:
         if is_for_others:

@@ -1,6 +1,6 @@
 """The buttons under a reply: Retry, the ways on, Change question, and the thumbs."""
 
-from bot.changes import turns, ways_on
+from bot.changes import corrections, turns, ways_on
 from bot.listeners.interactions import Click, Handlers, InvalidField, Submission
 from bot.policy.roles import Refusal
 from bot.services import Services
@@ -28,6 +28,10 @@ async def hand_on(services: Services, click: Click) -> None:
     await ways_on.hand_on(services, click.value, click.user)
 
 
+async def mark_solved(services: Services, click: Click) -> None:
+    await ways_on.mark_solved(services, click.value, click.user)
+
+
 async def open_rewind(services: Services, click: Click) -> View:
     return modals.rewind(await turns.rewindable(services, click.value, click.user))
 
@@ -41,15 +45,20 @@ async def submit_rewind(services: Services, form: Submission) -> None:
 
 async def vote(services: Services, click: Click) -> View:
     verdict, _, turn_id = click.value.partition(":")
-    if not await feedback.vote(services.db, turn_id, click.user, helpful=verdict == reply.HELPFUL):
+    helpful = verdict == reply.HELPFUL
+    if not await feedback.vote(services.db, turn_id, click.user, helpful=helpful):
         raise Refusal(turns.ERASED)
-    return modals.comment(turn_id)
+    passages = [] if helpful else await corrections.disputable(services, turn_id, click.user)
+    return modals.comment(turn_id, passages)
 
 
 async def submit_comment(services: Services, form: Submission) -> None:
-    await feedback.comment(
-        services.db, form.subject, form.user, form.values.get("text", "").strip()
-    )
+    text = form.values.get("text", "").strip()
+    await feedback.comment(services.db, form.subject, form.user, text)
+    if (passage := form.values.get("passage", "")).isdigit():
+        if not text:
+            raise InvalidField("text", mark("Say what is wrong with it."))
+        await corrections.dispute(services, form.subject, form.user, int(passage), text)
 
 
 HANDLERS = Handlers(
@@ -58,6 +67,7 @@ HANDLERS = Handlers(
         Button.RESEND: resend,
         Button.SEARCH_WEB: search_web,
         Button.HAND_ON: hand_on,
+        Button.SOLVED: mark_solved,
         Button.REWIND: open_rewind,
         Button.VOTE: vote,
     },

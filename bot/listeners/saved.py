@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.changes import answers
 from bot.changes.answers import Saving
+from bot.listeners.corrections import tells
 from bot.listeners.interactions import Click, Handlers, InvalidField, Submission
 from bot.services import Services
 from bot.views import saving
@@ -32,25 +33,29 @@ async def read_form(
     if verdict != saving.KEEP_BOTH:
         earlier = await answers.earlier(services, form.user, question, audience)
     if earlier and earlier.revision != verdict:
-        return replace(draft, earlier=earlier), None
+        people = await answers.people_given(services.db, earlier)
+        return replace(draft, earlier=earlier, people=people), None
     name = (await services.directory.person(form.user)).name
     return draft, Saving(
-        question, wordings.splitlines(), draft.text, form.user, name, audience, replaces=earlier
+        question, wordings.splitlines(), draft.text, form.user, name, audience, earlier, tells(form)
     )
 
 
 async def open_correction(services: Services, click: Click) -> View:
-    return saving.correct_answer(await answers.get_editable(services, click.value, click.user))
+    saved = await answers.get_editable(services, click.value, click.user)
+    return saving.correct_answer(saved, await answers.people_given(services.db, saved))
 
 
 async def submit_correction(services: Services, form: Submission) -> View | None:
     text, question = form.required("text"), form.required("question")
     wordings = form.values.get("wordings", "")
     newer = await answers.correct(
-        services, form.subject, form.user, question, wordings.splitlines(), text
+        services, form.subject, form.user, question, wordings.splitlines(), text, tell=tells(form)
     )
+    if not newer:
+        return None
     typed = {"text": text, "question": question, "wordings": wordings}
-    return saving.correct_answer(newer, typed) if newer else None
+    return saving.correct_answer(newer, await answers.people_given(services.db, newer), typed)
 
 
 async def remove(services: Services, click: Click) -> None:

@@ -22,10 +22,12 @@ SCOPES = {
     "files:write": "Post the files that a program saved",
     "usergroups:read": "See who is in a group of approvers, admins or experts",
     "users:read": "Tell members from guests and outsiders",
-    "users:read.email": "Match people to their accounts in Drive and Confluence",
+    "users:read.email": "Match people to their accounts in Drive and Confluence, and to documents",
 }
 # What is off in an app that was installed without one of these. All else works.
-OFF_WITHOUT = {"users:read.email": "mirroring of Drive and Confluence"}
+OFF_WITHOUT = {
+    "users:read.email": "mirroring of Drive and Confluence is off, and disputes find no owner"
+}
 _EVENTS = (
     "app_home_opened",
     "app_mention",

@@ -11,6 +11,8 @@ from infra.conversations.threads import Thread
 from infra.postgres.database import Queries
 from infra.text.catalogue import trn
 
+UNCALLED_SHARE = 0.8
+
 
 async def require_may_ask(settings: Settings, db: Queries, turn: InboxRow) -> None:
     """Refuse a question in the wrong place, or past a limit."""
@@ -46,6 +48,11 @@ async def require_may_ask(settings: Settings, db: Queries, turn: InboxRow) -> No
             )
         )
     require_budget(settings, load)
+
+
+async def has_spare_budget(settings: Settings, db: Queries) -> bool:
+    """For work that nobody has called for. It leaves the rest of the day's to those who do."""
+    return await usage.tokens_today(db) < settings.daily_tokens * UNCALLED_SHARE
 
 
 def require_budget(settings: Settings, load: usage.Load) -> None:

@@ -12,6 +12,8 @@ from infra.approvals.ledger import Approval
 from infra.approvals.types import ToolSpec
 from infra.config.settings import ASKER, Settings
 from infra.conversations import audit
+from infra.conversations.channels import channel_settings
+from infra.conversations.handoffs import Handoff
 from infra.conversations.people import admin_lists
 from infra.errors import VouchError
 from infra.postgres.database import Queries
@@ -58,8 +60,12 @@ class Policy:
         but = None if self.settings.self_approval else asker
         return await self._has_people(approvers, quorum, but)
 
-    async def has_expert(self) -> bool:
-        return await self._has_people(self.settings.experts)
+    async def experts(self, channel: str) -> Sequence[str]:
+        """Users and groups: the channel's own, or else the team's."""
+        return (await channel_settings.of(self.db, channel)).experts or self.settings.experts
+
+    async def has_expert(self, channel: str) -> bool:
+        return await self._has_people(await self.experts(channel))
 
     async def _has_people(self, ids: Sequence[str], count: int = 1, but: str | None = None) -> bool:
         """Whether those users and groups may hold that many people whose accounts are active."""
@@ -113,11 +119,18 @@ class Policy:
         return await self._holds_role(self.settings.admins, user)
 
     async def is_expert(self, user: str) -> bool:
-        return await self._holds_role(self.settings.experts, user)
+        """The team's, or any channel's."""
+        listed = (*self.settings.experts, *await channel_settings.all_experts(self.db))
+        return await self._holds_role(listed, user)
 
     async def is_curator(self, user: str) -> bool:
-        """Experts and admins look after the saved answers."""
-        return await self._holds_role((*self.settings.experts, *self.settings.admins), user)
+        """Experts and admins look after saved answers and corrections."""
+        return await self.is_admin(user) or await self.is_expert(user)
+
+    async def may_settle(self, user: str, handoff: Handoff) -> bool:
+        """Its channel's experts may. So may admins and the document's owner, if it is a dispute."""
+        others = (*handoff.experts, *self.settings.admins) if handoff.passage_id else ()
+        return await self._holds_role((*await self.experts(handoff.channel), *others), user)
 
     async def is_approver(self, user: str, approvers: Iterable[str]) -> bool:
         return await self._holds_role(approvers, user)

@@ -119,6 +119,15 @@ class Directory:
             account=Account.of(user, *company),
         )
 
+    async def with_email(self, email: str) -> str | None:
+        """The id of the member who has it. None too in an app that may not read addresses."""
+        try:
+            user = (await self._slack.users_lookupByEmail(email=email))["user"]
+        except SlackRefused:
+            return None
+        account = Account.of(user, self._identity.team_id, self._identity.enterprise_id)
+        return account.id if account.email else None
+
     async def _channel(self, id: str) -> Channel:
         if is_direct(id):
             return Channel(private=True, shared=False)

@@ -105,3 +105,10 @@ async def stage(slack: Slack, name: str, content: bytes) -> str:
         ) as response:
             response.raise_for_status()
     return str(slot["file_id"])
+
+
+async def send(slack: Slack, user: str, name: str, content: bytes) -> None:
+    """As a direct message."""
+    direct = (await slack.conversations_open(users=user))["channel"]["id"]
+    staged = await stage(slack, name, content)
+    await slack.files_completeUploadExternal(files=[{"id": staged}], channel_id=direct)

@@ -6,11 +6,16 @@ import io
 from yarl import URL
 
 from bot.slack.files import attachment
+from bot.slack.ids import is_user
+from bot.slack.markup import mentioned
 from infra.conversations.inbox import Attachment, Forward
 from infra.conversations.threads import Thread
 from infra.text import storable
 from infra.text.mrkdwn import as_typed, references
 from infra.text.slack_messages import Json, shared_in, tables_in
+
+_FROM_PEOPLE = (None, "file_share", "thread_broadcast")
+_SLACKBOT = "USLACKBOT"
 
 
 def attachments_of(message: Json) -> list[Attachment]:
@@ -49,6 +54,16 @@ def references_in(message: Json) -> list[str]:
     """The people and channels that it, or what it forwards, gives by id alone."""
     texts = (holder.get("text") or "" for holder in (message, *shared_in(message)))
     return references(" ".join(texts))
+
+
+def is_from_a_person(message: Json) -> bool:
+    """Or from an app in a person's name. Not a note that someone has joined, nor Slackbot's."""
+    return message.get("user") not in (None, _SLACKBOT) and message.get("subtype") in _FROM_PEOPLE
+
+
+def names_a_colleague(message: Json) -> bool:
+    """A group or @here is how people ask a whole channel, so only a person counts."""
+    return any(map(is_user, mentioned(message.get("text") or "")))
 
 
 def permalink(api_url: str, thread: Thread, ts: str) -> str:

@@ -6,6 +6,7 @@ from bot.policy import language
 from bot.services import Services
 from bot.turns.attempt import Attempt
 from bot.turns.delivery import deliver_now
+from bot.turns.uncalled import take_uncalled
 from infra.conversations import backlog, inbox, retention
 from infra.postgres.database import Session
 from infra.text.catalogue import speaking
@@ -28,5 +29,7 @@ async def advance(services: Services, session: Session, thread_id: str) -> None:
             return
         read = await language.of_conversation(services, session, thread_id, turn.author, turn.text)
         with structlog.contextvars.bound_contextvars(turn_id=turn.id), speaking(read):
-            if not await Attempt(services, session, turn).take():
+            if turn.kind == "uncalled":
+                await take_uncalled(services, session, turn)
+            elif not await Attempt(services, session, turn).take():
                 return

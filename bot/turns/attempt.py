@@ -127,6 +127,8 @@ class Attempt:
                 await self._pause(position, situation)
             case Finished(reply=Reply(kind="handoff") | Reply(offers_expert=True)):
                 await self._endings.hand_off(position, situation)
+            case Finished(reply=Reply(disputed=int(passage_id))):
+                await self._endings.dispute(position, passage_id, situation)
             case Finished():
                 await self._endings.reply(position)
         if not card:

@@ -8,7 +8,8 @@ from bot.slack.ids import is_direct
 from infra.conversations import direct
 from infra.conversations.threads import Thread
 from infra.knowledge.access import people
-from infra.knowledge.search.access import Access
+from infra.knowledge.corrections import Standing
+from infra.knowledge.search.access import Access, references
 from infra.knowledge.types import OUTSIDERS, Scope
 from infra.postgres.database import Queries
 
@@ -46,6 +47,17 @@ async def own_scope(services: Services, db: Queries, user: str) -> Scope:
     if account := (await services.directory.person(user)).account:
         await people.note(db, [account])
     return Scope(members=await services.policy.is_trusted_person(user), person=user)
+
+
+async def readable_by(services: Services, user: str, passages: Collection[Standing]) -> set[int]:
+    """Those that the person could be shown, in a direct message or in some channel of theirs."""
+    db, scope = services.db, await own_scope(services, services.db, user)
+    held = {each.id: references(each.document_id)[0] for each in passages}
+    hidden = await (own := Access(db, scope)).lost({*held.values()})
+    if hidden and scope.members:
+        for channel in await services.policy.readable(user, await own.channels_given(hidden)):
+            hidden = await Access(db, scope.model_copy(update={"channel": channel})).lost(hidden)
+    return {id for id, reference in held.items() if reference not in hidden}
 
 
 async def _whose_rights(services: Services, db: Queries, channel: str, asker: str) -> str | None:

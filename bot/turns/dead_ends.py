@@ -7,6 +7,7 @@ from bot.services import Services
 from bot.views import notices, reply
 from bot.views.kit import blocks
 from infra.conversations import closing, direct, inbox, outbox
+from infra.conversations.channels import uncalled
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
 from infra.postgres.database import Queries, Session
@@ -90,7 +91,7 @@ async def give_up_on_post(session: Session, post: Post, reason: str) -> None:
         await outbox.mark_refused(tx, post.id)
         is_awaited = direct.is_opener(post) and await direct.was_promised(tx, post)
         is_missed = not post.recipient and (post.message or post.file_id or post.was_draft)
-        if not (is_awaited or is_missed):
+        if post.key.startswith(uncalled.ANSWER) or not (is_awaited or is_missed):
             return
         asker = None
         if is_notice(post):

@@ -25,6 +25,7 @@ from bot.turns.audience import may_show
 from bot.turns.redraw import redraw
 from bot.views import reply
 from infra.conversations import direct, files, outbox
+from infra.conversations.channels import uncalled
 from infra.conversations.outbox import Post
 from infra.conversations.threads import Thread
 from infra.postgres import queue
@@ -112,7 +113,7 @@ class Sender:
             return wait
         try:
             with translated_errors():
-                post = await self._screened(post)
+                post = await self._unless_overtaken(await self._screened(post))
                 await (self._upload(post, post.file_id) if post.file_id else self._send(post))
         except Postponed as postponed:
             return postponed.seconds
@@ -146,6 +147,16 @@ class Sender:
         if post.file_id:
             return replace(post, file_id=None, slack_id=None, attempted_at=None)
         return replace(post, message={**guard["instead"]} if guard["instead"] else None)
+
+    async def _unless_overtaken(self, post: Post) -> Post:
+        """An uncalled answer is dropped if a person has replied while it waited."""
+        turn_id = uncalled.turn_of(post)
+        if not turn_id or post.slack_id or post.attempted_at:
+            return post
+        if post.message and not await uncalled.has_company(self._session, post.thread_id):
+            return post
+        await uncalled.leave(self._session, turn_id, "for a person")
+        return replace(post, message=None)
 
     async def _is_hopeless(self, post: Post, error: Exception) -> bool:
         failures = post.failures + 1

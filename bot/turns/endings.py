@@ -3,7 +3,8 @@
 import structlog
 
 from bot.services import Services
-from bot.turns import dead_ends
+from bot.turns import dead_ends, disputes
+from bot.turns.evidence.names import look_up
 from bot.turns.preparation import Situation
 from bot.views import notices, withheld
 from bot.views import reply as reply_view
@@ -12,10 +13,12 @@ from bot.views.kit import blocks
 from graphs.conversation import Finished
 from graphs.state.turn import Reply
 from infra.conversations import direct, handoffs, inbox, outbox, retention
+from infra.conversations.channels import uncalled
 from infra.conversations.inbox import InboxRow
 from infra.conversations.people.connections import is_account
 from infra.conversations.threads import Thread
-from infra.knowledge.search.access import Access
+from infra.knowledge import corrections
+from infra.knowledge.search.access import Access, without_passages
 from infra.postgres.database import Session
 from infra.telemetry.metrics import TURNS
 from infra.text.catalogue import tr
@@ -31,7 +34,9 @@ class Endings:
         self._thread = Thread.from_id(turn.thread_id)
 
     async def hand_off(self, finished: Finished, situation: Situation) -> None:
-        turn, reply, experts = self._turn, finished.reply, self._services.settings.experts
+        turn, reply = self._turn, finished.reply
+        experts = await self._services.policy.experts(self._thread.channel)
+        documents = without_passages(reply.documents)
         copies = await self._services.policy.needing_copies(experts, self._thread.channel)
         # What could be answered stands as a reply of its own, with its sources, above the card.
         is_shown = reply.offers_expert or reply.sources or reply.files
@@ -48,10 +53,18 @@ class Endings:
                 experts=experts,
                 copies=copies,
                 private=situation.private,
-                documents=await Access(tx, situation.scope).for_sending(reply.documents),
+                documents=await Access(tx, situation.scope).for_sending(documents),
                 offered=reply.offers_expert,
             )
             await self.end(reply.kind, partial, finished)
+
+    async def dispute(self, finished: Finished, passage_id: int, situation: Situation) -> None:
+        turn = self._turn
+        dispute = await disputes.prepare(self._services, self._thread, turn.author, passage_id)
+        names = await look_up(self._services.directory, turn.mentions, situation.scope)
+        async with self._session.transaction() as tx:
+            await dispute.open(tx, turn.id, names.put_in(turn.text))
+            await self.end("dispute", [], finished)
 
     async def reply(self, finished: Finished) -> None:
         reply = finished.reply
@@ -94,9 +107,27 @@ class Endings:
                 await outbox.put_file(
                     tx, turn.thread_id, f"file:{turn.id}:{file.id}", file.id, guard
                 )
-            question = finished.reply.question if finished else ""
-            checkpoint = finished.checkpoint_id if finished else None
-            await inbox.finish(tx, turn.id, outcome, question, checkpoint)
+            await self._finish(tx, outcome, finished)
+
+    async def answer_uncalled(self, finished: Finished) -> None:
+        """If it cannot be posted after all, nothing takes its place."""
+        turn, reply = self._turn, finished.reply
+        has_experts = await self._services.policy.has_expert(self._thread.channel)
+        pages = reply_view.uncalled(turn.id, reply, has_experts=has_experts)
+        guard = outbox.Guard(asker=turn.author, documents=reply.documents, instead=None)
+        async with self._session.transaction() as tx:
+            await outbox.put(tx, turn.thread_id, uncalled.ANSWER + turn.id, pages, guard=guard)
+            await self._finish(tx, reply.kind, finished)
+
+    async def _finish(self, tx: Session, outcome: str, finished: Finished | None) -> None:
+        turn = self._turn
+        if finished:
+            reply, checkpoint = finished.reply, finished.checkpoint_id
+            await inbox.finish(tx, turn.id, outcome, reply.question, checkpoint, reply.cited)
+            if reply.conflict:
+                await corrections.note_conflict(tx, reply.conflict)
+        else:
+            await inbox.finish(tx, turn.id, outcome, "", None)
         TURNS.labels(outcome).inc()
         text = {"text": turn.text} if self._services.settings.log_text else {}
         log.info("turn_ended", outcome=outcome, **text)

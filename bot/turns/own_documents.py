@@ -10,7 +10,6 @@ from bot.views import direct as view
 from graphs.conversation import Finished, Paused, Position
 from infra.conversations.inbox import InboxRow
 from infra.errors import VouchError
-from infra.glossary.widening import WideningSearcher
 from infra.knowledge.search.access import Access, references
 from infra.knowledge.types import Scope
 from infra.postgres.database import DatabaseUnavailable, Session
@@ -33,7 +32,7 @@ async def answer_directly_too(
     if not (can_ask_directly(turn) and turn.kind != "search" and await shared.is_wider(own)):
         return
     try:
-        found = await WideningSearcher(services.knowledge, services.glossary).search(question, own)
+        found = await services.library.search(question, own)
         best = found.passages[:1] if is_answered else found.passages
         held = [reference for each in best for reference in references(each.document_id)]
         is_better = found.answerable and await shared.lost(held)

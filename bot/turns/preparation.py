@@ -20,7 +20,8 @@ from graphs.word_rules.pasted import asks_to_run
 from infra.approvals.results import CODE
 from infra.approvals.tool import Tool
 from infra.conversations import outbox
-from infra.conversations.inbox import InboxRow
+from infra.conversations.channels import channel_settings
+from infra.conversations.inbox import Arrival, InboxRow
 from infra.conversations.people import preferences
 from infra.conversations.threads import Thread
 from infra.knowledge.types import Scope
@@ -35,17 +36,21 @@ class Situation:
     private: bool
     trusted_channel: bool
     scope: Scope
+    instructions: str
 
 
-async def situation_of(services: Services, turn: InboxRow) -> Situation:
+async def situation_of(services: Services, turn: Arrival) -> Situation:
     thread = Thread.from_id(turn.thread_id)
     trusted = await services.policy.is_trusted_channel(thread.channel, seen_shared=turn.shared)
     scope = await scope_of(services, services.db, thread, turn.author)
+    own = await channel_settings.of(services.db, scope.channel or thread.channel)
+    scope = scope.model_copy(update={"preferred": tuple(own.preferred_sources)})
     return Situation(
         name=(await services.directory.person(turn.author)).name,
         private=(await services.directory.channel(thread.channel)).private,
         trusted_channel=trusted,
         scope=scope if trusted else Scope(members=False, channel=thread.channel),
+        instructions=own.instructions,
     )
 
 
@@ -94,7 +99,9 @@ async def context_for(
         language=fixed_for(services, turn.thread_id) or chosen.language,
         length=chosen.length,
         model=model,
-        has_experts=reaches_people and await services.policy.has_expert(),
+        has_experts=reaches_people and await services.policy.has_expert(channel),
+        takes_disputes=not is_workflow(turn.author),
+        instructions=situation.instructions,
         shows_drafts=services.pacer.allows_progress("draft"),
         thread=await gather(services, session, turn, scope, uses, zone),
         read_channel=None if is_direct(scope.channel or channel) else read_channel,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.policy import language
 from bot.services import Services
 from bot.slack.ids import is_direct
-from bot.views import handoff, withheld
+from bot.views import dispute, handoff, withheld
 from bot.views.approvals import card as card_view
 from bot.views.approvals import votes
 from infra.approvals import ledger
@@ -15,6 +15,7 @@ from infra.conversations import handoffs, outbox
 from infra.conversations.handoffs import Handoff
 from infra.conversations.outbox import Guard
 from infra.conversations.threads import Thread
+from infra.knowledge import corrections
 from infra.knowledge.search.access import MEMBERS, Access
 from infra.knowledge.types import Scope
 from infra.postgres.database import Session
@@ -107,15 +108,34 @@ async def _take_back_notices(tx: Session, card: Card) -> None:
 async def _draw_handoff(tx: Session, asked: Handoff, recipient: str | None) -> None:
     id, thread_id = asked.id, asked.thread_id
     guard = Guard(asker=asked.asker, documents=asked.documents, instead=withheld.handoff(asked))
+    passage = await corrections.standing(tx, asked.passage_id) if asked.passage_id else None
     if recipient:
-        name = f"handoff:{id}:{recipient}"
-        await outbox.put(tx, thread_id, name, handoff.copy(asked), recipient, guard=guard)
+        pages = dispute.copy(asked, passage) if asked.passage_id else handoff.copy(asked)
+        await outbox.put(tx, thread_id, f"handoff:{id}:{recipient}", pages, recipient, guard=guard)
+    elif asked.passage_id:
+        pages = dispute.card(asked, passage, await _personal(tx, thread_id, guard))
+        await outbox.put(tx, thread_id, f"handoff:{id}", pages, guard=guard)
+        silent = Guard(asker=asked.asker, documents=asked.documents, instead=None)
+        await outbox.put(tx, thread_id, f"answer:{id}", dispute.ending(asked), guard=silent)
     else:
         pages = handoff.card(asked, await _personal(tx, thread_id, guard))
         await outbox.put(tx, thread_id, f"handoff:{id}", pages, guard=guard)
+        await _ask_if_settled(tx, asked)
         if ending := handoff.ending(asked):
             name = f"expired:{id}" if asked.state == "expired" else f"answer:{id}"
             await outbox.put(tx, thread_id, name, ending, guard=None)
     if asked.state == "open" and asked.reminded and (recipient or not asked.copies):
         name = f"reminder:{id}:{recipient}"
         await outbox.put(tx, thread_id, name, handoff.reminder(asked), recipient, guard=None)
+    elif asked.reminded and asked.is_settled:
+        await outbox.take_back(tx, thread_id, f"reminder:{id}:", but="")
+
+
+async def _ask_if_settled(tx: Session, asked: Handoff) -> None:
+    """The question stands under an expert's latest message, and under no earlier one."""
+    if not asked.last_reply:
+        return
+    name = "" if asked.is_settled else f"settled:{asked.id}:{asked.last_reply}"
+    await outbox.take_back(tx, asked.thread_id, f"settled:{asked.id}:", but=name)
+    if name:
+        await outbox.put(tx, asked.thread_id, name, handoff.is_it_settled(asked), guard=None)

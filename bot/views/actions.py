@@ -26,6 +26,16 @@ class Button(StrEnum):
     REWORD_HANDOFF = "reword_handoff"
     CLOSE_HANDOFF = "close_handoff"
     SAVE_REPLY = "save_reply"
+    SETTLE_HANDOFF = "settle_handoff"
+
+    CORRECT_PASSAGE = "correct_passage"
+    REMOVE_CORRECTION = "remove_correction"
+    DISMISS_CONFLICT = "dismiss_conflict"
+
+    SOLVED = "solved"
+    START_REHEARSAL = "start_rehearsal"
+    STOP_REHEARSAL = "stop_rehearsal"
+    EXPORT_REHEARSAL = "export_rehearsal"
 
     SEARCH_WEB = "search_web"
     HAND_ON = "hand_on"
@@ -62,6 +72,7 @@ class Modal(StrEnum):
     SETTLE_TERM = "settle_term"
     SAVE_REPLY = "save_reply"
     ANSWER_GAP = "answer_gap"
+    CORRECT_PASSAGE = "correct_passage"
     REPLACE_GLOSSARY = "replace_glossary"
     GRANT = "grant"
     CONNECT = "connect"

@@ -35,28 +35,41 @@ def card(handoff: Handoff, personal: Sequence[str]) -> list[Message]:
         *(context(tr("Tried: {step}", step=escape(step, 500))) for step in tried),
     ]
     if handoff.state == "confirming":
-        blocks += [
-            *direct.personal(personal),
-            section(
-                tr(
-                    "The experts may not be able to see this conversation. If you send them the "
-                    "question above, they see it and your name, and nothing else."
-                )
-            ),
-            buttons(
-                button(tr("Send to experts"), Button.CONFIRM_HANDOFF, handoff.id, "primary"),
-                button(tr("Edit"), Button.REWORD_HANDOFF, handoff.id),
-                button(tr("Withdraw"), Button.CLOSE_HANDOFF, handoff.id),
-            ),
-        ]
-    elif handoff.private or handoff.copies:
-        blocks += _standing(handoff, tr("Waiting for an expert."))
+        terms = tr(
+            "The experts may not be able to see this conversation. If you send them the "
+            "question above, they see it and your name, and nothing else."
+        )
+        blocks += confirmation(handoff, personal, terms)
     else:
-        blocks += _standing(handoff, tr("Waiting for {who}.", who=mention(*handoff.experts)))
+        blocks += _standing(handoff, waiting(handoff))
     if handoff.explanation and not handoff.is_settled:
         # The card is the turn's only reply.
         blocks += reply.controls(handoff.id)
     return messages(tr(_NOTIFICATION), blocks)
+
+
+def confirmation(handoff: Handoff, personal: Sequence[str], terms: str) -> list[Block]:
+    return [
+        *direct.personal(personal),
+        section(terms),
+        buttons(
+            button(tr("Send to experts"), Button.CONFIRM_HANDOFF, handoff.id, "primary"),
+            button(tr("Edit"), Button.REWORD_HANDOFF, handoff.id),
+            button(tr("Withdraw"), Button.CLOSE_HANDOFF, handoff.id),
+        ),
+    ]
+
+
+def waiting(handoff: Handoff) -> str:
+    if handoff.private or handoff.copies:
+        return tr("Waiting for an expert.")
+    return tr("Waiting for {who}.", who=mention(*handoff.experts))
+
+
+def is_it_settled(handoff: Handoff) -> list[Message]:
+    text = tr("Does that settle the question? Until one of you says so, it stays open.")
+    settle = button(tr("It is settled"), Button.SETTLE_HANDOFF, handoff.id)
+    return messages(text, [section(text, settle)])
 
 
 def copy(handoff: Handoff) -> list[Message]:
@@ -94,7 +107,7 @@ def ending(handoff: Handoff) -> list[Message]:
         return _offer_to_save(handoff)
     if handoff.settled_by and handoff.answer:
         return answer(handoff.settled_by, handoff.answer)
-    if handoff.state != "expired" or (handoff.private and not handoff.shared):
+    if handoff.state != "expired" or handoff.last_reply or (handoff.private and not handoff.shared):
         return []
     text = tr(
         "{who}, no expert answered in time, so I have closed this question. You can ask it again.",
@@ -123,6 +136,8 @@ def _offer_to_save(handoff: Handoff) -> list[Message]:
 def standing(handoff: Handoff) -> str:
     """How a hand-off that is no longer open ended, as mrkdwn."""
     who = mention(handoff.settled_by or handoff.asker)
+    if handoff.state == "expired" and handoff.replied_by:
+        return tr("Closed some time after {who} replied.", who=mention(handoff.replied_by))
     if handoff.state == "expired":
         return tr("This question expired with no answer.")
     if handoff.state == "answered":

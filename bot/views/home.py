@@ -38,7 +38,7 @@ Item = list[Block]
 # A view holds 100 blocks and 250 kB. The rest is for the tabs and the page buttons.
 _BLOCKS_ON_PAGE = 90
 _BYTES_ON_PAGE = 200_000
-_DIVIDER = {"type": "divider"}
+DIVIDER = {"type": "divider"}
 
 
 def page(tabs: Mapping[str, str], current: str, items: Sequence[Item], number: int) -> View:
@@ -93,7 +93,7 @@ def to_decide(card: Card, *, is_shown: bool) -> list[Item]:
     lead = section(f"{_heading(card)}\n{tr('Asked by {who}', who=mention(card.lead.asker))}")
     if not is_shown:
         reject = button(tr("Reject"), Button.REJECT, card.lead.id, "danger")
-        return [[lead, context(tr(withheld.DETAILS)), buttons(reject), _DIVIDER]]
+        return [[lead, context(tr(withheld.DETAILS)), buttons(reject), DIVIDER]]
     approve, *others = votes.choices(card)["elements"]
     # The list moves as others decide, so a click may land on a request that was not read.
     approve = asking_first(approve, tr("Approve this request?"), _gist(card))
@@ -106,7 +106,7 @@ def to_decide(card: Card, *, is_shown: bool) -> list[Item]:
         *card_view.terms(card),
         *card_view.at_stake(card),
         buttons(approve, *others),
-        _DIVIDER,
+        DIVIDER,
     ]
     return items
 
@@ -135,7 +135,7 @@ def to_answer(asked: Handoff, *, is_shown: bool) -> Item:
         *quoted(shorten(asked.question, 3_000)),
         context(moment(asked.created_at)),
         buttons(answer, close) if is_shown else buttons(close),
-        _DIVIDER,
+        DIVIDER,
     ]
 
 
@@ -149,7 +149,7 @@ def saved_answer(saved: SavedAnswer) -> Item:
         ),
     )
     correct = button(tr("Correct"), Button.CORRECT_ANSWER, str(saved.id))
-    return [*saved_text(saved), buttons(correct, remove), _DIVIDER]
+    return [*saved_text(saved), buttons(correct, remove), DIVIDER]
 
 
 def saved_text(saved: SavedAnswer) -> list[Block]:

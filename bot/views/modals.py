@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from bot.views import dispute
 from bot.views.actions import Modal
 from bot.views.approvals import call, grant, votes
 from bot.views.approvals import card as card_view
@@ -13,10 +14,11 @@ from infra.approvals.ledger import Approval, Card
 from infra.conversations.handoffs import Handoff
 from infra.conversations.inbox import InboxRow
 from infra.conversations.people.preferences import NOTES_LENGTH, Preferences
+from infra.knowledge.corrections import Standing
 from infra.text.catalogue import tr, translated
 
 DEFAULT = "default"
-_BLOCKS = 100
+_BLOCKS = _OPTIONS = 100
 
 
 def edit(card: Card, id: str) -> View:
@@ -102,11 +104,18 @@ def rewind(turn: InboxRow) -> View:
     return modal(Modal.REWIND, tr("Change the question"), turn.id, blocks, tr("Ask"))
 
 
-def comment(turn_id: str) -> View:
+def comment(turn_id: str, disputable: Sequence[Standing]) -> View:
     blocks = [
         section(tr("Thanks, your vote is stored.")),
         field("text", tr("Anything to add?"), text_box(), optional=True),
     ]
+    if disputable:
+        options = {str(each.id): dispute.option(each) for each in disputable[: _OPTIONS - 1]}
+        passages = choice({DEFAULT: tr("No")} | options, DEFAULT)
+        blocks += [
+            field("passage", tr("Is a source wrong?"), passages, optional=True),
+            context(tr("If so, your words go into the thread, for the document's owner to check.")),
+        ]
     return modal(Modal.COMMENT, tr("Feedback"), turn_id, blocks, tr("Send"))
 
 

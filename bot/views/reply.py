@@ -42,6 +42,7 @@ _OWN_LABELS = {
     r"Page (?P<number>\d+)": mark("Page {number}"),
     r"Slide (?P<number>\d+)": mark("Slide {number}"),
     r"Slide (?P<number>\d+): (?P<title>.+)": mark("Slide {number}: {title}"),
+    r"Correction to (?P<title>.+)": mark("Correction to {title}"),
     r"Saved answer by (?P<name>.+), (?P<date>[\d-]+)": mark("Saved answer by {name}, {date}"),
 }
 # A stream is parsed as Markdown while it arrives. Each of these stands alone, so that no
@@ -52,7 +53,6 @@ _INERT = str.maketrans(
 
 
 def reply(turn_id: str, reply: Reply, *more: Block) -> list[Message]:
-    body = markdown.render(reply.text, reply.links)
     first = [button(tr("Retry"), Button.RETRY, turn_id)] if reply.kind == "failure" else []
     if "search" in reply.ways_on:
         first.append(button(tr("Search the web"), Button.SEARCH_WEB, turn_id))
@@ -62,7 +62,27 @@ def reply(turn_id: str, reply: Reply, *more: Block) -> list[Message]:
         first.append(button(tr("Ask an expert"), Button.ASK_EXPERT, turn_id))
     if note := reply.offers_note:
         first.append(button(tr("Remember this…"), Button.REMEMBER, f"{turn_id}:{note}"))
-    blocks = [*body, *map(_source, reply.sources), *controls(turn_id, *first, *more)]
+    return _pages(reply, controls(turn_id, *first, *more))
+
+
+def uncalled(turn_id: str, reply: Reply, *, has_experts: bool) -> list[Message]:
+    solves = button(tr("This solved it"), Button.SOLVED, turn_id, "primary")
+    expert = button(tr("Ask an expert"), Button.HAND_ON, turn_id)
+    return _pages(reply, [buttons(solves, *[expert] * has_experts)])
+
+
+def solved(asker: str) -> list[Message]:
+    text = tr("✅ Solved, says {who}.", who=mention(asker))
+    return messages(text, [context(text)])
+
+
+def body_of(reply: Reply) -> list[Block]:
+    return [*markdown.render(reply.text, reply.links), *map(_source, reply.sources)]
+
+
+def _pages(reply: Reply, below: list[Block]) -> list[Message]:
+    body = markdown.render(reply.text, reply.links)
+    blocks = [*body, *map(_source, reply.sources), *below]
     # Screen readers are given this text in place of the blocks.
     cited = (f"[{each.number}] {each.name or each.title}" for each in reply.sources)
     return messages(escape("\n".join([markdown.as_text(body), *cited])) or tr("Reply"), blocks)
@@ -110,7 +130,7 @@ def _source(source: Source) -> Block:
     # A saved answer's name is only its number.
     is_named = source.name != source.title and not is_saved_answer(source.name)
     name = source.name if is_named else ""
-    title, place = _label(source.title), _label(source.place)
+    title, place = label(source.title), label(source.place)
     given = filter(None, (place, name, "" if source.date in source.title else source.date))
     details = [escape(" ".join(part.split()), 300) for part in given]
     parts = [tr(_SOURCE_KINDS[source.kind]), link(source.link, title or source.name), *details]
@@ -127,8 +147,9 @@ def _thumbs(turn_id: str) -> Block:
     return {"type": "context_actions", "elements": [thumbs]}
 
 
-def _label(stored: str) -> str:
-    for pattern, label in _OWN_LABELS.items():
+def label(stored: str) -> str:
+    """A title or a place in the reader's language, if Vouch gave it."""
+    for pattern, sentence in _OWN_LABELS.items():
         if found := re.fullmatch(pattern, stored):
-            return tr(label, **found.groupdict())
+            return tr(sentence, **found.groupdict())
     return stored

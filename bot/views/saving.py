@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.views import home
+from bot.views import dispute, home
 from bot.views.actions import Modal
 from bot.views.handoff import standing
 from bot.views.kit.blocks import TEXT_LENGTH, Block, context, mention, quoted, section
@@ -35,6 +35,8 @@ class AnswerForm:
     """Other ways in which the question was put, one a line."""
     earlier: SavedAnswer | None = None
     """An answer to the same question, which this one may replace."""
+    people: int = 0
+    """How many have been given that one."""
 
 
 def answer(
@@ -65,8 +67,8 @@ def saving(id: Modal, subject: str, draft: AnswerForm, *, in_channel: bool, note
     return modal(id, tr("Save an answer"), subject, blocks, tr("Save"))
 
 
-def correct_answer(saved: SavedAnswer, typed: Mapping[str, str] | None = None) -> View:
-    """`typed` is a correction that somebody else's has overtaken."""
+def correct_answer(saved: SavedAnswer, people: int, typed: Mapping[str, str] | None = None) -> View:
+    """`people` have been given it. `typed` is a correction that somebody else's has overtaken."""
     blocks = []
     if typed:
         overtaken = tr(
@@ -85,6 +87,7 @@ def correct_answer(saved: SavedAnswer, typed: Mapping[str, str] | None = None) -
         field("question", tr("The question"), text_box(typed["question"])),
         _wordings(typed["wordings"]),
         context(tr("From now on it is cited under your name and today's date.")),
+        *dispute.telling(people),
     ]
     return modal(Modal.CORRECT_ANSWER, tr("Correct the answer"), saved.revision, blocks, tr("Save"))
 
@@ -96,7 +99,7 @@ def _fields(draft: AnswerForm, audiences: Sequence[str], note: str) -> list[Bloc
     chosen = choice(labels, draft.audience if draft.audience in labels else None, "radio_buttons")
     question = text_box(shorten(draft.question, 300), length=300)
     return [
-        *(_replacing(draft.earlier) if draft.earlier else []),
+        *(_replacing(draft.earlier, draft.people) if draft.earlier else []),
         field("text", tr("Your answer"), text_box(shorten(draft.text, TEXT_LENGTH))),
         field("audience", tr("For the next person"), chosen, optional=optional),
         *([context(note)] if note else []),
@@ -114,10 +117,11 @@ def _wordings(lines: str) -> Block:
     return field("wordings", label, text_box(fitting), optional=True)
 
 
-def _replacing(earlier: SavedAnswer) -> list[Block]:
+def _replacing(earlier: SavedAnswer, people: int) -> list[Block]:
     options = {earlier.revision: tr("Replace it with mine"), KEEP_BOTH: tr("Keep both")}
     return [
         section(tr("*This question has a saved answer already.* Nothing is sent or saved yet.")),
         *home.saved_text(earlier),
         field("earlier", tr("That answer"), choice(options, earlier.revision, "radio_buttons")),
+        *dispute.telling(people),
     ]

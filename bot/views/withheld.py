@@ -1,5 +1,6 @@
 """What stands in for a message whose documents its conversation may no longer see."""
 
+from bot.views import dispute
 from bot.views import handoff as handoff_view
 from bot.views.actions import Button
 from bot.views.approvals import card as card_view
@@ -34,5 +35,6 @@ def request(card: Card, *, is_copy: bool = False) -> Message:
 
 def handoff(asked: Handoff) -> Message:
     if asked.is_settled:
-        return notice(tr(DETAILS), section(f"*{handoff_view.standing(asked)}*"))[0]
+        standing = dispute.standing(asked) if asked.passage_id else handoff_view.standing(asked)
+        return notice(tr(DETAILS), section(f"*{standing}*"))[0]
     return notice(tr(DETAILS), buttons(handoff_view.close(asked)))[0]

@@ -136,7 +136,7 @@ class CallNodes:
     async def _looked_up(self, call: ToolCall, state: AgentState, step: Step) -> AgentState:
         """The state with the call answered, if Vouch holds the answer itself."""
         wanted, library = _arguments(call), self.lookups.library
-        if isinstance(wanted, own.AskBack | own.AskAPerson | own.DescribeYourself):
+        if isinstance(wanted, own.Ending):
             return state
         if state.left["lookups"] <= 0:
             return state.refusing(call, _NO_LOOKUPS) if wanted else state
@@ -170,11 +170,17 @@ class CallNodes:
             for call in state.open_calls:
                 state = state.answering(call, {"note": "Not done: read the other results first."})
             return to("agent", state)
-        match _arguments(state.open_calls[0]):
+        match _arguments(call := state.open_calls[0]):
+            case own.Dispute(source=number):
+                if ending := await endings.disputed(number, self.lookups.library, state, step):
+                    return ending
+                return to("agent", state.refusing(call, "That source is no document."))
             case own.AskBack(question=question):
                 return endings.asked_back(question, state, step)
             case own.AskAPerson() as wanted:
                 return endings.handed_over(wanted, state, step)
+            case own.StaySilent():
+                return endings.silent(step)
         return endings.leaving(
             await abilities(step.asking(""), self.lookups.library, has_model=True), state
         )

@@ -37,11 +37,15 @@ class Check(BaseModel):
     )
     sensitive: bool = Field(description="The message concerns one of `sensitive_topics`.")
     question: str = Field(description="The message as it stands alone. Empty for small talk.")
+    disagreeing: list[int] = Field(
+        default_factory=list, description="Two documents' numbers, if they contradict each other."
+    )
 
 
 async def check_reply(models: Models, state: AgentState, step: Step, reply: str) -> Check:
     cited = cited_in(reply)
-    whole = sorted({*cited, *(number for number in state.results if number not in state.hidden)})
+    binding = (n for n in state.shown if n in state.results or state.evidence[n - 1].is_correction)
+    whole = sorted({*cited, *binding})
     others = [number for number in state.shown if number not in whole]
     documents = {item.document_id for item in state.sources(cited)} - {None}
     rivals = await asyncio.to_thread(
@@ -51,6 +55,7 @@ async def check_reply(models: Models, state: AgentState, step: Step, reply: str)
         prompts.CHECK,
         step,
         pictures=True,
+        uncalled=prompts.UNCALLED_CHECK * step.context.is_uncalled,
         sensitive_topics=step.context.sensitive_topics,
         sources=[*numbered(state.evidence, whole), *rivals],
         uncited_sections=[e.place for e in state.sources(others) if e.document_id in documents],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from graphs.agent.check import Check
 from graphs.agent.functions import AskAPerson
 from graphs.agent.state import AgentState
-from graphs.evidence.library import RETRIEVAL_LENGTH
+from graphs.evidence.library import RETRIEVAL_LENGTH, Library, passages_in
 from graphs.state.evidence import Evidence
 from graphs.state.turn import Reply, ReplyKind
 from graphs.steps import outcomes, programs, replies
@@ -27,8 +27,7 @@ def leaving(reply: Reply, state: AgentState, cited: Sequence[Evidence] = ()) -> 
     # The memory keeps the last, and a search gives its best page first.
     pages = [item for item in reversed(found) if item.kind == "web"]
     results = [*pages, *(item for item in found if item.kind != "web")]
-    passages = [id for item in cited for id in item.passage_ids or ()]
-    left = {"results": results, "result_files": state.result_files, "cited": passages}
+    left = {"results": results, "result_files": state.result_files, "cited": passages_in(cited)}
     return end(reply, artifacts=programs.last_program(state).model_copy(update=left))
 
 
@@ -37,12 +36,14 @@ def without_invented_links(text: str, state: AgentState, step: Step) -> str:
     return without_invented(text, known, step.say(Phrase.NO_LINK))
 
 
-def answered(text: str, check: Check, state: AgentState, step: Step) -> Next:
+async def answered(
+    text: str, check: Check, library: Library, state: AgentState, step: Step
+) -> Next:
     is_cited = bool(cited_in(text))
     kind: ReplyKind = "answer" if is_cited else "chat"
     if check.answers == "asks back":
         kind = "question"
-    elif check.answers == "nothing":
+    elif check.answers == "nothing" or (check.answers == "part" and step.context.is_uncalled):
         kind = "unknown"
     elif check.rests_on == "new code" or state.of_tool(CODE):
         kind = "code"
@@ -55,6 +56,7 @@ def answered(text: str, check: Check, state: AgentState, step: Step) -> Next:
         *outcomes.tally(state, step),
     ]
     is_open = check.answers in ("part", "nothing")
+    pair = [await library.pinpoint(each, text) for each in state.sources(check.disagreeing[:2])]
     reply = replies.compose(
         step,
         kind,
@@ -65,6 +67,7 @@ def answered(text: str, check: Check, state: AgentState, step: Step) -> Next:
         tried=[step.say(Phrase.TRIED_DOCUMENTS), *_tried(state, step)] if is_open else [],
         offers_expert=is_open and step.context.has_experts,
         offers_note=state.note,
+        conflict=[*filter(None, pair)],
     )
     return leaving(reply, state, state.sources(cited_in(text)))
 
@@ -83,6 +86,20 @@ def asked_back(question: str, state: AgentState, step: Step) -> Next:
     text = disarmed(without_invented_links(without_citations(question), state, step))
     ran, files = outcomes.what_ran(state, step), outcomes.files_returned(state)
     return leaving(replies.compose(step, "question", *ran, text, files=files), state)
+
+
+async def disputed(number: int, library: Library, state: AgentState, step: Step) -> Next | None:
+    """The member's own words are the claim. None if that source has no passage."""
+    said = " ".join([step.turn.text, *(each.reply for each in step.memory.exchanges[-1:])])
+    for source in state.sources([number]):
+        if passage := await library.pinpoint(source, said):
+            text = step.say(Phrase.DISPUTE_TAKEN, title=literal(source.title))
+            return end(replies.compose(step.asking(""), "dispute", text, disputed=passage))
+    return None
+
+
+def silent(step: Step) -> Next:
+    return end(replies.compose(step.asking(""), "noted"))
 
 
 def handed_over(call: AskAPerson, state: AgentState, step: Step) -> Next:

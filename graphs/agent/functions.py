@@ -63,15 +63,29 @@ class AskAPerson(BaseModel):
     missing: str = Field("", description="What you could not find.")
 
 
+class Dispute(BaseModel):
+    """End by sending a document's passage to be checked, if the member says that it is wrong."""
+
+    source: int = Field(description="The number of the source that they contradict.")
+
+
+class StaySilent(BaseModel):
+    """End with no reply, if the message asks for no help or is meant for a particular person."""
+
+
 class DescribeYourself(BaseModel):
     """End with the list of what you can do here."""
 
+
+Ending = AskBack | AskAPerson | Dispute | StaySilent | DescribeYourself
 
 FUNCTIONS: dict[str, type[BaseModel]] = {
     "search_documents": SearchDocuments,
     "list_documents": ListDocuments,
     "ask_back": AskBack,
     "ask_a_person": AskAPerson,
+    "dispute": Dispute,
+    "stay_silent": StaySilent,
     "describe_yourself": DescribeYourself,
     "read_channel": ReadChannel,
     "remember": Remember,

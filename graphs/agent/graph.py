@@ -89,11 +89,13 @@ class Nodes:
         if topics and (check.sensitive or is_named):
             step = endings.standing_alone(check.question, step)
             return endings.for_a_person(state, step, is_sensitive=True)
+        if step.context.is_uncalled and not check.question.strip():
+            return endings.silent(step)
         if problem := _problem(check, text):
             return _objecting(state, problem)
         asks_nothing = not check.question.strip() and not cited_in(text) and check.answers == "all"
         step = step.asking("") if asks_nothing else endings.standing_alone(check.question, step)
-        return endings.answered(text, check, state, step)
+        return await endings.answered(text, check, self.lookups.library, state, step)
 
     async def rewrite(self, state: AgentState, step: Step) -> Next:
         if state.failed_checks >= limits.TRIES_PER_TURN:

@@ -8,7 +8,7 @@ from graphs.agent.functions import ListDocuments, SearchDocuments
 from graphs.agent.state import AgentState, Answer
 from graphs.agent.tables import with_file_names
 from graphs.evidence import links
-from graphs.evidence.library import Library, first_queries, tokens_of, within
+from graphs.evidence.library import Library, first_queries, passages_in, tokens_of, within
 from graphs.evidence.listing import list_documents
 from graphs.evidence.thread import fits, match_scores, of_message, own_evidence
 from graphs.state.evidence import Evidence
@@ -63,7 +63,7 @@ class Lookups:
             (await self.library.search_each(queries, scope)).passages,
             scope,
             self.library.tokens - sum(tokens_of(e) for e in shown if e.kind != "document"),
-            keep=_passages([*state.sources(call.helpful), *unfinished]),
+            keep=passages_in([*state.sources(call.helpful), *unfinished]),
             read_on=[id for item in unfinished for id in (item.passage_ids or ())[-1:]],
         )
         thread = step.context.thread
@@ -72,7 +72,7 @@ class Lookups:
             own = own_evidence(thread, " ".join(queries), self.library.tokens // 2)
         texts = {item.text for item in shown}
         own = [item for item in own if item.text not in texts]
-        if not own and {*_passages(found)} <= {*_passages(shown)}:
+        if not own and {*passages_in(found)} <= {*passages_in(shown)}:
             return state, Answer({"note": "The documents hold nothing more on this."})
         documents = [n for n in state.shown if state.evidence[n - 1].kind == "document"]
         state = replace(state, hidden=[*state.hidden, *documents])
@@ -106,7 +106,3 @@ class Lookups:
         """Tokens for the next result: a share of what is left, since more calls may follow."""
         left = self.library.tokens - sum(map(tokens_of, state.sources(state.results)))
         return max(int(left * share), _LEAST_TOKENS)
-
-
-def _passages(evidence: Sequence[Evidence]) -> list[int]:
-    return [id for item in evidence for id in item.passage_ids or ()]

@@ -84,6 +84,9 @@ async def next_reply(
         pictures=True,
         style=f"In {_LANGUAGES[context.language]}, {_LENGTHS[context.length]}, unless the member "
         "asks otherwise or a procedure needs more.",
+        uncalled=prompts.UNCALLED * context.is_uncalled,
+        channel_instructions=context.instructions
+        and {"standing": prompts.INSTRUCTIONS, "text": context.instructions},
         sensitive_topics=context.sensitive_topics,
         document_languages=sorted(languages),
         documents="" if step.turn.scope.members else "They are closed to this conversation.",

@@ -81,7 +81,11 @@ def usable(step: Step) -> list[ToolSpec]:
 
 def _own_names(step: Step) -> list[str]:
     context, is_member = step.context, step.turn.scope.members
+    if context.is_uncalled:
+        return ["search_documents", "ask_a_person", "stay_silent"]
     unusable = {
+        "stay_silent": True,
+        "dispute": not (is_member and context.takes_disputes),
         "search_documents": not is_member,
         "list_documents": not is_member,
         "ask_back": step.memory.asked_back,

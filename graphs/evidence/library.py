@@ -7,9 +7,11 @@ from itertools import chain, zip_longest
 
 from graphs.state.evidence import Evidence
 from infra import limits
+from infra.knowledge.corrections import standings
 from infra.knowledge.search.reading import BYTES_PER_TOKEN, Documents, Extent
 from infra.knowledge.types import Findings, Passage, Scope, Searcher
 from infra.text import shorten
+from infra.text.terms import keywords, share_found
 
 # Enough for any question; the rest of a very long message is content, not topic.
 RETRIEVAL_LENGTH = 2_000
@@ -60,13 +62,20 @@ class Library:
         keep: Sequence[int] = (),
         read_on: Sequence[int] = (),
     ) -> list[Evidence]:
-        """Widen the hits to whole sections or documents, within `tokens`.
+        """Widen the hits to whole sections or documents, within `tokens`, and add any corrections.
 
         The passages in `keep` are served first, and then the rest of `read_on`'s documents.
         """
         ids = [int(hit.id) for hit in hits]
         excerpts = await self.documents.around(ids, scope, tokens, keep=keep, read_on=read_on)
-        return [Evidence.from_passage(*e.passages, part=_PARTS[e.extent]) for e in excerpts]
+        found = [Evidence.from_passage(*e.passages, part=_PARTS[e.extent]) for e in excerpts]
+        read = await standings(self.documents.db, passages_in(found))
+        return [*found, *(Evidence.from_correction(p) for p in read.values() if p.correction)]
+
+    async def pinpoint(self, source: Evidence, text: str) -> int | None:
+        """The passage of that source that the text is about. None if it has none any more."""
+        words, held = keywords(text), await standings(self.documents.db, passages_in([source]))
+        return max(held, key=lambda id: share_found(words, held[id].text), default=None)
 
     async def first_look(
         self, queries: Sequence[str], scope: Scope, *, taken: int = 0, keep: Sequence[int] = ()
@@ -87,6 +96,10 @@ def _contenders(hits: list[Passage]) -> list[Passage]:
 def first_queries(message: str, earlier_question: str = "") -> list[str]:
     """No model has read the message yet, so a follow-up is tried alone and in context."""
     return [message, f"{earlier_question} {message}"] if earlier_question else [message]
+
+
+def passages_in(evidence: Iterable[Evidence]) -> list[int]:
+    return [id for item in evidence for id in item.passage_ids or ()]
 
 
 def tokens_of(item: Evidence) -> int:

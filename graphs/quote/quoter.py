@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from graphs.evidence.library import Library
+from graphs.evidence.library import Library, passages_in
 from graphs.quote import thread
 from graphs.quote.choosing import worth_quoting
 from graphs.quote.excerpts import excerpt, weighed
@@ -104,7 +104,10 @@ class Quoter:
                 parts.append(step.say(phrase))
             parts.append(replies.quote(step, item, number))
         ways = ways_on(step, found.asked * may_search)
-        return replies.compose(step, "answer", *parts, evidence=quotes, ways_on=ways)
+        conflict = passages_in(quotes) if any(q.standing in _STANDINGS for q in quotes) else []
+        return replies.compose(
+            step, "answer", *parts, evidence=quotes, ways_on=ways, conflict=conflict
+        )
 
     async def _settled(self, step: Step, question: str) -> list[Evidence]:
         """The answer that an expert gave to this very question, in the thread or for good."""

@@ -62,6 +62,11 @@ class RunContext:
     length: Literal["short", "normal", "long"] = "normal"
     model: str | None = None
     has_experts: bool = False
+    takes_disputes: bool = False
+    is_uncalled: bool = False
+    """Nobody called Vouch. Only a whole answer is `answer`, and what is for a person is `noted`."""
+    instructions: str = ""
+    """An admin's, for this channel. The writer is given them, and the check never is."""
     shows_drafts: bool = True
     """Streaming a reply costs CPU for each token, so it is done only for someone to see."""
     sensitive_topics: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from graphs.state.turn import Source, SourceKind
 from graphs.text.links import resolved
 from graphs.text.markdown import paragraphs
+from infra.knowledge.corrections import Standing
 from infra.knowledge.search.access import references
 from infra.knowledge.types import Passage, is_saved_answer
 
@@ -53,6 +54,20 @@ class Evidence(BaseModel, frozen=True):
             passage_ids=[int(each.id) for each in passages if each.document_id is not None],
         )
 
+    @classmethod
+    def from_correction(cls, passage: Standing) -> Self:
+        assert passage.corrected_at
+        return cls(
+            kind="person",
+            title=passage.corrector_name,
+            text=passage.correction,
+            place=f"Correction to {passage.title}",
+            standing=f"It overrules what that document says under “{passage.place}”. Cite both.",
+            date=str(passage.corrected_at.date()),
+            document_id=passage.document_id,
+            passage_ids=[passage.id],
+        )
+
     @property
     def is_typed(self) -> bool:
         """What someone types in Slack is plain text, and no Markdown."""
@@ -63,14 +78,19 @@ class Evidence(BaseModel, frozen=True):
         return self.kind == "document" and is_saved_answer(self.name)
 
     @property
+    def is_correction(self) -> bool:
+        return self.kind == "person" and bool(self.passage_ids)
+
+    @property
     def references(self) -> list[str]:
-        """To its document, and then to its very text. Only documents have an audience."""
-        if self.kind != "document":
+        """To its document, and then to its very text. Nothing else has an audience."""
+        if self.kind != "document" and not self.is_correction:
             return []
         return references(self.document_id, self.passage_ids or ())
 
     def as_source(self, number: int) -> Source:
-        return Source(number=number, **self.model_dump(include={*Source.model_fields}))
+        shared = self.model_dump(include={*Source.model_fields}, exclude_none=True)
+        return Source(number=number, **shared)
 
 
 def documents_of(evidence: Sequence[Evidence]) -> list[str]:

@@ -36,6 +36,7 @@ class Source(BaseModel, frozen=True):
     place: str = ""
     link: str | None = None
     date: str = ""
+    passage_ids: list[int] = []
 
 
 ReplyKind = Literal[
@@ -45,6 +46,7 @@ ReplyKind = Literal[
     "question",  # One question back.
     "unknown",
     "handoff",  # Only where `RunContext.has_experts`.
+    "dispute",  # Only where `RunContext.takes_disputes`. The front end sends it on.
     "failure",  # The front end offers to retry.
     "noted",  # Nothing to show.
 ]
@@ -73,3 +75,11 @@ class Reply(BaseModel, frozen=True):
     """A line about the asker, which they may add to their settings."""
     documents: list[str] = []
     """References to all that it may draw on. It is shown only while `Access` has lost none."""
+    disputed: int | None = None
+    """The passage that the member says is wrong."""
+    conflict: list[int] = []
+    """Two passages that were found to disagree."""
+
+    @property
+    def cited(self) -> list[int]:
+        return [*dict.fromkeys(id for source in self.sources for id in source.passage_ids)]

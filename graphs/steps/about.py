@@ -57,7 +57,10 @@ async def holdings(step: Step, library: Library) -> Reply:
 
 
 def _line(folder: Folder) -> str:
-    titles = [literal(each.title or each.name) for each in folder.documents]
+    titles = [
+        literal(each.name if each.is_saved_answer else each.title or each.name)
+        for each in folder.documents
+    ]
     titles += ["…"] * (folder.count > len(titles))
     heading = folder.name and f"**{literal(folder.name)}** ({folder.count:,}): "
     return f"- {heading}{' · '.join(titles)}"

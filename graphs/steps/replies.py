@@ -61,6 +61,8 @@ def failure(step: Step, problem: Exception, *parts: str, **fields: Any) -> Reply
 
 
 def for_a_person(step: Step, *parts: str, tried: Sequence[str] = (), **fields: Any) -> Reply:
+    if step.context.is_uncalled:
+        return compose(step, "noted")
     sentence = step.say(Phrase.FOR_A_PERSON)
     if step.context.has_experts:
         return compose(step, "handoff", sentence, *parts, tried=list(tried), **fields)
@@ -72,6 +74,8 @@ def quote(step: Step, evidence: Evidence, number: int) -> str:
     label = step.say(_QUOTED[evidence.kind], name=name, mark=f"[{number}]")
     if evidence.is_saved_answer:
         label = step.say(Phrase.QUOTED_SAVED, question=literal(evidence.place), mark=f"[{number}]")
+    if evidence.is_correction:
+        label = step.say(Phrase.QUOTED_CORRECTION, name=name, mark=f"[{number}]")
     if evidence.is_typed or evidence.kind == "tool":
         return paragraphs(label, block_quote(as_typed(evidence.text)))
     return paragraphs(label, disarmed(block_quote(as_written(evidence.text))))
@@ -86,7 +90,8 @@ def with_sources(text: str, evidence: Sequence[Evidence]) -> tuple[str, list[Sou
     for new, olds in enumerate(cited.values(), 1):
         place = _shortest([evidence[old - 1].place for old in sorted(olds)])
         source = evidence[min(olds) - 1].as_source(new)
-        sources.append(source.model_copy(update={"place": place}))
+        passages = [id for old in olds for id in evidence[old - 1].passage_ids or ()]
+        sources.append(source.model_copy(update={"place": place, "passage_ids": passages}))
     new_numbers = {old: new for new, olds in enumerate(cited.values(), 1) for old in olds}
     return renumbered(text, new_numbers), sources
 

@@ -14,8 +14,8 @@ class Phrase(Enum):
     WELCOME = mark("You're welcome.")
     ACKNOWLEDGED = mark("All right. Ask again any time.")
     REMARK = mark(
-        "I have nothing to add from the documents. Put it as a question and I will look further, "
-        "or write “I want a person”."
+        "I have nothing to add from the documents. Put it as a question and I will look further. "
+        "If a quote is wrong, click 👎 under it to dispute it."
     )
     EMPTY = mark("What would you like to know?")
     FAILED = mark("I could not finish this. {problem}")
@@ -40,6 +40,11 @@ class Phrase(Enum):
     OTHER_VERSION = mark("Another document says it differently. I cannot tell which is in force.")
     QUOTED_DOCUMENT = mark("Quoted from the team's documents {mark}:")
     QUOTED_SAVED = mark("The saved answer to “{question}” {mark}:")
+    QUOTED_CORRECTION = mark("**{name} has corrected the document** {mark}:")
+    DISPUTED = mark(
+        "⚠️ **Disputed:** a colleague says that {marks} is wrong, and that is not settled yet."
+    )
+    DISPUTE_TAKEN = mark("I have noted that you dispute “{title}”.")
     QUOTED_PAGE = mark("Quoted from the web, {name} {mark}:")
     QUOTED_PERSON = mark("Quoted from {name} {mark}:")
     QUOTED_MESSAGE = mark("Quoted from {name}'s message {mark}:")

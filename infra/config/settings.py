@@ -164,6 +164,8 @@ class Settings(BaseModel):
     """Seconds that a question waits for an expert. Defaults to three times VOUCH_APPROVAL_TTL."""
     channels: Channels = ()
     """The only channels in which Vouch answers. Empty means all. Direct messages always work."""
+    help_channels: Channels = ()
+    """Channels in which Vouch answers without being called. It needs a model."""
     language: Literal["en", "ko"] | None = None
     """The language of what a whole channel sees: en or ko. Unset, it follows the asker."""
     workflows: Apps = ()
@@ -278,6 +280,8 @@ class Settings(BaseModel):
 
     questions_per_hour: Positive = 2_000
     """Questions that one person may ask in an hour."""
+    uncalled_per_hour: Positive = 120
+    """Messages of one help channel that may go to the model in an hour. The rest are left alone."""
     open_cards_per_user: Positive = 1_000
     """Requests that one person may have open."""
     attachment_quota_mb: Positive = 1_000

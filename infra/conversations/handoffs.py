@@ -1,4 +1,4 @@
-"""Questions that were handed to a person."""
+"""Questions that were handed to a person. A dispute of a passage is one too."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ REMIND_AFTER = 1 / 3
 @dataclass(frozen=True)
 class Handoff:
     id: str
-    """The id of the turn that ended in it."""
+    """The id of the turn that ended in it, if one did."""
     thread_id: str
     asker: str
     question: str
@@ -44,6 +44,11 @@ class Handoff:
     in_thread: bool = False
     """The expert wrote the answer in the thread, so it needs no posting."""
     saved: bool = False
+    passage_id: int | None = None
+    """Of a dispute: the passage. Its `question` is then the member's claim."""
+    last_reply: str | None = None
+    """The turn in which an expert last wrote in the thread. It settles nothing by itself."""
+    replied_by: str | None = None
 
     @property
     def is_settled(self) -> bool:
@@ -68,13 +73,14 @@ async def open_handoff(
     private: bool,
     documents: Sequence[str] = (),
     offered: bool = False,
+    passage_id: int | None = None,
 ) -> None:
     """One that is only `offered` has no card until the asker takes it up."""
     state = "offered" if offered else "confirming" if private else "open"
     await db.execute(
         """INSERT INTO handoffs (id, thread_id, asker, question, explanation, tried, experts,
-                                 copies, private, state, documents, stale)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+                                 copies, private, state, documents, stale, passage_id)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
         [
             id,
             thread_id,
@@ -88,6 +94,7 @@ async def open_handoff(
             state,
             [*documents],
             not offered,
+            passage_id,
         ],
     )
 
@@ -157,18 +164,49 @@ async def mark_saved(tx: Session, handoff: Handoff) -> None:
 
 
 async def latest_open(db: Queries, thread_id: str) -> Handoff | None:
-    query = """SELECT * FROM handoffs WHERE thread_id = %s AND state = 'open'
+    query = """SELECT * FROM handoffs WHERE thread_id = %s AND state = 'open' AND passage_id IS NULL
                ORDER BY waiting_since DESC LIMIT 1"""
     return await db.one(Handoff, query, [thread_id])
 
 
+async def note_reply(tx: Session, handoff: Handoff, turn_id: str, by: str) -> None:
+    """Somebody is at work on it, so its time starts again."""
+    await tx.execute(
+        """UPDATE handoffs SET last_reply = %s, replied_by = %s, waiting_since = now(), stale = true
+           WHERE id = %s AND state = 'open'""",
+        [turn_id, by, handoff.id],
+    )
+    await queue.wake(tx, handoff.thread_id)
+
+
+async def open_disputes(db: Queries, passage_id: int) -> list[Handoff]:
+    query = "SELECT * FROM handoffs WHERE passage_id = %s AND state = 'open' ORDER BY id"
+    return await db.all(Handoff, query, [passage_id])
+
+
+async def close_outdated_disputes(db: Queries) -> None:
+    """Those whose passage has changed. Nobody is named as having closed them."""
+    for due in await db.all(
+        dict,
+        """SELECT id, state FROM handoffs h
+           WHERE state IN ('confirming', 'open') AND passage_id IS NOT NULL
+             AND NOT EXISTS (SELECT FROM knowledge_passages WHERE id = h.passage_id)""",
+    ):
+        async with db.transaction() as tx:
+            await move(tx, due["id"], due["state"], "closed")
+
+
 async def follow_up_due(db: Queries, ttl: float) -> None:
-    """Expire the hand-offs that have waited `ttl` seconds, and before that remind of each once."""
+    """Expire the hand-offs that have waited `ttl` seconds, and before that remind of each once.
+
+    A dispute that has been sent never expires, since answers would stop warning of it.
+    """
     for due in await db.all(
         dict,
         """SELECT id, state, thread_id, now() - waiting_since >= make_interval(secs => %(ttl)s)
-                  AS is_over
+                  AND (passage_id IS NULL OR state = 'confirming') AS is_over
            FROM handoffs WHERE state IN ('confirming', 'open')
+             AND NOT (passage_id IS NOT NULL AND reminded)
              AND waiting_since <= now() - make_interval(secs => CASE
                  WHEN state = 'open' AND NOT reminded THEN %(early)s ELSE %(ttl)s END)""",
         {"ttl": float(ttl), "early": ttl * REMIND_AFTER},

@@ -59,8 +59,9 @@ class Arrival:
     author: str
     text: str
     attachments: list[Attachment] = field(default_factory=list)
-    kind: Literal["question", "rewind", "expert", "search"] = "question"
-    """`search` is a click on Search the web, and repeats the text of the turn above the button."""
+    kind: Literal["question", "rewind", "expert", "search", "uncalled"] = "question"
+    """`search` is a click on Search the web, and repeats the text of the turn above the button.
+    `uncalled` is a message in a help channel that did not mention the bot."""
     shared: bool = False
     """Slack said that the channel is shared with another company."""
     sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -93,6 +94,8 @@ class InboxRow(Arrival):
     """It is to be asked again in a direct message, once there is a thread for it."""
     restored: bool = False
     """It was unfinished in a backup, so what it asks for may have been done since."""
+    cited: list[int] | None = None
+    """The passages behind its reply."""
 
 
 async def accept(tx: Session, *arrivals: Arrival) -> bool:
@@ -116,13 +119,19 @@ async def accept(tx: Session, *arrivals: Arrival) -> bool:
            ), backlog AS (
                SELECT id, thread_id, extract(epoch FROM sent_at - '2026-01-01')::int + row_number()
                    OVER (PARTITION BY split_part(thread_id, ':', 1) ORDER BY sent_at) AS due
-               FROM inbox WHERE state IN ('waiting', 'running')
+               FROM inbox WHERE state IN ('waiting', 'running') AND kind <> 'uncalled'
                  AND split_part(thread_id, ':', 1) = ANY(%(channels)s))
            SELECT thread_id, due FROM backlog WHERE id = ANY(%(ids)s)""",
         {"ids": new, "channels": [Thread.from_id(each.thread_id).channel for each in arrivals]},
     )
     await queue.wake_all(tx, {turn["thread_id"]: -turn["due"] for turn in turns})
     return True
+
+
+async def accept_uncalled(tx: Session, arrival: Arrival) -> None:
+    await threads.touch(tx, arrival.thread_id)
+    if await _insert(tx, [arrival], "waiting"):
+        await queue.wake_uncalled(tx, arrival.thread_id)
 
 
 async def accept_follow_up(tx: Session, arrival: Arrival, *, started_thread: bool) -> bool:
@@ -135,7 +144,10 @@ async def accept_follow_up(tx: Session, arrival: Arrival, *, started_thread: boo
         await threads.touch(tx, arrival.thread_id)
     if await tx.value(
         """SELECT 1 FROM inbox JOIN threads ON threads.id = thread_id
-           WHERE thread_id = %(thread_id)s AND author = %(author)s AND kind = 'question'
+           WHERE thread_id = %(thread_id)s AND author = %(author)s
+             AND (kind = 'question' OR kind = 'uncalled' AND EXISTS (
+                 SELECT FROM outbox WHERE key = 'uncalled:' || inbox.id || '#0'
+                   AND (slack_id IS NOT NULL OR attempted_at IS NOT NULL)))
              AND state <> 'overheard' AND outcome IS DISTINCT FROM 'refused'
              AND coalesce(addressed_at, sent_at) < %(sent_at)s
              AND (%(asks)s OR (aside_at BETWEEN sent_at AND %(sent_at)s) IS NOT TRUE)
@@ -214,9 +226,11 @@ async def get(db: Queries, id: str) -> InboxRow | None:
 
 
 async def of_thread(db: Queries, thread_id: str) -> list[InboxRow]:
+    """Its turns. A message that Vouch has left alone is none."""
     return await db.all(
         InboxRow,
         """SELECT * FROM inbox WHERE thread_id = %s AND state <> 'overheard'
+             AND NOT (kind = 'uncalled' AND state = 'done' AND checkpoint IS NULL)
            ORDER BY finished_at, sent_at""",
         [thread_id],
     )
@@ -309,10 +323,29 @@ async def mark_unanswered(db: Queries, id: str) -> None:
     await db.execute("UPDATE inbox SET outcome = 'unknown' WHERE id = %s", [id])
 
 
-async def finish(db: Queries, id: str, outcome: str, question: str, checkpoint: str | None) -> None:
+async def finish(
+    db: Queries,
+    id: str,
+    outcome: str,
+    question: str,
+    checkpoint: str | None,
+    cited: Sequence[int] = (),
+) -> None:
     await db.execute(
         """UPDATE inbox SET state = 'done', outcome = %s, question = nullif(%s, ''),
-               checkpoint = %s, finished_at = clock_timestamp()
+               checkpoint = %s, cited = %s::bigint[], finished_at = clock_timestamp()
            WHERE id = %s""",
-        [outcome, question, checkpoint, id],
+        [outcome, question, checkpoint, [*cited] or None, id],
+    )
+
+
+async def citing(db: Queries, passage_ids: Sequence[int], days: int) -> list[InboxRow]:
+    """Of the recent turns that cited any of these, each asker's latest in each thread."""
+    return await db.all(
+        InboxRow,
+        """SELECT DISTINCT ON (thread_id, author) * FROM inbox
+           WHERE cited && %s::bigint[] AND finished_at > now() - make_interval(days => %s)
+             AND NOT deleted
+           ORDER BY thread_id, author, finished_at DESC""",
+        [[*passage_ids], days],
     )

@@ -1,6 +1,7 @@
 """Pruning checkpoints and erasing threads."""
 
 from infra.conversations import audit, buttons
+from infra.conversations.channels import rehearsals
 from infra.postgres.database import Queries, lock_key
 from infra.postgres.queue import delivery_lock
 
@@ -84,6 +85,7 @@ async def erase(db: Queries, thread_ids: list[str], *, by: str) -> int:
             for lock in (id, delivery_lock(id)):
                 await tx.execute(f"SELECT pg_advisory_xact_lock({lock_key()})", [lock])
             await buttons.retire_thread(tx, id)
+            await rehearsals.forget_threads(tx, id)
             await audit.forget_unrun(tx, thread_id=id)
             if await _delete(tx, [id]):
                 await audit.record(tx, "erased", actor=by, action="thread", thread_id=id)
@@ -103,6 +105,7 @@ async def erase_member(db: Queries, member: str, *, by: str) -> int:
         await tx.execute("DELETE FROM feedback WHERE author = %s", [member])
         await tx.execute("DELETE FROM preferences WHERE member = %s", [member])
         await tx.execute("DELETE FROM home_views WHERE member = %s", [member])
+        await rehearsals.forget_member(tx, member)
         await audit.forget_unrun(tx, asker=member)
         await audit.record(tx, "erased", actor=by, action="member", subject=member)
     return erased
@@ -111,3 +114,4 @@ async def erase_member(db: Queries, member: str, *, by: str) -> int:
 async def erase_everyone(db: Queries) -> None:
     """Every thread, for a store on which no bot is running."""
     await _delete(db, await db.values("SELECT id FROM threads"))
+    await db.execute("DELETE FROM rehearsals")

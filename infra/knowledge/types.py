@@ -26,6 +26,8 @@ class Scope(BaseModel, frozen=True):
     person: str | None = None
     """Whose rights count in a mirror: the asker's in a direct message, or with None the whole
     company's."""
+    preferred: tuple[int, ...] = ()
+    """The ids of sources that lead here wherever they answer. It opens none of them."""
 
 
 class Audience(BaseModel, frozen=True):
@@ -62,6 +64,7 @@ class Passage(BaseModel, frozen=True):
     """The date that the document states, or else that of its last change in its source."""
     is_chat: bool = False
     """People's messages, which a document outranks."""
+    is_preferred: bool = False
 
     @property
     def body(self) -> str:

@@ -35,14 +35,18 @@ ADVANCE = "advance"
 DELIVER = "deliver"
 # So has periodic work, whose tasks are all named after their queue.
 PERIODIC = "periodic"
+# So has what nobody waits for, so that it never takes the worker of someone who does.
+UNCALLED = "uncalled"
+ADVANCE_UNCALLED = f"{UNCALLED}:{ADVANCE}"
 _MAIN_QUEUE = "vouch"
 # A delayed job holds up those of its lock, unless their priority is higher.
-_LAST = -(2**31)
+LAST = -(2**31)
 # The default of five seconds stalls jobs that waited for their lock.
 POLL_SECONDS = 0.25
 # A job takes its advisory lock within this time of being fetched.
 ABANDONED_SECONDS = 3
 RESCUE_SECONDS = 1
+YIELD_SECONDS = 1
 SHUTDOWN_SECONDS = 8
 LONGEST_BACKOFF_SECONDS = 30
 
@@ -81,6 +85,11 @@ async def wake_all(tx: Session, priorities: Mapping[str, int]) -> None:
     await _defer(tx, jobs)
 
 
+async def wake_uncalled(tx: Session, thread_id: str) -> None:
+    """Its priority puts it behind a called turn of the same thread, and ahead of a rehearsal."""
+    await enqueue(tx, ADVANCE_UNCALLED, lock=thread_id, priority=LAST + 1, thread_id=thread_id)
+
+
 def delivery_lock(thread_id: str) -> str:
     """The lock under which a thread's cards are drawn and its posts are sent."""
     return f"{DELIVER}:{thread_id}"
@@ -90,7 +99,7 @@ async def deliver_later(tx: Session, thread_id: str, seconds: float) -> None:
     """Queue a thread's delivery, unless one is queued already."""
     lock = delivery_lock(thread_id)
     if not await is_waiting(tx, lock):
-        job = _job(DELIVER, lock, _LAST, {"thread_id": thread_id})
+        job = _job(DELIVER, lock, LAST, {"thread_id": thread_id})
         await _defer(tx, [job.evolve(scheduled_at=_after(seconds))])
 
 
@@ -100,7 +109,7 @@ def _after(seconds: float) -> datetime:
 
 def _queue_of(task: str) -> str:
     queue = task.partition(":")[0]
-    return queue if queue in (DELIVER, PERIODIC) else _MAIN_QUEUE
+    return queue if queue in (DELIVER, PERIODIC, UNCALLED) else _MAIN_QUEUE
 
 
 def _job(task: str, lock: str, priority: int, args: dict[str, Any]) -> Job:
@@ -163,6 +172,14 @@ async def is_waiting(db: Queries, lock: str, **args: Any) -> bool:
     return bool(await db.value(query, [lock, Jsonb(args)]))
 
 
+async def yield_to_turns(db: Queries) -> None:
+    """Postpone the caller's job while a turn that somebody waits for has no worker."""
+    query = """SELECT true FROM procrastinate_jobs WHERE task_name = %s AND status = 'todo'
+                 AND coalesce(scheduled_at, now()) <= now() LIMIT 1"""
+    if await db.value(query, [ADVANCE]):
+        raise Postponed(YIELD_SECONDS)
+
+
 @dataclass(frozen=True)
 class Backlog:
     jobs: int
@@ -177,8 +194,8 @@ async def backlog(db: Queries) -> Backlog:
                   AS oldest_seconds
            FROM procrastinate_jobs AS job
            WHERE status = 'todo' AND coalesce(scheduled_at, now()) <= now()
-             AND queue_name <> %s""",
-        [PERIODIC],
+             AND queue_name <> ALL(%s)""",
+        [[PERIODIC, UNCALLED]],
     )
     return due
 
@@ -202,7 +219,7 @@ class _AlwaysRetry(procrastinate.BaseRetryStrategy):
                     gives_way = True
                 log.error("job_failed", task=job.task_name, lock=job.lock, exc_info=exception)
                 seconds = backoff(job.attempts)
-        priority = _LAST if gives_way else None
+        priority = LAST if gives_way else None
         return procrastinate.RetryDecision(retry_at=_after(seconds), priority=priority)
 
 

@@ -53,6 +53,7 @@ def _reply(name: str, data: bytes) -> dict[str, Any]:
         "warning": to_json(document.warning),
         "date": date,
         "author": document.author,
+        "owner": document.owner,
     }
 
 

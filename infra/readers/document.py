@@ -31,6 +31,8 @@ class Document:
     """The date that the document gives itself, as in front matter or a "Last updated" line."""
     author: str | None = None
     """Who wrote it, if the file says."""
+    owner: str | None = None
+    """The email address of whoever looks after it, if its front matter says."""
 
 
 class Unreadable(Exception):

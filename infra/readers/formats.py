@@ -105,6 +105,7 @@ def read(name: str, data: bytes) -> Document:
         joined("; ", [document.warning, _gaps(sections), _unreadable_places(sections)]) or None,
         document.date or date_in_text(sections),
         _label(document.author or "") or None,
+        _label(document.owner or "") or None,
     )
 
 

@@ -159,4 +159,5 @@ def _document_of(line: bytes) -> Document:
         raise (ReaderKilled if reply.get("killed") else Unreadable)(from_json(reply["reason"]))
     sections = [Section(tuple(path), text, anchor) for path, text, anchor in reply["sections"]]
     stated = reply["date"] and date.fromisoformat(reply["date"])
-    return Document(reply["title"], sections, from_json(reply["warning"]), stated, reply["author"])
+    warning = from_json(reply["warning"])
+    return Document(reply["title"], sections, warning, stated, reply["author"], reply["owner"])

@@ -21,7 +21,7 @@ QUERY = f"harbour {FIRST}"
 @pytest.mark.timeout(600)
 async def test_no_promise_breaks_in_a_round_of_every_fault():
     async with open_stage() as stage:
-        report = await soak(stage, Plan(150, askers=16, pause=0.6, mending=0, card_seconds=8))
+        report = await soak(stage, Plan(150, askers=16, pause=1, rounds=1, card_seconds=8))
     assert report.violations == []
     results = report.results
     assert results["endings"] - results["endings that are errors with Retry"] > 75

@@ -45,6 +45,7 @@ NEEDS = {
     "users.conversations": READ,
     "users.info": {"users:read", "users:read.email"},
     "users.list": {"users:read"},
+    "users.lookupByEmail": {"users:read.email"},
     **dict.fromkeys(["team_join", "user_change"], frozenset({"users:read"})),
     **dict.fromkeys(["member_joined_channel", "member_left_channel"], READ),
     "channel_id_changed": {"channels:read", "groups:read"},

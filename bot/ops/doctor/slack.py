@@ -26,7 +26,7 @@ async def bot_token(settings: Settings) -> str:
             raise VouchError(f"SLACK_BOT_TOKEN lacks the scopes {', '.join(missing)}. {_REINSTALL}")
         await _require_an_approver(settings, Directory(slack, identity))
     if missing:
-        off = (f"Without the scope {scope}, {OFF_WITHOUT[scope]} is off." for scope in missing)
+        off = (f"Without the scope {scope}, {OFF_WITHOUT[scope]}." for scope in missing)
         return f"@{me['user']} in {me['team']}. {' '.join(off)} {_REINSTALL}"
     return f"@{me['user']} in {me['team']}, with all {len(SCOPES)} scopes."
 

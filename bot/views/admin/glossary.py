@@ -24,6 +24,7 @@ from infra.text import shorten
 from infra.text.catalogue import mark, tr, translated, trn
 
 REPLACE = "replace"
+_WORTH_OFFERING = 0.5
 _STAGES = {
     "rules": mark("Stage: rules (a term or an alias)."),
     "similarity": mark("Stage: similarity (the local model)."),
@@ -68,7 +69,8 @@ def waiting(word: Pending) -> list[Block]:
 
 
 def settle(word: Pending) -> View:
-    best = word.candidates[0] if word.candidates else None
+    # A poor match that stands ready in the box gets approved unread.
+    best = next((each for each in word.candidates[:1] if each.confidence >= _WORTH_OFFERING), None)
     meaning = best.meaning if best and best.is_new else ""
     blocks = [
         section(tr("*{word}* becomes an alias of this term.", word=escape(word.word))),

@@ -30,7 +30,7 @@ _QUESTIONS: LiteralString = """
     WHERE coalesce(finished_at, received_at) > now() - make_interval(days => %(days)s)
       AND kind NOT IN ('expert', 'search') AND turn.state IN ('running', 'done') AND NOT deleted
       AND CASE WHEN outcome = 'refused' THEN text <> ''
-               WHEN outcome = 'moved' THEN false
+               WHEN outcome IN ('moved', 'left', 'dispute') THEN false
                WHEN outcome = 'question' THEN turn.question IS NOT NULL
                WHEN outcome = 'chat' THEN turn.question IS NOT NULL AND (asks OR EXISTS (
                    SELECT FROM approvals a WHERE a.thread_id = turn.thread_id

@@ -34,6 +34,11 @@ async def record(db: Queries, turn_id: str | None, cost: Cost) -> None:
     )
 
 
+async def tokens_today(db: Queries) -> int:
+    query = "SELECT tokens FROM daily_usage WHERE day = (now() AT TIME ZONE 'UTC')::date"
+    return int(await db.value(query) or 0)
+
+
 async def load_of(db: Queries, member: str, asked_at: datetime) -> Load:
     """Counts the questions before the one asked then, however long it has been queued."""
     [load] = await db.all(
@@ -41,7 +46,8 @@ async def load_of(db: Queries, member: str, asked_at: datetime) -> Load:
         """SELECT
                (SELECT count(*) FROM inbox WHERE author = %(member)s AND state <> 'overheard'
                   AND received_at >= %(at)s - interval '1 hour' AND received_at < %(at)s
-                  AND coalesce(outcome, '') NOT IN ('refused', 'moved')) AS questions_in_hour,
+                  AND coalesce(outcome, '') NOT IN ('refused', 'moved')
+                  AND kind <> 'uncalled') AS questions_in_hour,
                (SELECT count(DISTINCT card_id) FROM approvals
                 WHERE asker = %(member)s AND decision IS NULL) AS open_cards,
                coalesce((SELECT tokens FROM daily_usage

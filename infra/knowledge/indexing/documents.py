@@ -18,7 +18,7 @@ from infra.text.catalogue import from_json, to_json
 
 _RECORDS: LiteralString = """
     SELECT key, name, digest, title, version, link, date, address, channels, problem, warning,
-           author, authors
+           author, authors, owner
     FROM knowledge_documents WHERE source_id = %s"""
 
 
@@ -42,6 +42,7 @@ class Record:
     problem: str | None = None
     warning: str | None = None
     author: str | None = None
+    owner: str | None = None
     authors: dict[str, float] | None = None
     """Of a chat: who spoke in it and when, so that their words can be erased."""
 
@@ -111,15 +112,16 @@ async def _put_record(db: Queries, source_id: int, record: Record, audience: int
     id: int = await db.value(
         """INSERT INTO knowledge_documents
                (source_id, audience_id, key, name, digest, title, version,
-                link, date, address, channels, problem, warning, author, authors)
+                link, date, address, channels, problem, warning, author, authors, owner)
            VALUES (%(source)s, %(audience)s, %(key)s, %(name)s, %(digest)s, %(title)s, %(version)s,
                    %(link)s, %(date)s, %(address)s, %(channels)s, %(problem)s, %(warning)s,
-                   %(author)s, %(authors)s)
+                   %(author)s, %(authors)s, %(owner)s)
            ON CONFLICT (source_id, key) DO UPDATE
            SET (audience_id, name, digest, title, version, link, date, address, channels, problem,
-                warning, author, authors)
+                warning, author, authors, owner)
              = (%(audience)s, %(name)s, %(digest)s, %(title)s, %(version)s, %(link)s, %(date)s,
-                %(address)s, %(channels)s, %(problem)s, %(warning)s, %(author)s, %(authors)s)
+                %(address)s, %(channels)s, %(problem)s, %(warning)s, %(author)s, %(authors)s,
+                %(owner)s)
            RETURNING id""",
         vars(record) | as_json | {"source": source_id, "audience": audience},
     )

@@ -80,6 +80,10 @@ def masked(document: Document) -> Document:
     )
 
 
+def masked_text(text: str) -> str:
+    return _Masker().body(text)
+
+
 class _Masker:
     def __init__(self) -> None:
         self.found: set[str] = set()

@@ -24,6 +24,7 @@ def restated(change: Change, old: Record | None) -> Record:
         link=change.link and storable(change.link),
         address=change.address and storable(change.address),
         channels=None if channels is None else list(channels),
+        owner=storable(change.owner) if change.owner else old.owner if old else None,
     )
 
 
@@ -61,7 +62,8 @@ async def revise(change: Change, old: Record | None, reader: readers.Reader) -> 
         return _unreadable(record, reason)
     date, title = document.date or change.date, storable(document.title)
     author = one_line(clean(document.author or change.author or ""))[:_AUTHOR_LENGTH] or None
-    record = replace(record, title=title, date=date, author=author)
+    owner = record.owner if change.owner else document.owner
+    record = replace(record, title=title, date=date, author=author, owner=owner)
     return Revision(replace(record, problem=None, warning=document.warning), new)
 
 

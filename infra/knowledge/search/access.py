@@ -23,6 +23,11 @@ def references(document_id: int | None, passage_ids: Iterable[int] = ()) -> list
     return [f"{_DOCUMENT}{document_id}", *(f"{_PASSAGE}{id}" for id in passage_ids)]
 
 
+def without_passages(held: Iterable[str]) -> list[str]:
+    """For a text that outlasts an edit of its documents, and that only their audience binds."""
+    return [each for each in held if not (each[0] == _PASSAGE and each[1:].isdigit())]
+
+
 @dataclass(frozen=True)
 class Access:
     """What one conversation may see at this moment."""
@@ -55,6 +60,15 @@ class Access:
             },
         )
         return asked.difference(visible)
+
+    async def channels_given(self, held: Collection[str]) -> list[str]:
+        """The channels to which any of those documents is restricted."""
+        return await self.db.values(
+            """SELECT DISTINCT unnest(a.channels)
+               FROM knowledge_documents d JOIN knowledge_audiences a ON a.id = d.audience_id
+               WHERE d.id = ANY(%s::bigint[])""",
+            [_ids(held, _DOCUMENT)],
+        )
 
     async def personal(self, held: Collection[str]) -> dict[int, str]:
         """The titles, by id, of those that a mirror keeps from part of the company.

@@ -102,16 +102,18 @@ async def fetch(
                SELECT p.*, v.vectors, v.token_counts, v.token_signs
                FROM wanted, LATERAL (
                    SELECT p.digest, p.id::text, d.name AS source, d.title, p.place, p.link, p.text,
-                          p.position, p.document_id, d.date, d.authors IS NOT NULL AS is_chat
+                          p.position, p.document_id, d.date, d.authors IS NOT NULL AS is_chat,
+                          d.source_id = ANY(%(preferred)s::bigint[]) AS is_preferred
                    FROM {_VISIBLE}
                    WHERE p.digest = wanted.digest
-                   ORDER BY d.date DESC NULLS LAST, d.name LIMIT 1) p
+                   ORDER BY is_preferred DESC, d.date DESC NULLS LAST, d.name LIMIT 1) p
                LEFT JOIN LATERAL (SELECT * FROM knowledge_vectors
                                   WHERE digest = p.digest AND embedder = %(embedder)s LIMIT 1
                                   ) v ON true
                ORDER BY p.document_id, p.position""",
             {
                 **scope.model_dump(),
+                "preferred": [*scope.preferred],
                 "digests": digests,
                 "position": position,
                 "recent": RECENT,

@@ -25,9 +25,11 @@ class Filter:
 class Entry:
     id: int
     name: str
+    """Its path or, of a saved answer, its question."""
     title: str
     author: str | None
     date: datetime.date | None
+    is_saved_answer: bool
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,13 @@ async def inventory(db: Queries, wanted: Filter, scope: Scope, most: int) -> Inv
     rows = await db.all(
         dict,
         """WITH fitting AS (
-               SELECT d.id, d.name, d.title, d.author, d.date,
+               SELECT d.id, coalesce(saved.question, d.name) AS name, d.title, d.author, d.date,
                       coalesce(substring(d.name FROM '^(.*)/.'), '') AS folder,
+                      saved.id IS NOT NULL AS is_saved_answer,
                       (%(since)s::date IS NULL OR d.date >= %(since)s)
                           AND (%(until)s::date IS NULL OR d.date <= %(until)s) AS in_time
                FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
+               LEFT JOIN saved_answers saved ON saved.id = d.source_id
                WHERE (%(words)s = '' OR d.title ~* %(words)s OR EXISTS (
                          SELECT FROM knowledge_passages p
                          WHERE p.document_id = d.id AND p.text ~* %(words)s))

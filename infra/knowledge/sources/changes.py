@@ -80,6 +80,8 @@ class Change:
     """Where the source keeps it apart from the content."""
     author: str | None = None
     """Who wrote it, where the source says."""
+    owner: str | None = None
+    """The email address of whoever looks after it. Disputes go to them."""
 
 
 @dataclass(frozen=True)

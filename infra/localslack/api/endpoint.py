@@ -62,6 +62,7 @@ _METHODS: dict[str, Callable[[Workspace, Arguments], Json]] = {
     "users.conversations": lookups.user_conversations,
     "users.info": lookups.user_info,
     "users.list": lookups.users,
+    "users.lookupByEmail": lookups.user_by_email,
     "views.open": views.open,
     "views.publish": views.publish,
     "views.push": views.push,

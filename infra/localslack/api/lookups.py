@@ -97,6 +97,15 @@ def user_info(workspace: Workspace, args: Arguments) -> Json:
     return {"user": person.wire(workspace.scopes) | locale}
 
 
+def user_by_email(workspace: Workspace, args: Arguments) -> Json:
+    if "users:read.email" not in workspace.scopes:
+        raise ApiError("missing_scope")
+    for person in workspace.people.values():
+        if person.email == args["email"].lower() and not person.deactivated:
+            return {"user": person.wire(workspace.scopes)}
+    raise ApiError("users_not_found")
+
+
 def users(workspace: Workspace, args: Arguments) -> Json:
     own = [each for each in workspace.people.values() if each.team == TEAM and not each.is_workflow]
     page, paging = args.page(own, default=1_000)

@@ -114,6 +114,8 @@ class Page:
             case "edit":
                 message = self._workspace.messages[action["channel"], action["ts"]]
                 await user.edit(message, to_wire(action["text"], self._workspace))
+            case "delete":
+                await user.delete(self._workspace.messages[action["channel"], action["ts"]])
             case "click":
                 _require(await user.press(self._surface(user, action), action["button"]))
             case "submit":

@@ -5,6 +5,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from email.utils import parseaddr
 from functools import partial
 from html import escape, unescape
 
@@ -73,7 +74,9 @@ def from_text(text: str) -> Document:
     title = unescape(_EMPHASIS.sub(r"\2", fields.get("title", "")))
     document = outline_of(root).document(title)
     author = fields.get("author") or fields.get("authors")
-    return replace(document, warning=warning, date=date_in_fields(fields), author=author)
+    owner = parseaddr(fields.get("owner", ""))[1]
+    stated = date_in_fields(fields)
+    return replace(document, warning=warning, date=stated, author=author, owner=owner)
 
 
 def _fields(front_matter: str, *, is_toml: bool) -> dict[str, str]:

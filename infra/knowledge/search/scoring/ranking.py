@@ -54,7 +54,12 @@ class Match:
 def findings_of(
     query: Query, candidates: Sequence[Candidate], embedder: Embedder, limit: int
 ) -> Findings:
-    matches = _documents_first(query, rank(query, candidates, embedder), embedder)
+    matches = rank(query, candidates, embedder)
+    for has_precedence in (_is_document, lambda passage: passage.is_preferred):
+        first = next((match for match in matches if has_precedence(match.passage)), None)
+        if first and first is not matches[0] and answers(query, first, embedder):
+            others = (match for match in matches if match is not first)
+            matches = [first, *(replace(m, score=min(m.score, first.score)) for m in others)]
     passages = (match.passage.model_copy(update={"score": match.score}) for match in matches)
     answerable = bool(matches) and answers(query, matches[0], embedder)
     return Findings(
@@ -64,14 +69,9 @@ def findings_of(
     )
 
 
-def _documents_first(query: Query, matches: list[Match], embedder: Embedder) -> list[Match]:
+def _is_document(passage: Passage) -> bool:
     """Chat and saved answers repeat a question's very words, and so would beat the policy."""
-    written = (m for m in matches if not (m.passage.is_chat or is_saved_answer(m.passage.source)))
-    document = next(written, None)
-    if not document or document is matches[0] or not answers(query, document, embedder):
-        return matches
-    others = (match for match in matches if match is not document)
-    return [document, *(replace(each, score=min(each.score, document.score)) for each in others)]
+    return not (passage.is_chat or is_saved_answer(passage.source))
 
 
 def rank(query: Query, candidates: Sequence[Candidate], embedder: Embedder) -> list[Match]:

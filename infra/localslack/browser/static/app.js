@@ -144,6 +144,7 @@ function showMessages(log, messages, openThread) {
       press: (button) => press({ ts: message.ts }, button),
       forward: () => startForwarding({ channel: place.channel, ts: message.ts, author: message.author }),
       edit: () => edit(message),
+      remove: () => confirm("Delete this message?") && act("delete", { ts: message.ts }),
       openThread: openThread && (() => openThread(message.ts)),
     }),
   );

@@ -48,7 +48,7 @@ function drawAvatar({ author, app }) {
   return avatar;
 }
 
-export function drawMessage(message, { press, forward, edit, openThread }) {
+export function drawMessage(message, { press, forward, edit, remove, openThread }) {
   const { author, replies } = message;
   const time = new Date(message.ts * 1000).toLocaleTimeString([], { timeStyle: "short" });
   const threadLabel = `${replies} ${replies === 1 ? "reply" : "replies"}`;
@@ -71,6 +71,7 @@ export function drawMessage(message, { press, forward, edit, openThread }) {
       "div",
       { className: "hovering" },
       message.own && element("button", { onclick: edit }, "Edit message"),
+      message.own && element("button", { onclick: remove }, "Delete"),
       !message.app && element("button", { onclick: forward }, "Forward"),
       openThread && replies === 0 && element("button", { onclick: openThread }, "Reply in thread"),
     ),

@@ -61,7 +61,8 @@ async def changes(listing: Listing) -> AsyncGenerator[Event]:
         yield Extent(space.extent, len(places))
         for id, address in places.items():
             page = _change(space, space.pages[id], partial(space.html, id), "page.html", address)
-            yield replace(page, author=space.authors.get(id))
+            creator = space.creators.get(id, {})
+            yield replace(page, author=creator.get("displayName"), owner=creator.get("email"))
         async for file in space.attachments():
             # That of an app's own content may have no container in sight.
             page_id = str(file.get("container", {}).get("id"))

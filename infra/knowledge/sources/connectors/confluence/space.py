@@ -29,7 +29,7 @@ class Space:
         self.pages: dict[str, Json] = {}
         self.lines: dict[str, list[str]] = {}
         """Each page of the source, with its ancestors from the top down. Empty if one is hidden."""
-        self.authors: dict[str, str] = {}
+        self.creators: dict[str, Json] = {}
         self.extent = ""
         self._api = api
         self._key = key
@@ -53,7 +53,7 @@ class Space:
         with suppress(RequestFailed):
             async for page in self._search("page", _DETAILS):
                 with suppress(*MISSHAPEN):
-                    self.authors[page["id"]] = page["history"]["createdBy"]["displayName"]
+                    self.creators[page["id"]] = {**page["history"]["createdBy"]}
                 with suppress(*MISSHAPEN):
                     if not _rest_of(read := page["restrictions"]["read"], {}):
                         self._readers[page["id"]] = self.directory.named_in(read)

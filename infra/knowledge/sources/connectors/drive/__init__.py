@@ -104,6 +104,7 @@ def _change(api: Api, item: Item) -> Change | Removed:
         link=file["webViewLink"],
         address=item.address,
         author=author.get("displayName"),
+        owner=author.get("emailAddress"),
     )
     return if_readable(change, None if format else int(file.get("size", 0)))
 

@@ -18,8 +18,8 @@ _PERMISSIONS = (
     "permissions(id,type,domain,emailAddress,view,deleted,allowFileDiscovery,expirationTime)"
 )
 _FIELDS = (
-    "id,name,mimeType,version,modifiedTime,size,webViewLink,trashed,parents,owners(displayName),"
-    "lastModifyingUser(displayName),permissionIds,inheritedPermissionsDisabled,"
+    "id,name,mimeType,version,modifiedTime,size,webViewLink,trashed,parents,permissionIds,"
+    "owners(displayName,emailAddress),lastModifyingUser(displayName),inheritedPermissionsDisabled,"
     f"hasAugmentedPermissions,{_PERMISSIONS}"
 )
 _NOT_THERE = mark("That folder is in the trash, or not shared with Vouch's service account.")

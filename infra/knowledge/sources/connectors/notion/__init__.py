@@ -183,6 +183,7 @@ class Tree:
             with suppress(RequestFailed, *MISSHAPEN):
                 user = await self._get(("user", _bare(page["created_by"]["id"])))
                 change = replace(change, author=(user or {})["name"])
+                change = replace(change, owner=(user or {})["person"]["email"])
         return change
 
     async def _markdown(self, id: str, opening: str) -> bytes:

@@ -1,0 +1,1 @@
+"""What is kept for a channel: its own settings, its uncalled turns and its rehearsals."""
