@@ -3,7 +3,7 @@
 import pytest
 
 from bot.listeners import interactions
-from infra.conversations import audit
+from infra.conversations import audit, retention
 from infra.localslack.directory import ENGINEERING, EXPERT, EXPERTS, GENERAL, PRIVATE, SHARED
 from infra.localslack.faults import Hold
 from tests.support.bot import JAVA
@@ -208,12 +208,18 @@ async def test_a_reply_in_the_thread_answers_and_is_served_only_for_its_question
     await team.start()
     question, card = await team.card(dogs, button="Answer")
     await slack.colleague.say("I think so", question)
-    for no_answer in ("Hi!", ":eyes:", "Which office?"):
+    for no_answer in ("Hi!", ":eyes:", "Which office?", "Let me check with IT."):
         await slack.expert.say(no_answer, question)
     await team.settle()
     assert "Answer" in card.buttons
 
-    await slack.expert.say(f"<@{slack.member.id}> {typed} in <#{ENGINEERING}>", question)
+    real = await slack.expert.say(f"<@{slack.member.id}> {typed} in <#{ENGINEERING}>", question)
+    await team.settle()
+    [prompt] = slack.replies(card)
+    assert slack.replies(real) == [prompt]
+    await slack.colleague.click(prompt, "It is settled")
+    await team.told(slack.colleague, "Only Vouch's experts")
+    await slack.member.click(prompt, "It is settled")
     offer = await team.post_with(question, "Save answer")
     assert (card.buttons, EXPERT in offer.notified) == ([], True)
     await slack.expert.click(offer, "Save answer")
@@ -292,4 +298,26 @@ async def test_a_hand_off_gets_one_reminder_and_expires(team, slack):
     assert EXPERT in (await team.post_with(question, "Reminder")).notified
     await team.db.execute(age)
     assert slack.member.id in (await team.post_with(question, "no expert answered")).notified
-    assert (card.buttons, len(slack.replies(question))) == ([], 3)
+    assert (card.buttons, len(slack.replies(question))) == ([], 2)
+
+
+async def test_an_edit_of_its_document_leaves_a_hand_off_open_and_erasure_ends_it(
+    team, slack, model
+):
+    await team.start(openai_base_url=model.url)
+    model.script("Check", {"answers": "part"})
+    question, partial = await team.card(JAVA, button="Ask an expert")
+    await slack.member.click(partial, "Ask an expert")
+    card = await team.post_with(question, "Answer")
+    (team.documents / "java.md").write_text("# Java style\n\nThe column limit is now 120.")
+    await slack.admin.command("/vouch reindex")
+    await team.until_indexed("now 120")
+
+    await slack.expert.open_home()
+    home = await slack.until(lambda: slack.expert.home)
+    assert JAVA in home.content
+    assert "Answer" in home.buttons
+
+    await retention.erase(team.db, [question.thread_id], by=slack.admin.id)
+    await team.settle()
+    assert (card.content, card.buttons) == ("This question was erased, and needs no answer.", [])

@@ -133,9 +133,7 @@ async def test_an_admin_gives_a_channel_its_own_settings(team, slack, model, tmp
     assert "needs a model" in await command(team, f"channel {HERE} help on")
 
     (platform := tmp_path / "platform").mkdir()
-    (platform / "java.md").write_text(
-        "# Platform\n\nIn our Java code, the line limit is 120 columns."
-    )
+    (platform / "java.md").write_text("# Platform\n\nOur Java code has a line limit of 120.")
     await team.start(
         openai_base_url=model.url, experts=EXPERT, sources=f"{team.documents},{platform}"
     )
