@@ -58,4 +58,4 @@ async def open_graph() -> AsyncIterator[Graph]:
         searcher = WideningSearcher(knowledge, Glossary(settings, db))
         library = Library(searcher, Documents(db), settings.context_tokens)
         assistant = build_assistant(library, open_models(settings), settings, knowledge.embedder)
-        yield for_studio(assistant, Access(db, Scope()))
+        yield for_studio(assistant, Access(db, Scope(members=True)))

@@ -15,16 +15,13 @@ from tempfile import TemporaryDirectory
 import structlog
 from psycopg.conninfo import make_conninfo
 
-from benchmarks.retrieval import follow_ups, quotes
+from benchmarks.retrieval import follow_ups, prompts, quotes
 from benchmarks.retrieval.bm25 import Bm25
 from benchmarks.retrieval.recipe import Recipe, chunks_of
 from benchmarks.retrieval.sets import KORQUAD, OWN_QUESTIONS, XQUAD, Suite, casual, squad
-from graphs.evaluation import is_in_prompt
-from graphs.evidence.library import Library
 from infra.config.settings import Settings
 from infra.knowledge.knowledge import Knowledge, open_knowledge
 from infra.knowledge.search.evaluation import Evaluation, evaluate, load_questions
-from infra.knowledge.search.reading import Documents
 from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.types import Findings, Scope, Searcher
 from infra.postgres.database import open_database
@@ -33,6 +30,7 @@ from infra.servers import storage
 
 PARTS = (
     "casual",
+    "prompts",
     "xquad",
     "korquad",
     "across",
@@ -60,14 +58,26 @@ class Bench:
         self._recipes: dict[Path, Recipe] = {}
 
     async def casual(self) -> None:
-        for name, file in {
-            "dev.jsonl": self._data / "questions/dev.jsonl",
-            "Tuning": OWN_QUESTIONS / "questions_tuning.jsonl",
-            "Held out": OWN_QUESTIONS / "questions_held_out.jsonl",
-        }.items():
-            suites = casual(self._data, file)
+        for name, suites in self._casual_sets().items():
             await self._compare(name, suites, "local")
-            await self._report_prompts(name, suites)
+
+    async def prompts(self) -> None:
+        """What the casual questions cost with a model."""
+        for name, suites in self._casual_sets().items():
+            costs = []
+            for suite in suites:
+                costs += await prompts.costs(await self._vouch(suite.folder), suite.questions)
+            print(f"{name:10} {prompts.summary(costs)}", flush=True)
+            for each in costs if self._options.misses else []:
+                if not each.has_evidence:
+                    print(f"    not in the prompt: {each.question.question}")
+
+    def _casual_sets(self) -> dict[str, list[Suite]]:
+        return {
+            "dev.jsonl": casual(self._data, self._data / "questions/dev.jsonl"),
+            "Tuning": casual(self._data, OWN_QUESTIONS / "questions_tuning.jsonl"),
+            "Held out": casual(self._data, OWN_QUESTIONS / "questions_held_out.jsonl"),
+        }
 
     async def xquad(self) -> None:
         suite = squad(self._data / XQUAD, self._scratch / "xquad", self._options.sample)
@@ -159,7 +169,7 @@ class Bench:
         for question in suite.questions * 3:
             for knowledge, taken in times.items():
                 started, used = time.perf_counter(), time.process_time()
-                await knowledge.search(question.question, Scope())
+                await knowledge.search(question.question, Scope(members=True))
                 taken.append((time.perf_counter() - started, time.process_time() - used))
         once, tenfold = (1000 * statistics.median(wall for wall, _ in t) for t in times.values())
         cpu = 1000 * statistics.median(used for _, used in times[small])
@@ -205,20 +215,6 @@ class Bench:
         if self._options.recipe and recipe_embeddings:
             await self._report(name, "recipe", suites, recipe)
         await self._report(name, "Vouch", suites, self._vouch)
-
-    async def _report_prompts(self, name: str, suites: list[Suite]) -> None:
-        lacking, count = [], 0
-        for suite in suites:
-            knowledge = await self._vouch(suite.folder)
-            library = Library(knowledge, Documents(knowledge.db))
-            asked = [each for each in suite.questions if each.answerable]
-            lacking += [each for each in asked if not await is_in_prompt(library, each, Scope())]
-            count += len(asked)
-        print(
-            f"{name:10} Vouch   evidence in the prompt {1 - len(lacking) / count:.3f}", flush=True
-        )
-        for question in lacking if self._options.misses else []:
-            print(f"    not in the prompt: {question.question}")
 
     async def _report(
         self,

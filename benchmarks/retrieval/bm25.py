@@ -30,7 +30,9 @@ class Bm25:
 
     async def fit_bar(self, questions: list[tuple[str, bool]]) -> None:
         """Take the bar that suits these very questions best, which flatters it."""
-        found = [(await self.search(text, Scope(), 1)).passages for text, _ in questions]
+        found = [
+            (await self.search(text, Scope(members=True), 1)).passages for text, _ in questions
+        ]
         scores = np.array([passages[0].score if passages else 0 for passages in found])
         truth = np.array([answerable for _, answerable in questions])
         self.bar = max(

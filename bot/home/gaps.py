@@ -72,7 +72,7 @@ async def close_filled(services: Services) -> None:
 
 async def _is_filled(services: Services, gap: Gap) -> bool:
     """A saved answer fills only its own question's gap, however close it comes to another."""
-    scope = Scope(channel=gap.channel)
+    scope = Scope(members=True, channel=gap.channel)
     passages = await Documents(services.db).saved_for(gap.text, scope)
     if not passages:
         found = await services.knowledge.search(gap.text, scope, limit=1)

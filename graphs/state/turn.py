@@ -14,7 +14,7 @@ class Turn(BaseModel, frozen=True):
     """Plain text as it was typed: no Slack markup, and no mention of the bot."""
     author: str
     """A display name."""
-    scope: Scope = Scope()
+    scope: Scope
     files: list[File] = []
     answers: str | None = None
     """The handed-off question that an expert answers here. It enters the memory, with no reply."""

@@ -19,7 +19,7 @@ def is_saved_answer(name: str) -> bool:
 class Scope(BaseModel, frozen=True):
     """Which documents a conversation may see."""
 
-    members: bool = True
+    members: bool
     """False for guests, outsiders and externally shared channels, who see none."""
     channel: str | None = None
     """Adds the sources that are restricted to this channel."""

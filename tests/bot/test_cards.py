@@ -167,9 +167,12 @@ async def test_a_resume_for_another_interrupt_leaves_the_thread_paused(team, sla
         conversation = Conversation(services.assistant, saver_on(session), question.thread_id)
         run = Run(
             RunContext(
-                Access(session, Scope()),
+                Access(session, Scope(members=True)),
                 executor=LedgerExecutor(
-                    session, question.thread_id, services.tools, Access(session, Scope()).lost
+                    session,
+                    question.thread_id,
+                    services.tools,
+                    Access(session, Scope(members=True)).lost,
                 ),
             )
         )

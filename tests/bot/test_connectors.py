@@ -57,7 +57,7 @@ async def test_a_channel_as_a_source(team, slack):
 
     reply = await team.post_with(await team.mention("Which port does the VPN use?"), "1194")
     assert f"{slack.url}/archives/{ENGINEERING}/p{vpn.ts.replace('.', '')}" in reply.links
-    found = await team.bot.services.knowledge.search(LEAVE, Scope())
+    found = await team.bot.services.knowledge.search(LEAVE, Scope(members=True))
     assert [passage.is_chat for passage in found.passages[:2]] == [False, True]
     assert found.passages[0].source == "leave.md"
 
@@ -95,7 +95,9 @@ async def test_a_channel_that_turns_private_is_closed_without_waiting_for_a_sync
     async def found(channel):
         await team.settle()
         return "Lisbon" in str(
-            await team.bot.services.knowledge.search("offsite", Scope(channel=channel))
+            await team.bot.services.knowledge.search(
+                "offsite", Scope(members=True, channel=channel)
+            )
         )
 
     await team.start(sources="")

@@ -89,7 +89,7 @@ class Team:
     async def until_indexed(self, text):
         async with asyncio.timeout(30):
             search = self.bot.services.knowledge.search
-            while text not in str(await search(text, Scope())):  # noqa: ASYNC110
+            while text not in str(await search(text, Scope(members=True))):  # noqa: ASYNC110
                 await asyncio.sleep(0.1)
 
     async def settle(self):

@@ -47,7 +47,7 @@ class Answers(BaseModel):
 async def evaluate(
     settings: Settings, file: Path, as_json: bool, channel: str | None, retrieval_only: bool
 ) -> None:
-    questions, scope = load_questions(file), Scope(channel=channel)
+    questions, scope = load_questions(file), Scope(members=True, channel=channel)
     async with open_core(settings) as core:
         if not (await core.knowledge.status()).passages:
             raise VouchError("Nothing is indexed yet. Run `vouch index FOLDER`.")

@@ -146,7 +146,7 @@ async def evaluate(
     follow_up: Callable[[Question], Awaitable[Findings]] | None = None,
 ) -> Evaluation:
     """`follow_up` searches for a question that has earlier ones. Without it, each stands alone."""
-    scope = scope or Scope()
+    scope = scope or Scope(members=True)
     # The first search loads the index, which is no part of a search's time.
     await searcher.search(questions[0].question, scope)
     ranks: list[int | None] = []

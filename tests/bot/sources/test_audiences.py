@@ -12,7 +12,9 @@ from tests.support.services.notion import Notion
 
 async def finds(team, text, channel=None):
     await team.settle()
-    return text in str(await team.bot.services.knowledge.search(text, Scope(channel=channel)))
+    return text in str(
+        await team.bot.services.knowledge.search(text, Scope(members=True, channel=channel))
+    )
 
 
 async def test_nothing_is_read_until_an_admin_has_said_who_may_see_it(team, slack):

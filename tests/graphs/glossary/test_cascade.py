@@ -107,7 +107,7 @@ async def test_the_model_is_told_its_errors_and_tries_again(cascade_with, server
         {"term": "holidays", "errors": ["the glossary has no such term"]},
         {"term": "PTO", "errors": ["the standard term for that is “annual leave”"]},
     ]
-    assert documents.searches == [("hols", Scope(), 4)]
+    assert documents.searches == [("hols", Scope(members=True), 4)]
 
 
 @pytest.mark.parametrize(

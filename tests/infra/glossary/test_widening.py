@@ -71,7 +71,7 @@ async def test_searches_follow_a_change_without_a_query_each(db, monkeypatch):
     version = store.version
     monkeypatch.setattr(store, "version", lambda db: checks.append(1) or version(db))
     monkeypatch.setattr(widening, "FOLLOW_SECONDS", 3_600)
-    inner, scope = RecordingSearcher(), Scope(channel="C1")
+    inner, scope = RecordingSearcher(), Scope(members=True, channel="C1")
     glossary = Glossary(Settings(), db, GroupEmbedder())
     searcher = WideningSearcher(inner, glossary)
     for _ in range(3):

@@ -88,6 +88,6 @@ async def test_nothing_masked_is_stored_embedded_or_found(library):
     sent = str([call.body for call in library.model.of("embeddings")])
     for secret in ("Tr0ub4dor", "swordfish", AWS_ID, "horse9"):
         assert secret not in stored + sent
-    assert "Sunflower-42" in str(await knowledge.search("wifi password", Scope()))
+    assert "Sunflower-42" in str(await knowledge.search("wifi password", Scope(members=True)))
     report = await knowledge.reindex()
     assert [each.reason[-1] for each in report.skipped] == ["2", "2"]

@@ -146,7 +146,7 @@ async def test_the_old_version_answers_until_the_new_one_is_whole(library):
     seen = set()
 
     async def answer():
-        (passage,) = (await other.search("annual leave", Scope())).passages
+        (passage,) = (await other.search("annual leave", Scope(members=True))).passages
         return passage.body
 
     async def ask_meanwhile(progress):
@@ -249,7 +249,7 @@ async def test_a_new_base_url_changes_links_without_embedding(library):
 
     assert (await knowledge.reindex()).embedded == 0
 
-    (passage,) = (await knowledge.search("annual leave", Scope())).passages
+    (passage,) = (await knowledge.search("annual leave", Scope(members=True))).passages
     assert (passage.source, passage.title, passage.place) == (
         "hr/leave.md",
         "Leave",

@@ -32,7 +32,7 @@ async def test_the_next_person_gets_it_cited_and_a_reindex_keeps_it(library):
     saved = await save(library.db)
 
     for asked in QUESTION, "where can i park a bike", "bike parking?":
-        findings = await knowledge.search(asked, Scope())
+        findings = await knowledge.search(asked, Scope(members=True))
         best = findings.passages[0]
         assert findings.answerable
         assert best.title == f"Saved answer by Dana Kim, {saved.saved_at.astimezone(UTC).date()}"
@@ -63,7 +63,7 @@ async def test_it_can_be_corrected_and_removed_and_keeps_its_audience(library):
         library.db, saved.id, answer="On the\0 roof.", author_id="U2", author_name="Lee"
     )
 
-    (passage,) = (await knowledge.search("bike", Scope(channel="C1"))).passages
+    (passage,) = (await knowledge.search("bike", Scope(members=True, channel="C1"))).passages
     assert passage.body == "On the roof."
     assert "Lee" in passage.title
     assert await sources_of(knowledge, "bike", channel="C2") == []
@@ -85,7 +85,11 @@ async def test_an_empty_correction_is_refused_and_loses_nothing(db):
 
 
 async def test_it_settles_its_own_wordings_for_its_own_audience(db):
-    other, documents, here = "Is there a bicycle rack?", Documents(db), Scope(channel="C1")
+    other, documents, here = (
+        "Is there a bicycle rack?",
+        Documents(db),
+        Scope(members=True, channel="C1"),
+    )
     saved = await save(db, audience=Audience(channels=("C1",)), wordings=[other, " "])
     await correct_answer(db, saved.id, answer="On the roof.", **DANA)
 
@@ -93,7 +97,7 @@ async def test_it_settles_its_own_wordings_for_its_own_audience(db):
         [passage] = await documents.saved_for(asked, here)
         assert (passage.place, passage.body) == (QUESTION, "On the roof.")
     assert await documents.saved_for("When do I park my bike?", here) == []
-    assert await documents.saved_for(QUESTION, Scope(channel="C2")) == []
+    assert await documents.saved_for(QUESTION, Scope(members=True, channel="C2")) == []
 
 
 async def test_an_answer_to_another_question_is_found_but_behind_the_policy(library):

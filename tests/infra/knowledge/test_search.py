@@ -62,7 +62,7 @@ async def test_the_verdict_holds_on_tiny_corpora_in_both_languages(library, file
 
     actual = {}
     for question in expected:
-        findings = await knowledge.search(question, Scope())
+        findings = await knowledge.search(question, Scope(members=True))
         actual[question] = findings.passages[0].source if findings.answerable else None
 
     assert actual == expected
@@ -84,7 +84,7 @@ async def test_a_row_is_found_with_its_header(library):
     rows = "".join(f"Part {n},SKU-{n:04},{n * 3}\n" for n in range(300))
     knowledge = await library.indexed({"parts.csv": f"Name,Code,Stock\n{rows}"}, embeddings="local")
 
-    best = (await knowledge.search("stock of SKU-0271", Scope())).passages[0]
+    best = (await knowledge.search("stock of SKU-0271", Scope(members=True))).passages[0]
 
     assert best.body.startswith("| Name | Code | Stock |")
     assert "| SKU-0271 | 813 |" in best.body
@@ -96,12 +96,14 @@ async def test_a_reranker_changes_the_scores_of_the_languages_that_it_reads(libr
         embeddings="local", reranker="cross-encoder/ms-marco-MiniLM-L6-v2"
     )
 
-    before, after = [await k.search("Who owns Zephyr?", Scope(), 2) for k in (plain, reranking)]
+    before, after = [
+        await k.search("Who owns Zephyr?", Scope(members=True), 2) for k in (plain, reranking)
+    ]
 
     assert [len(after.passages), after.passages[0].source] == [2, "zephyr.md"]
     assert after.passages[0].score > before.passages[0].score
     assert after.passages[1].score < before.passages[1].score
-    korean = [await k.search("연차 이월", Scope(), 1) for k in (plain, reranking)]
+    korean = [await k.search("연차 이월", Scope(members=True), 1) for k in (plain, reranking)]
     assert korean[0] == korean[1]
 
 
@@ -109,11 +111,13 @@ async def test_with_the_multilingual_embedder_korean_finds_english(library):
     files = ENGLISH | {"재택.md": KOREAN["재택.md"]}
     knowledge = await library.indexed(files, embeddings="multilingual")
 
-    across = await knowledge.search("사무실은 몇 시에 문을 여나요?", Scope())
+    across = await knowledge.search("사무실은 몇 시에 문을 여나요?", Scope(members=True))
 
     assert (across.passages[0].source, across.answerable) == ("office.md", True)
     assert (await sources_of(knowledge, "재택근무 승인은 누가 해?"))[0] == "재택.md"
-    assert not (await knowledge.search("김치찌개는 어떻게 만들어야 합니까?", Scope())).answerable
+    assert not (
+        await knowledge.search("김치찌개는 어떻게 만들어야 합니까?", Scope(members=True))
+    ).answerable
 
 
 async def test_embed_gives_unit_vectors_that_are_close_for_close_meanings(library):

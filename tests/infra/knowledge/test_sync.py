@@ -76,7 +76,7 @@ async def test_an_edit_costs_only_the_passage_that_it_changes(library):
     knowledge = await library.indexed({})
 
     async def passages():
-        found = (await knowledge.search("leave", Scope())).passages
+        found = (await knowledge.search("leave", Scope(members=True))).passages
         return sorted(found, key=lambda passage: passage.position)
 
     annual, sick = await passages()
@@ -92,7 +92,7 @@ async def test_only_a_document_itself_dates_a_file(library):
     stated = "# Gifts\n\nLast updated: 2019-03-01\n\nGifts may cost $25."
     folder = library.write({"old.md": stated, "new.md": "# Gifts\n\nA gift may cost up to $50."})
     os.utime(folder / "new.md", (1_000_000_000, 1_000_000_000))
-    found = await (await library.indexed({})).search("What may a gift cost?", Scope())
+    found = await (await library.indexed({})).search("What may a gift cost?", Scope(members=True))
     dates = {passage.source: passage.date for passage in found.passages}
     assert dates == {"old.md": datetime.date(2019, 3, 1), "new.md": None}
 
@@ -112,7 +112,7 @@ async def test_a_killed_reader_costs_no_text_and_the_file_is_read_again(library,
         report = await knowledge.reindex()
 
     assert (report.removed, "killed" in report.skipped[0].reason) == (0, True)
-    assert "15 days" in (await knowledge.search("leave", Scope())).passages[0].text
+    assert "15 days" in (await knowledge.search("leave", Scope(members=True))).passages[0].text
     assert (await knowledge.reindex()).changed == 1
 
 
@@ -229,4 +229,4 @@ async def test_a_site_of_two_pages_outlasts_its_maintenance_page(library):
         await knowledge.reindex()
         site.pages["/"] = "<p>Back soon"
         assert (await knowledge.reindex()).failed
-    assert "15 days" in (await knowledge.search("leave", Scope())).passages[0].text
+    assert "15 days" in (await knowledge.search("leave", Scope(members=True))).passages[0].text

@@ -54,7 +54,7 @@ async def test_a_source_is_withheld_from_the_loss_of_a_reader_until_it_is_confir
     held = references(await library.db.value("SELECT id FROM knowledge_documents"))
 
     assert await sync("bo") == await sync("bo", "ann") == []
-    assert await Access(library.db, Scope()).lost(held) == {*held}
+    assert await Access(library.db, Scope(members=True)).lost(held) == {*held}
 
     [source] = await list_sources(library.db)
     assert not await withholding.confirm(library.db, source.id, source.synced_at)

@@ -58,7 +58,9 @@ async def test_a_source_through_its_life(connect, library, kind, capfd):
     service.fail(429, times=3)
     report = await source.sync()
     assert (report.failure, report.skipped, having(await source.text())) == (None, [], {*PAGES})
-    [found] = (await source.knowledge.search("second class trains", Scope(), 1)).passages
+    [found] = (
+        await source.knowledge.search("second class trains", Scope(members=True), 1)
+    ).passages
     assert PAGES["Travel"] in found.text
     assert found.date
     assert found.link.startswith("http")
