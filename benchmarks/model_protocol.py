@@ -25,6 +25,7 @@ from graphs.steps.step import Step
 from infra.approvals.results import Page
 from infra.config.environment import load_settings
 from infra.knowledge.search.access import Access
+from infra.knowledge.types import Scope
 from infra.llm.failures import ModelFailure
 from infra.llm.models import Models, open_models
 from infra.postgres.database import Database
@@ -40,7 +41,7 @@ Probe = Callable[[], Awaitable[object]]
 
 def probes(models: Models, on_event: Callable[[Any], None]) -> dict[str, Probe]:
     """Each kind of call that Vouch makes, made by the code that makes it in a turn."""
-    turn = Turn(id="1", text=QUESTION, author="Mina")
+    turn = Turn(id="1", text=QUESTION, author="Mina", scope=Scope(members=True))
     # None of these calls reads the database.
     access = Access(Database("", AsyncConnectionPool(open=False)), turn.scope)
     step = Step(turn, Memory(), QUESTION, RunContext(access), on_event)

@@ -40,7 +40,8 @@ class StudioState(StudioInput, total=False):
 def for_studio(assistant: Graph, access: Access) -> Graph:
     async def answer(state: StudioState) -> dict[str, Any]:
         """Studio sends JSON, and its user should have only the message to type."""
-        turn = Turn(id=uuid4().hex, text=storable(state["text"]), author="Studio")
+        text = storable(state["text"])
+        turn = Turn(id=uuid4().hex, text=text, author="Studio", scope=access.scope)
         given = {"turn": turn, "memory": state.get("memory", Memory())}
         return await assistant.ainvoke(given, context=RunContext(access))
 

@@ -74,4 +74,5 @@ async def open_library(db, chroma_url, root):
 
 
 async def sources_of(knowledge, query, **scope):
-    return [passage.source for passage in (await knowledge.search(query, Scope(**scope))).passages]
+    found = await knowledge.search(query, Scope(**{"members": True, **scope}))
+    return [passage.source for passage in found.passages]

@@ -118,7 +118,7 @@ async def test_a_restricted_link_stays_restricted_wherever_it_points(library):
 @pytest.mark.parametrize("restricted", ["/docs/hr/", "/people/"])
 async def test_no_redirect_opens_a_restricted_part_of_a_site(library, restricted):
     async def sees_pay(**scope):
-        found = await knowledge.search("salary band", Scope(**scope), 10)
+        found = await knowledge.search("salary band", Scope(**{"members": True, **scope}), 10)
         return any("90000" in passage.text for passage in found.passages)
 
     knowledge = await library.open()
