@@ -59,10 +59,12 @@ class Quoter:
         if not brought and (answer := await self._settled(step, asked)):
             return Found(answer, asked, asked, settles=True)
         held, scope = thread.held(step, asked), step.turn.scope
-        if brought:
-            found = await self.among(step, asked, brought)
+        # A file stays what its thread is about, for any question that comes near it.
+        if files := brought or thread.files(step):
+            found = await self.among(step, asked, files)
             if found.findings and found.findings.is_near:
                 return found
+        if brought:
             # A screenshot may come with a question that only the documents answer.
             theirs = await self.library.search(asked, scope, 1)
             more = [*map(Evidence.from_passage, theirs.passages)] * theirs.answerable

@@ -57,6 +57,10 @@ def brought(step: Step) -> list[Evidence]:
     return _parts(file for file in files if file.is_new or not step.memory.last_asked)
 
 
+def files(step: Step) -> list[Evidence]:
+    return _parts(step.context.thread.attachments)
+
+
 def openings(step: Step) -> list[Evidence]:
     """What stands in for a summary: how a file begins, or how the talk began and ended."""
     thread = step.context.thread

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
 from infra.readers.document import Document, ReaderKilled, Section, Unreadable
-from infra.readers.layout import blocks_of, written
+from infra.readers.layout import Block, blocks_of, ink, written
 from infra.readers.layout.grids import Rules
 from infra.readers.layout.words import Word
 from infra.readers.outline import UNREADABLE, left_out
@@ -37,6 +37,8 @@ _SURE_CONFIDENCE = 94
 # Of a page's mean. Upside down, clean print gets about 50.
 _LEAST_PAGE_CONFIDENCE, _UPRIGHT_CONFIDENCE = 62, 75
 _LEAST_LETTERS = 8
+# Specks and the edges of letters stay below this share. Tesseract skips what it cannot segment.
+_MOST_UNREAD_INK = 0.1
 _HANGUL = re.compile("[가-힣]")
 
 after_page: Callable[[], None] = lambda: None  # noqa: E731
@@ -68,8 +70,8 @@ def read_picture(data: bytes) -> Document:
         picture.seek(number - 1)
         upright = ImageOps.exif_transpose(picture).convert("RGBA")
         upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        words = recognise(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright))
-        [text] = written([list(blocks_of(words, Rules([], [])))])
+        on_white = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
+        [text] = written([recognise(on_white)])
         name = mark("Page {number}", number=number) if pages > 1 else "Picture"
         sections.append(Section((place(name),), text or left_out("picture")))
     if all(section.text == left_out("picture") for section in sections):
@@ -86,23 +88,22 @@ def too_many_pages() -> Unreadable:
     return Unreadable(mark("has more than {count} scanned pages; split it", count=MAX_PAGES))
 
 
-def recognise(page: "Image") -> list[Word]:
-    """The page's words with the doubtful ones marked, or none if it cannot be read any way up."""
+def recognise(page: "Image") -> list[Block]:
+    """The page with its doubtful words marked, or nothing if it cannot be read any way up."""
     tries = []
     for way in (0, 180), (90, 270):
         for degrees in way:
             turned = page.convert("L").rotate(degrees, expand=True)
-            found = _found(turned, languages())
+            cleared = ink.without_rules(turned)
+            found = _found(turned := cleared or turned, languages(), is_ruled=bool(cleared))
             if _confidence(found) >= _UPRIGHT_CONFIDENCE:
-                return _words(_with_korean_restored(turned, found))
+                return _laid_out(turned, found)
             tries.append((_confidence(found), turned, found))
             # Lines that are upside down still give something.
             if not found:
                 break
     confidence, turned, found = max(tries, key=lambda each: each[0])
-    if confidence < _LEAST_PAGE_CONFIDENCE:
-        return []
-    return _words(_with_korean_restored(turned, found))
+    return _laid_out(turned, found) if confidence >= _LEAST_PAGE_CONFIDENCE else []
 
 
 @dataclass
@@ -111,6 +112,7 @@ class _Found:
     line: tuple[str, ...]
     left: int
     right: int
+    top: int
     bottom: int
     height: int
     confidence: float
@@ -120,11 +122,13 @@ class _Found:
         return self.left <= middle <= self.right and abs(self.bottom - other.bottom) < self.height
 
 
-def _found(page: "Image", languages: str) -> list[_Found]:
+def _found(page: "Image", languages: str, *, is_ruled: bool = False) -> list[_Found]:
     with TemporaryDirectory() as folder:
         page.save(Path(folder, "page.pgm"))
         # The default segmentation drops whole lines of Korean, and takes tables apart.
-        options = ["-l", languages, "--psm", "4", "-c", "preserve_interword_spaces=1"]
+        # This one drops a cell's lone digit, which the mode for one block of text keeps.
+        mode = "6" if is_ruled else "4"
+        options = ["-l", languages, "--psm", mode, "-c", "preserve_interword_spaces=1"]
         outputs = ["-c", "tessedit_create_txt=1", "-c", "tessedit_create_tsv=1"]
         finished = subprocess.run(
             ["tesseract", "page.pgm", "page", *options, *outputs],
@@ -147,11 +151,12 @@ def _found(page: "Image", languages: str) -> list[_Found]:
         if start == end and left - found[-1].right < found[-1].height:
             last = found[-1]
             last.text, last.right = last.text + word, max(last.right, left + width)
+            last.top = min(last.top, top)
             last.confidence = min(last.confidence, float(row[10]))
         else:
             line = tuple(row[2:5])
             found.append(
-                _Found(word, line, left, left + width, top + height, height, float(row[10]))
+                _Found(word, line, left, left + width, top, top + height, height, float(row[10]))
             )
         end = start + len(word)
     # A table's rules are taken for these.
@@ -186,9 +191,17 @@ def _with_korean_restored(page: "Image", found: list[_Found]) -> list[_Found]:
     return found
 
 
-def _words(found: list[_Found]) -> list[Word]:
-    """As if typed at ten points. Each gets its line's height, since a scan is seldom straight."""
+def _laid_out(page: "Image", found: list[_Found]) -> list[Block]:
+    # As if typed at ten points.
     scale = 8.5 / sorted(each.height for each in found)[len(found) * 3 // 4]
+    words = _words(_with_korean_restored(page, found), scale)
+    unread = ink.share_outside(page, [(e.left, e.top, e.right, e.bottom) for e in found])
+    gap = [left_out("part of the picture")] * (unread > _MOST_UNREAD_INK)
+    return [*blocks_of(words, Rules([], [])), *gap]
+
+
+def _words(found: list[_Found], scale: float) -> list[Word]:
+    """Each gets its line's height, since a scan is seldom straight."""
     words: list[Word] = []
     for _, members in groupby(found, lambda each: each.line):
         line = list(members)

@@ -10,12 +10,11 @@ from infra import limits
 from infra.readers import ocr
 from infra.readers.document import Document, Section, Unreadable
 from infra.readers.layout import Block, blocks_of, written
-from infra.readers.layout.grids import Rules
 from infra.readers.layout.words import Word, lines_of, phrases_of, text_of
 from infra.readers.office import chosen_author, chosen_title
 from infra.readers.outline import left_out
 from infra.readers.pdf.fonts import OwnFonts
-from infra.readers.pdf.pages import STAMP_WORDS, Page, page_of, scanned_words
+from infra.readers.pdf.pages import STAMP_WORDS, Page, page_of, scanned
 from infra.text.catalogue import joined, mark
 
 _PAGE_NUMBER = re.compile(r"(?i)[-– ]*(?:page )?\d{1,4}(?: ?(?:/|of) ?\d+)?[-– ]*")
@@ -45,14 +44,17 @@ def read(data: bytes) -> Document:
         advice = mark("to read scans, {what}", what=ocr.INSTALL)
     if unread and unread == sum(bool(page.words) or page.is_scanned for page in pages):
         raise Unreadable(joined("; ", [mark("scanned, with no text to read"), advice]))
-    scanned = mark(
+    blank = mark(
         "{count:,} of {total:,} pages are scanned, with no text", count=unread, total=len(pages)
     )
     inside = mark("the files inside it are not read: {names}", names=", ".join(attached))
+    unchecked = mark("some of its text is a scanner's own OCR, in which no error can be marked")
+    warnings = [blank if unread else "", advice, inside if attached else ""]
+    warnings += [unchecked] * any(page.is_ocr for page in pages)
     return Document(
         chosen_title(title) or (_headline(pages[0].words) if pages else ""),
         list(_sections(pages, scans)),
-        joined("; ", [scanned if unread else "", advice, inside if attached else ""]) or None,
+        joined("; ", warnings) or None,
         author=chosen_author(author),
     )
 
@@ -74,7 +76,7 @@ def _scans(pdf: pdfium.PdfDocument, pages: list[Page]) -> dict[int, list[Block]]
         return {index: [] for index in scans}
     if len(scans) > ocr.MAX_PAGES:
         raise ocr.too_many_pages()
-    return {n: list(blocks_of(scanned_words(pdf, n, pages[n]), Rules([], []))) for n in scans}
+    return {index: scanned(pdf, index, pages[index]) for index in scans}
 
 
 def _sections(pages: list[Page], scans: dict[int, list[Block]]) -> Iterator[Section]:

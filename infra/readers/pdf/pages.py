@@ -9,6 +9,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from infra.readers import ocr
+from infra.readers.layout import Block
 from infra.readers.layout.grids import Box, Rules
 from infra.readers.layout.words import Line, Word, lines_of
 from infra.readers.outline import UNREADABLE
@@ -99,7 +100,7 @@ def page_of(pdf: pdfium.PdfDocument, index: int, seen: set[int]) -> Page:
     return Page(words, rules, lines_of(outer), is_scanned, has_figure, is_ocr, watermark)
 
 
-def scanned_words(pdf: pdfium.PdfDocument, index: int, page: Page) -> list[Word]:
+def scanned(pdf: pdfium.PdfDocument, index: int, page: Page) -> list[Block]:
     """What OCR finds on the page, apart from the words that are typed on it."""
     sheet = pdf[index]
     if page.words:

@@ -4,6 +4,7 @@ import os
 import struct
 from datetime import date
 from io import BytesIO
+from itertools import product
 from zipfile import ZipFile
 
 import pytest
@@ -197,6 +198,25 @@ async def test_scans_and_pictures_are_read_and_their_citations_say_how(tesseract
         Section(("Page 1 (OCR)",), "Parking costs 35 euros a month.", "page=1")
     ]
     assert photo.sections == [Section(("Picture (OCR)",), korean)]
+
+
+def test_a_scanned_grid_keeps_its_lone_digits_and_unread_ink_is_marked(tesseract):
+    rows = [("Harbour", "Berths", "Cranes"), ("Eastfold", "7", "3"), ("Westmere", "9", "4")]
+    page = Image.new("RGB", (1000, 700), "white")
+    pen, font = ImageDraw.Draw(page), ImageFont.load_default(36)
+    for (y, row), x in product(enumerate(rows), range(3)):
+        corner = 50 + 300 * x, 50 + 70 * y
+        pen.rectangle([corner, (corner[0] + 300, corner[1] + 70)], outline="black", width=2)
+        pen.text((corner[0] + 8, corner[1] + 14), row[x], "black", font)
+
+    def reading():
+        page.save(buffer := BytesIO(), "PNG")
+        return read("a.png", buffer.getvalue())
+
+    assert "| Eastfold | 7 | 3 |\n| Westmere | 9 | 4 |" in reading().sections[0].text
+    assert reading().warning is None
+    pen.ellipse((300, 400, 700, 650), "black")
+    assert "part of the picture" in reading().warning
 
 
 def test_without_tesseract_the_reason_says_how_to_get_it(monkeypatch):
