@@ -13,7 +13,7 @@ from graphs.glossary.graph import Cascade
 from graphs.steps.wiring import Graph
 from infra.approvals.tool import Tool
 from infra.config.settings import Settings
-from infra.conversations.reading_slots import ReadingSlots
+from infra.conversations.turns.reading_slots import ReadingSlots
 from infra.glossary.glossary import Glossary
 from infra.knowledge.knowledge import Knowledge
 from infra.llm.models import Models

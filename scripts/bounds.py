@@ -1,7 +1,7 @@
 """The fixed bounds that people meet, worded for the reference. The figures come from the code."""
 
 from bot.cli import running
-from bot.listeners import messages
+from bot.listeners.events import messages
 from bot.slack import directory, files
 from bot.turns import attempt
 from bot.turns.evidence import reading

@@ -16,7 +16,7 @@ from benchmarks.harness.posts import (
     is_open_card,
     shown_at,
 )
-from infra.conversations.inbox import turn_id
+from infra.conversations.turns.inbox import turn_id
 from infra.localslack.directory import BOT
 from infra.localslack.server import LocalSlack
 from infra.localslack.surfaces import Message

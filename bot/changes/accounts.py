@@ -4,20 +4,22 @@ from typing import TYPE_CHECKING
 
 from bot.changes import TooLate, requests
 from bot.changes.turns import ERASED, own_turn
-from bot.policy.language import of_thread
 from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.turns.audience import is_in, may_show
+from bot.turns.language import of_thread
 from bot.views import withheld
 from bot.views.approvals import account
 from bot.views.kit.blocks import notice
 from bot.views.kit.forms import View
 from infra.approvals import ledger, votes
 from infra.approvals.types import Decision
-from infra.conversations import audit, direct, files, outbox, threads
-from infra.conversations.outbox import Guard
+from infra.conversations import audit, files, threads
 from infra.conversations.people import connections
+from infra.conversations.posts import outbox
+from infra.conversations.posts.outbox import Guard
 from infra.conversations.threads import Thread
+from infra.conversations.turns import direct
 from infra.postgres import queue
 from infra.text.catalogue import speaking, tr
 

@@ -1,16 +1,15 @@
 """Saving, correcting and removing answers, and which of them a curator may change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.changes.corrections import tell_of
 from bot.services import Services
 from bot.slack.ids import is_direct
-from graphs.word_rules.rules import is_sensitive
-from infra.conversations import audit, inbox
-from infra.conversations.inbox import InboxRow
-from infra.conversations.people import admin_lists
+from infra.conversations import audit
 from infra.conversations.statistics.insights import DAYS
+from infra.conversations.turns import history
+from infra.conversations.turns.inbox import InboxRow
 from infra.knowledge import corrections, saved_answers
 from infra.knowledge.indexing.masking import masked_text
 from infra.knowledge.saved_answers import SavedAnswer
@@ -93,7 +92,7 @@ async def people_given(db: Queries, saved: SavedAnswer) -> int:
 
 async def _given(db: Queries, saved: SavedAnswer) -> list[InboxRow]:
     passages = await corrections.passages_of_source(db, saved.id)
-    return await inbox.citing(db, passages, DAYS)
+    return await history.citing(db, passages, DAYS)
 
 
 async def _tell(tx: Session, given: list[InboxRow], old: SavedAnswer, new: SavedAnswer) -> None:
@@ -116,13 +115,6 @@ async def record_change(tx: Session, event: str, user: str, saved: SavedAnswer) 
 
 async def can_save_for(services: Services, channel: str) -> bool:
     return not is_direct(channel) and await services.policy.is_trusted_channel(channel)
-
-
-async def sensitive_among(services: Services, questions: Iterable[str]) -> set[str]:
-    """Those that go straight to a person, whatever has been saved."""
-    listed = await admin_lists.combined(services.db, services.settings, "sensitive_topics")
-    topics = await services.glossary.with_other_names(listed)
-    return {question for question in {*questions} if is_sensitive(question, topics)}
 
 
 async def earlier(

@@ -8,10 +8,11 @@ from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.turns import disputes
 from bot.turns.audience import may_show, readable_by
-from infra.conversations import audit, handoffs, inbox, threads
-from infra.conversations.inbox import InboxRow
+from infra.conversations import audit, handoffs, threads
 from infra.conversations.statistics.insights import DAYS
 from infra.conversations.threads import Thread
+from infra.conversations.turns import history, inbox
+from infra.conversations.turns.inbox import InboxRow
 from infra.knowledge import corrections
 from infra.knowledge.corrections import Standing
 from infra.knowledge.search.access import references
@@ -99,7 +100,7 @@ async def given_to(db: Queries, passage_ids: Sequence[int]) -> list[InboxRow]:
     """The recent turns that rested on these. Whoever disputes one is told on their card."""
     open = [each for id in passage_ids for each in await handoffs.open_disputes(db, id)]
     disputing = {(each.thread_id, each.asker) for each in open}
-    turns = await inbox.citing(db, passage_ids, DAYS)
+    turns = await history.citing(db, passage_ids, DAYS)
     return [each for each in turns if (each.thread_id, each.author) not in disputing]
 
 

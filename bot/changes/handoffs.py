@@ -5,17 +5,19 @@ from dataclasses import replace
 
 from bot.changes import TooLate
 from bot.changes.answers import Saving
-from bot.policy.language import of_conversation
 from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.ids import is_direct
 from bot.turns.evidence.names import look_up
+from bot.turns.language import of_conversation
 from bot.views import dispute
 from bot.views import handoff as view
 from graphs.word_rules.rules import small_talk
-from infra.conversations import handoffs, inbox, outbox, threads
+from infra.conversations import handoffs, threads
 from infra.conversations.handoffs import Handoff, State
-from infra.conversations.inbox import Arrival
+from infra.conversations.posts import outbox
+from infra.conversations.turns import inbox
+from infra.conversations.turns.inbox import Arrival
 from infra.knowledge.search.access import Access
 from infra.knowledge.types import Scope
 from infra.postgres.database import Queries

@@ -8,7 +8,7 @@ from bot.policy.grants import may_revoke
 from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.client import SlackError
-from bot.turns.leak_warnings import warnings_for
+from bot.turns.running.leak_warnings import warnings_for
 from bot.views.approvals.votes import ballot, standing
 from infra.approvals import grants, ledger, votes
 from infra.approvals.grants import Terms

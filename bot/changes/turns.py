@@ -8,8 +8,10 @@ from bot.services import Services
 from bot.slack.ids import is_workflow
 from bot.views import reply
 from infra.approvals import grants
-from infra.conversations import closing, handoffs, inbox, outbox, retention
-from infra.conversations.inbox import Arrival, InboxRow
+from infra.conversations import closing, handoffs, retention
+from infra.conversations.posts import outbox
+from infra.conversations.turns import inbox
+from infra.conversations.turns.inbox import Arrival, InboxRow
 from infra.postgres import queue
 from infra.text.catalogue import mark, trn
 

@@ -2,16 +2,18 @@
 
 from bot.changes import TooLate, handoffs
 from bot.changes.turns import own_turn
-from bot.policy.language import of_conversation
 from bot.policy.roles import Refusal
 from bot.services import Services
+from bot.turns.language import of_conversation
 from bot.views import reply
 from graphs.word_rules.subject import only_points
-from infra.conversations import closing, inbox, outbox
+from infra.conversations import closing
 from infra.conversations import handoffs as stored
-from infra.conversations.inbox import Arrival
+from infra.conversations.posts import outbox
 from infra.conversations.statistics import feedback
 from infra.conversations.threads import Thread
+from infra.conversations.turns import inbox
+from infra.conversations.turns.inbox import Arrival
 from infra.postgres import queue
 from infra.text.catalogue import mark, speaking
 

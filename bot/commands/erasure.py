@@ -7,8 +7,9 @@ from bot.slack.ids import is_user
 from bot.slack.markup import referenced_id
 from bot.views.kit import blocks
 from bot.views.kit.blocks import Message, mention, moment
-from infra.conversations import inbox, retention
+from infra.conversations import retention
 from infra.conversations.threads import Thread
+from infra.conversations.turns import inbox
 from infra.errors import VouchError
 from infra.knowledge.store import erasures
 from infra.text.catalogue import tr, trn

@@ -4,13 +4,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from bot.commands.command import Command
-from bot.policy.language import speaking_to
 from bot.policy.quotas import require_budget
 from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack import files
 from bot.slack.client import SlackError
-from bot.turns.meter import Meter
+from bot.turns.language import speaking_to
+from bot.turns.running.meter import Meter
 from bot.views.admin import glossary as view
 from bot.views.kit import blocks
 from bot.views.kit.blocks import Message

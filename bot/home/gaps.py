@@ -5,9 +5,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from bot.changes.answers import sensitive_among
 from bot.home.grouping import group_by_meaning
 from bot.services import Services
+from bot.turns.sensitive import sensitive_among
 from graphs.word_rules.rules import wants_a_person, wants_only_a_person
 from infra.conversations.statistics import gap_vectors, insights
 from infra.conversations.statistics.insights import Gap

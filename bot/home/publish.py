@@ -8,9 +8,9 @@ import structlog
 
 from bot.home import admin, channels, corrections, requests
 from bot.home.gaps import close_filled
-from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError, SlackRefused
+from bot.turns.language import speaking_to
 from bot.views import home
 from bot.views.home import Item
 from bot.views.kit.forms import View

@@ -1,9 +1,10 @@
 """Tell those who were given an answer that it has been corrected."""
 
-from bot.policy.language import of_conversation
 from bot.services import Services
+from bot.turns.language import of_conversation
 from bot.views import dispute
-from infra.conversations import inbox, outbox
+from infra.conversations.posts import outbox
+from infra.conversations.turns import inbox
 from infra.knowledge.search.access import references
 from infra.postgres import queue
 from infra.postgres.database import Session

@@ -13,9 +13,10 @@ from bot.services import Services
 from bot.slack.client import SlackRefused
 from bot.turns.uncalled import tell_channel
 from infra.approvals import grants, ledger
-from infra.conversations import handoffs, inbox, retention
+from infra.conversations import handoffs, retention
 from infra.conversations.channels import channel_settings, rehearsals
 from infra.conversations.people import connections
+from infra.conversations.turns import inbox
 from infra.glossary import pending_store
 from infra.knowledge.store import log as change_log
 from infra.postgres.queue import Periodic

@@ -8,24 +8,24 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from bot.policy.language import speaking_to
 from bot.policy.quotas import has_spare_budget
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, SlackRefused
 from bot.slack.messages import attachments_of, is_from_a_person, names_a_colleague, references_in
 from bot.turns import uncalled
 from bot.turns.evidence.names import look_up
-from bot.turns.meter import Meter
-from bot.turns.preparation import situation_of
+from bot.turns.language import speaking_to
+from bot.turns.running.meter import Meter
+from bot.turns.running.preparation import situation_of
 from bot.views.admin import rehearsal as view
 from bot.views.kit.blocks import messages
 from graphs.evidence.library import tokens_of
 from infra.conversations.channels import rehearsals
 from infra.conversations.channels.rehearsals import PastMessage, Rehearsal, Said
-from infra.conversations.inbox import Arrival, Attachment
 from infra.conversations.statistics import usage
 from infra.conversations.statistics.insights import DAYS
 from infra.conversations.threads import Thread
+from infra.conversations.turns.inbox import Arrival, Attachment
 from infra.errors import VouchError
 from infra.knowledge.types import Scope
 from infra.postgres import queue

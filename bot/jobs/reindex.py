@@ -8,9 +8,9 @@ from uuid import uuid4
 import structlog
 
 from bot.jobs.syncs import request_sync
-from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError
+from bot.turns.language import speaking_to
 from bot.views.admin import indexing
 from bot.views.kit import blocks
 from bot.views.kit.blocks import Message

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError
+from bot.turns.language import speaking_to
 from bot.views.admin import audiences
 from bot.views.kit.blocks import Message
 from infra.knowledge.sources import source_store, syncs

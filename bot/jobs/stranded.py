@@ -3,7 +3,7 @@
 from bot.policy.approvers import quorum_of
 from bot.policy.grants import in_force
 from bot.services import Services
-from bot.turns import dead_ends
+from bot.turns.posting import dead_ends
 from bot.views import notices
 from infra.approvals import ledger, votes
 from infra.conversations import handoffs

@@ -16,8 +16,8 @@ from bot.jobs.periodic import periodic_jobs
 from bot.jobs.waiting import serve_waiting_actions
 from bot.services import Services
 from bot.turns.advance import advance
-from bot.turns.delivery import deliver
-from infra.conversations import buttons
+from bot.turns.posting.delivery import deliver
+from infra.conversations.posts import buttons
 from infra.postgres import queue
 from infra.postgres.database import Session, open_database
 

@@ -9,19 +9,15 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.listeners import (
     accounts,
     cards,
-    channels,
     commands,
-    corrections,
-    gaps,
     glossary,
-    handoffs,
     home,
-    messages,
     preferences,
     rehearsals,
     replies,
-    saved,
 )
+from bot.listeners.events import channels, messages
+from bot.listeners.experts import corrections, gaps, handoffs, saved
 from bot.listeners.interactions import Handlers, on_click, on_submit
 from bot.services import Services
 

@@ -9,7 +9,7 @@ from bot.views.actions import Button, Modal
 from bot.views.admin import glossary as view
 from bot.views.kit.forms import View
 from infra import limits
-from infra.conversations.inbox import Attachment
+from infra.conversations.turns.inbox import Attachment
 from infra.errors import VouchError
 from infra.glossary import csv_file, pending_store, store
 from infra.glossary.csv_file import Sheet

@@ -11,9 +11,9 @@ from slack_bolt.async_app import AsyncAck
 
 from bot.changes import TooLate
 from bot.home.publish import publish_home
-from bot.policy.language import speaking_to
 from bot.services import Services
 from bot.slack.client import SlackError
+from bot.turns.language import speaking_to
 from bot.views.actions import Button, Modal
 from bot.views.kit import forms
 from bot.views.kit.blocks import escape, section

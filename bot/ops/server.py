@@ -14,7 +14,7 @@ from slack_sdk.signature import SignatureVerifier
 
 from bot.ops.manifest import EVENTS_PATH
 from infra.approvals import ledger
-from infra.conversations import outbox
+from infra.conversations.posts import outbox
 from infra.errors import VouchError
 from infra.postgres import queue
 from infra.postgres.database import Database

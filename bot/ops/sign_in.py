@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from bot.changes import accounts
-from bot.policy.language import speaking_to
 from bot.services import Services
+from bot.turns.language import speaking_to
 from infra.errors import VouchError
 from infra.text.catalogue import spoken, tr, translated
 

@@ -4,10 +4,10 @@ from bot.policy.roles import Refusal
 from bot.slack.ids import is_direct, is_workflow
 from infra import limits
 from infra.config.settings import Settings
-from infra.conversations import outbox
-from infra.conversations.inbox import InboxRow
+from infra.conversations.posts import outbox
 from infra.conversations.statistics import usage
 from infra.conversations.threads import Thread
+from infra.conversations.turns.inbox import InboxRow
 from infra.postgres.database import Queries
 from infra.text.catalogue import trn
 

@@ -9,7 +9,7 @@ from yarl import URL
 
 from bot.slack.client import Slack, SlackRefused, translated_errors
 from infra.conversations.files import is_text
-from infra.conversations.inbox import Attachment
+from infra.conversations.turns.inbox import Attachment
 from infra.errors import VouchError
 from infra.knowledge.sources.media_types import filename_for
 from infra.limits import MEGABYTE

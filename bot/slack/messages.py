@@ -8,8 +8,8 @@ from yarl import URL
 from bot.slack.files import attachment
 from bot.slack.ids import is_user
 from bot.slack.markup import mentioned
-from infra.conversations.inbox import Attachment, Forward
 from infra.conversations.threads import Thread
+from infra.conversations.turns.inbox import Attachment, Forward
 from infra.text import storable
 from infra.text.mrkdwn import as_typed, references
 from infra.text.slack_messages import Json, shared_in, tables_in

@@ -2,12 +2,13 @@
 
 import structlog
 
-from bot.policy import language
 from bot.services import Services
+from bot.turns import language
 from bot.turns.attempt import Attempt
-from bot.turns.delivery import deliver_now
+from bot.turns.posting.delivery import deliver_now
 from bot.turns.uncalled import take_uncalled
-from infra.conversations import backlog, inbox, retention
+from infra.conversations import retention
+from infra.conversations.turns import backlog, inbox
 from infra.postgres.database import Session
 from infra.text.catalogue import speaking
 

@@ -11,13 +11,13 @@ from bot.policy.roles import Refusal
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError, TokenRefused
 from bot.turns.direct import ask_directly, can_ask_directly
-from bot.turns.driver import Driver, require_length
 from bot.turns.endings import Endings
 from bot.turns.evidence.recent import recent_memory
 from bot.turns.own_documents import answer_directly_too
-from bot.turns.preparation import Situation, context_for, situation_of, tools_of, turn_for
-from bot.turns.progress import showing_progress
-from bot.turns.raising import raise_card
+from bot.turns.posting.progress import showing_progress
+from bot.turns.running.driver import Driver, require_length
+from bot.turns.running.preparation import Situation, context_for, situation_of, tools_of, turn_for
+from bot.turns.running.raising import raise_card
 from bot.views import direct as direct_view
 from bot.views import notices
 from bot.views import reply as reply_view
@@ -29,10 +29,11 @@ from graphs.state.turn import Reply
 from infra.approvals import ledger
 from infra.approvals.ledger import Card
 from infra.approvals.slots import Queued
-from infra.conversations import direct, inbox, outbox
-from infra.conversations.inbox import InboxRow
-from infra.conversations.reading_slots import NoSlot
+from infra.conversations.posts import outbox
 from infra.conversations.threads import Thread
+from infra.conversations.turns import direct, inbox
+from infra.conversations.turns.inbox import InboxRow
+from infra.conversations.turns.reading_slots import NoSlot
 from infra.postgres.database import DatabaseUnavailable, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff
 from infra.text.catalogue import tr, translated

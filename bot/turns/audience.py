@@ -5,8 +5,8 @@ from collections.abc import Collection
 from bot.services import Services
 from bot.slack.client import SlackRefused
 from bot.slack.ids import is_direct
-from infra.conversations import direct
 from infra.conversations.threads import Thread
+from infra.conversations.turns import direct
 from infra.knowledge.access import people
 from infra.knowledge.corrections import Standing
 from infra.knowledge.search.access import Access, references

@@ -5,9 +5,9 @@ from bot.slack.ids import is_direct, is_workflow
 from bot.slack.messages import permalink
 from bot.turns.evidence.names import look_up
 from bot.views import direct as view
-from infra.conversations import direct
-from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.conversations.turns import direct
+from infra.conversations.turns.inbox import InboxRow
 from infra.knowledge.types import Scope
 from infra.postgres.database import Session
 

@@ -3,20 +3,23 @@
 import structlog
 
 from bot.services import Services
-from bot.turns import dead_ends, disputes
+from bot.turns import disputes
 from bot.turns.evidence.names import look_up
-from bot.turns.preparation import Situation
+from bot.turns.posting import dead_ends
+from bot.turns.running.preparation import Situation
 from bot.views import notices, withheld
 from bot.views import reply as reply_view
 from bot.views.approvals import account
 from bot.views.kit import blocks
 from graphs.conversation import Finished
 from graphs.state.turn import Reply
-from infra.conversations import direct, handoffs, inbox, outbox, retention
+from infra.conversations import handoffs, retention
 from infra.conversations.channels import uncalled
-from infra.conversations.inbox import InboxRow
 from infra.conversations.people.connections import is_account
+from infra.conversations.posts import outbox
 from infra.conversations.threads import Thread
+from infra.conversations.turns import direct, inbox
+from infra.conversations.turns.inbox import InboxRow
 from infra.knowledge import corrections
 from infra.knowledge.search.access import Access, without_passages
 from infra.postgres.database import Session

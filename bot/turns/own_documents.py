@@ -2,13 +2,13 @@
 
 import structlog
 
-from bot.changes.answers import sensitive_among
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.turns.direct import ask_directly, can_ask_directly
+from bot.turns.sensitive import sensitive_among
 from bot.views import direct as view
 from graphs.conversation import Finished, Paused, Position
-from infra.conversations.inbox import InboxRow
+from infra.conversations.turns.inbox import InboxRow
 from infra.errors import VouchError
 from infra.knowledge.search.access import Access, references
 from infra.knowledge.types import Scope

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import structlog
 
-from bot.changes.answers import sensitive_among
-from bot.policy.language import fixed_for
 from bot.policy.quotas import has_spare_budget
 from bot.services import Services
 from bot.slack.client import SlackBusy, SlackError
-from bot.turns.context import run_context
-from bot.turns.driver import Driver
 from bot.turns.endings import Endings
 from bot.turns.evidence.names import look_up
-from bot.turns.preparation import Situation, situation_of
+from bot.turns.language import fixed_for
+from bot.turns.running.context import run_context
+from bot.turns.running.driver import Driver
+from bot.turns.running.preparation import Situation, situation_of
+from bot.turns.sensitive import sensitive_among
 from bot.views import help_channel
 from graphs.conversation import Finished
 from graphs.evidence.library import RETRIEVAL_LENGTH
@@ -22,12 +22,13 @@ from graphs.state.thread import ThreadContent, Unread
 from graphs.state.turn import Reply, Turn
 from graphs.word_rules.rules import is_empty, small_talk
 from infra import limits
-from infra.conversations import inbox, retention
+from infra.conversations import retention
 from infra.conversations.channels import channel_settings, uncalled
 from infra.conversations.channels.uncalled import Verdict
-from infra.conversations.inbox import Arrival, InboxRow
 from infra.conversations.people import preferences
 from infra.conversations.threads import Thread
+from infra.conversations.turns import inbox
+from infra.conversations.turns.inbox import Arrival, InboxRow
 from infra.postgres import queue
 from infra.postgres.database import DatabaseUnavailable, Queries, Session, translated_errors
 from infra.postgres.queue import Postponed, backoff

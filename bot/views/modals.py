@@ -12,8 +12,8 @@ from bot.views.kit.blocks import Block, context, escape, mention, quoted, sectio
 from bot.views.kit.forms import View, choice, field, modal, text_box
 from infra.approvals.ledger import Approval, Card
 from infra.conversations.handoffs import Handoff
-from infra.conversations.inbox import InboxRow
 from infra.conversations.people.preferences import NOTES_LENGTH, Preferences
+from infra.conversations.turns.inbox import InboxRow
 from infra.knowledge.corrections import Standing
 from infra.text.catalogue import tr, translated
 

@@ -5,8 +5,9 @@ from infra.approvals.executor import move_run
 from infra.approvals.ledger import Approval
 from infra.approvals.types import Result
 from infra.approvals.votes import Rewording
-from infra.conversations import audit, buttons
+from infra.conversations import audit
 from infra.conversations.people import connections
+from infra.conversations.posts import buttons
 from infra.conversations.threads import TERMINAL
 from infra.postgres import queue
 from infra.postgres.database import Session

@@ -1,7 +1,8 @@
 """Pruning checkpoints and erasing threads."""
 
-from infra.conversations import audit, buttons
+from infra.conversations import audit
 from infra.conversations.channels import rehearsals
+from infra.conversations.posts import buttons
 from infra.postgres.database import Queries, lock_key
 from infra.postgres.queue import delivery_lock
 

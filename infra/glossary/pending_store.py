@@ -7,7 +7,7 @@ from datetime import datetime
 from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
-from infra.conversations import buttons
+from infra.conversations.posts import buttons
 from infra.errors import VouchError
 from infra.glossary import store
 from infra.glossary.csv_file import Rejected, Row

@@ -9,7 +9,8 @@ from infra.approvals import ledger, restoring
 from infra.approvals.executor import LedgerExecutor, NotDecided
 from infra.approvals.slots import Queued, Slots, wake_next
 from infra.approvals.tool import OutcomeUnknown
-from infra.conversations import audit, inbox
+from infra.conversations import audit
+from infra.conversations.turns import inbox
 from tests.support.ledger import THREAD, Recorder, decide, executor_of, request
 
 

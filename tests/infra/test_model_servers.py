@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from structlog.testing import capture_logs
 
 from bot.ops.doctor.model import round_trips, warn_if_no_tool_calls
-from bot.turns.meter import Meter
+from bot.turns.running.meter import Meter
 from graphs.state.serializer import serializer
 from infra.config.settings import Settings
 from infra.errors import VouchError

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from bot.turns.records import ThreadRecords
+from bot.turns.running.records import ThreadRecords
 from graphs.assistant import build_assistant
 from graphs.conversation import Conversation, Paused, Run
 from graphs.evidence.library import Library

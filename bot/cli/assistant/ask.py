@@ -14,10 +14,10 @@ from bot.cli.documents.search import warn_of_withheld
 from bot.cli.terminal import operator, say
 from bot.policy.approvers import quorum_of
 from bot.policy.toolbox import with_mcp_tools
-from bot.turns.context import run_context
-from bot.turns.driver import Driver, require_length, sharing_a_card
 from bot.turns.evidence.notice import sentences_on
 from bot.turns.evidence.reading import Uses, examine, keep, material_of, open_reader
+from bot.turns.running.context import run_context
+from bot.turns.running.driver import Driver, require_length, sharing_a_card
 from bot.wiring import Core, open_core, open_tools
 from graphs.conversation import Finished, Paused
 from graphs.state.context import Draft, Progress, RunContext

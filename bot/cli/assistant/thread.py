@@ -7,9 +7,9 @@ from bot.wiring import open_core
 from graphs.conversation import Conversation, saver_on
 from infra.approvals import ledger
 from infra.config.settings import Settings
-from infra.conversations import inbox
-from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.conversations.turns import inbox
+from infra.conversations.turns.inbox import InboxRow
 from infra.errors import VouchError
 from infra.text import shorten
 

@@ -9,7 +9,7 @@ from bot.turns.evidence.reading import Uses, examine, keep, open_reader
 from infra import limits
 from infra.conversations import attachments
 from infra.conversations.attachments import StoredAttachment
-from infra.conversations.inbox import Attachment, InboxRow
+from infra.conversations.turns.inbox import Attachment, InboxRow
 from infra.limits import MEGABYTE
 from infra.postgres.database import Queries
 

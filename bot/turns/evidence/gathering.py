@@ -15,11 +15,12 @@ from graphs.state.thread import Message, ThreadContent, Unread
 from graphs.word_rules.rules import is_empty
 from graphs.word_rules.subject import open_question, pointed_at
 from infra import limits
-from infra.conversations import attachments, direct, inbox
+from infra.conversations import attachments
 from infra.conversations.attachments import StoredAttachment
 from infra.conversations.files import File
-from infra.conversations.inbox import Forward, InboxRow
 from infra.conversations.threads import Thread
+from infra.conversations.turns import direct, history, inbox
+from infra.conversations.turns.inbox import Forward, InboxRow
 from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
 from infra.text import shorten
@@ -120,7 +121,7 @@ async def files_of(db: Queries, turn: InboxRow, material: ThreadContent) -> list
 async def _sent_just_before(db: Queries, first: InboxRow) -> list[StoredAttachment]:
     """In a direct message each line opens a thread, though it goes on from the lines above."""
     threads = {
-        each.thread_id: None for each in await inbox.just_before(db, first) if each.attachments
+        each.thread_id: None for each in await history.just_before(db, first) if each.attachments
     }
     return [file for id in threads for file in await attachments.of_thread(db, id)]
 

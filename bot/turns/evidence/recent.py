@@ -4,9 +4,9 @@ from bot.services import Services
 from bot.slack.ids import is_direct
 from graphs.conversation import Conversation, saver_on
 from graphs.state.memory import MESSAGE_LENGTH, TOPIC_LENGTH, Exchange, Memory
-from infra.conversations import inbox
-from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.conversations.turns import history, inbox
+from infra.conversations.turns.inbox import InboxRow
 from infra.postgres.database import Session
 from infra.text import shorten
 
@@ -24,7 +24,7 @@ async def recent_memory(
         turn = await inbox.get(session, inbox.turn_id(thread.channel, thread.ts)) or turn
     if not inbox.opens_thread(thread, turn.sent_at):
         return None
-    recent = (await inbox.just_before(session, turn))[-MOST_EXCHANGES:]
+    recent = (await history.just_before(session, turn))[-MOST_EXCHANGES:]
     if not recent:
         return None
     memories = [await _memory_after(services, session, each, author) for each in recent]

@@ -8,9 +8,9 @@ from typing import Any
 from bot.services import Services
 from bot.slack.client import SlackRefused
 from infra import limits
-from infra.conversations import inbox
-from infra.conversations.inbox import InboxRow
 from infra.conversations.threads import Thread
+from infra.conversations.turns import inbox
+from infra.conversations.turns.inbox import InboxRow
 from infra.errors import VouchError
 from infra.text.catalogue import mark
 from infra.text.slack_messages import Json

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from infra.conversations import inbox
-from infra.conversations.outbox import Post
+from infra.conversations.posts.outbox import Post
 from infra.conversations.statistics.insights import DAYS
+from infra.conversations.turns import inbox
 from infra.postgres.database import Queries
 
 # Begins the outbox name of an answer, and is followed by its turn's id.

@@ -1,0 +1,1 @@
+"""What Slack reports of messages, channels and people."""

@@ -1,0 +1,1 @@
+"""The buttons and forms of experts and of documents' owners."""

@@ -1,0 +1,1 @@
+"""What a thread shows in Slack: progress, cards and posts."""

@@ -1,0 +1,1 @@
+"""What Vouch has put in Slack, or has yet to."""

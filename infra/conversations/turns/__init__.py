@@ -1,0 +1,1 @@
+"""Turns, from their arrival to their outcome."""
