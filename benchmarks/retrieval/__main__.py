@@ -63,6 +63,7 @@ class Bench:
 
     async def prompts(self) -> None:
         """What the casual questions cost with a model."""
+        every = []
         for name, suites in self._casual_sets().items():
             costs = []
             for suite in suites:
@@ -71,6 +72,8 @@ class Bench:
             for each in costs if self._options.misses else []:
                 if not each.has_evidence:
                     print(f"    not in the prompt: {each.question.question}")
+            every += costs
+        print(f"{'All':10} {prompts.summary(every)}", flush=True)
 
     def _casual_sets(self) -> dict[str, list[Suite]]:
         return {

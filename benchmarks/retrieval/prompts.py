@@ -9,6 +9,7 @@ from bot.wiring import open_tools
 from graphs.assistant import build_assistant
 from graphs.evidence.library import Library
 from graphs.state.context import RunContext
+from graphs.state.thread import Message
 from graphs.state.turn import Turn
 from infra.approvals.executor import LedgerExecutor
 from infra.config.settings import Settings
@@ -33,19 +34,22 @@ class Cost:
 
 
 async def costs(knowledge: Knowledge, questions: Sequence[Question]) -> list[Cost]:
-    """With web search and code offered, as they are in a full setup."""
+    """With every function offered that a full setup has in a channel."""
     async with ModelServer() as model:
         settings = Settings(openai_base_url=model.url, tavily_api_key="unused")
         library = Library(knowledge, Documents(knowledge.db))
         assistant = build_assistant(library, Models(settings), settings)
         access = Access(knowledge.db, Scope(members=True))
         executor = LedgerExecutor(knowledge.db, "", await open_tools(settings), access.lost)
+        context = RunContext(
+            access, executor, takes_disputes=True, read_channel=_no_messages, asker_notes=""
+        )
 
         async def cost(asked: Question) -> Cost:
             model.calls.clear()
             model.always("chat", lambda call: _answer(call, asked))
             turn = Turn(id="1", text=asked.question, author="Mina", scope=access.scope)
-            await assistant.ainvoke({"turn": turn}, context=RunContext(access, executor))
+            await assistant.ainvoke({"turn": turn}, context=context)
             first = model.calls[0]
             tokens = [*map(_tokens, model.calls)]
             return Cost(asked, tokens, len(first.sources), bool(_with_evidence(first, asked)))
@@ -53,11 +57,15 @@ async def costs(knowledge: Knowledge, questions: Sequence[Question]) -> list[Cos
         return [await cost(asked) for asked in questions if asked.answerable]
 
 
+async def _no_messages() -> list[Message]:
+    return []
+
+
 def summary(costs: Sequence[Cost]) -> str:
     totals = sorted(sum(each.tokens) for each in costs)
     return (
         f"evidence in the prompt {statistics.mean(each.has_evidence for each in costs):.3f}  "
-        f"calls {max(len(each.tokens) for each in costs)} at most  "
+        f"calls {statistics.median(len(each.tokens) for each in costs):.0f}  "
         f"tokens: median {statistics.median(totals):,.0f}, most {totals[-1]:,}, "
         f"of the check {statistics.median(each.tokens[-1] for each in costs):,.0f}  "
         f"sources {statistics.median(each.sources for each in costs):.0f}"

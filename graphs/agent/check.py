@@ -23,7 +23,7 @@ from infra.text import shorten
 from infra.text.terms import terms_of
 
 # For the extracts of uncited sources.
-RIVAL_TOKENS = 700
+RIVAL_TOKENS = 480
 _EXTRACT_LENGTH = 500
 _CALL_LENGTH = 2_000
 

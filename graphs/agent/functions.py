@@ -64,9 +64,9 @@ class AskAPerson(BaseModel):
 
 
 class Dispute(BaseModel):
-    """End by sending a document's passage to be checked, if the member says that it is wrong."""
+    """End by having a document checked, if the member says that it is wrong."""
 
-    source: int = Field(description="The number of the source that they contradict.")
+    source: int
 
 
 class StaySilent(BaseModel):

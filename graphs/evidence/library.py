@@ -23,7 +23,7 @@ CLOSE_TO_BEST = 0.62
 
 _PARTS: dict[Extent, str] = {
     "document": "",
-    "section": "one section of a longer document",
+    "section": "one section",
     "fragment": "only a piece of this section",
 }
 

@@ -15,7 +15,7 @@ from bot.cli.terminal import operator, say
 from bot.policy.approvers import quorum_of
 from bot.policy.toolbox import with_mcp_tools
 from bot.turns.evidence.notice import sentences_on
-from bot.turns.evidence.reading import Uses, examine, keep, material_of, open_reader
+from bot.turns.evidence.reading import Uses, content_of, examine, keep, open_reader
 from bot.turns.running.context import run_context
 from bot.turns.running.driver import Driver, require_length, sharing_a_card
 from bot.wiring import Core, open_core, open_tools
@@ -81,8 +81,8 @@ async def ask(
                 files=[each.file for each in attached if each.file],
             )
             stored = await attachments.of_thread(session, thread_id)
-            material = await material_of(session, stored, {each.id for each in attached}, uses)
-            reply = await terminal.answer(turn, material)
+            content = await content_of(session, stored, {each.id for each in attached}, uses)
+            reply = await terminal.answer(turn, content)
             attached = []
             if question:
                 break
@@ -122,11 +122,11 @@ class _Terminal:
     context: RunContext
     driver: Driver
 
-    async def answer(self, turn: Turn, material: ThreadContent) -> Reply:
+    async def answer(self, turn: Turn, content: ThreadContent) -> Reply:
         require_length(turn.text)
-        for sentence in sentences_on(material, self.settings, for_a_program=asks_to_run(turn.text)):
+        for sentence in sentences_on(content, self.settings, for_a_program=asks_to_run(turn.text)):
             say(sentence, err=True)
-        context = replace(self.context, thread=material)
+        context = replace(self.context, thread=content)
         async with self.driver.run(turn.id, context, _show_progress) as run:
             position = await self.driver.conversation.begin(turn, run)
             while isinstance(position, Paused):

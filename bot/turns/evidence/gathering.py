@@ -1,4 +1,4 @@
-"""One turn's material from Slack, and the notice of whatever was not read."""
+"""One turn's content from Slack, and the notice of whatever was not read."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from bot.slack.ids import is_direct
 from bot.slack.messages import attachments_of, forwards_of, permalink, references_in
 from bot.turns.evidence.fetching import fetch_files
 from bot.turns.evidence.names import Names, look_up
-from bot.turns.evidence.reading import Uses, material_of
+from bot.turns.evidence.reading import Uses, content_of
 from bot.turns.evidence.thread import Transcript, read_channel, read_thread
 from graphs.state.thread import Message, ThreadContent, Unread
 from graphs.word_rules.rules import is_empty
@@ -57,7 +57,7 @@ async def gather(
     new = {each.id for each in _brought(turn, stored)}
     if is_direct(thread.channel):
         stored = [*await _sent_just_before(db, turns[0]), *stored]
-    material = await material_of(db, stored, new, uses)
+    content = await content_of(db, stored, new, uses)
 
     # Whoever spoke last is named first, should there be more names than are looked up.
     ids = [
@@ -75,12 +75,12 @@ async def gather(
     is_new = turn.addressed_at is not None or turn.id in (direct.turn_id(each.id) for each in asked)
     unread = _unread_messages(transcript, messages, is_new=is_new)
     return replace(
-        material,
+        content,
         messages=tuple(
             replace(each, text=shorten(each.text, limits.THREAD_MESSAGE_LENGTH))
             for each in dict.fromkeys(messages)
         ),
-        unread=(*unread, *material.unread),
+        unread=(*unread, *content.unread),
     )
 
 
@@ -102,17 +102,17 @@ async def channel_messages(
 
 
 async def question_of(
-    services: Services, turn: InboxRow, scope: Scope, material: ThreadContent
+    services: Services, turn: InboxRow, scope: Scope, content: ThreadContent
 ) -> str:
     """The message with names for its ids. A bare mention asks what stands above it."""
-    if is_empty(turn.text) and pointed_at(material) and (asked := open_question(material)):
+    if is_empty(turn.text) and pointed_at(content) and (asked := open_question(content)):
         return asked.text
     return (await look_up(services.directory, turn.mentions, scope)).put_in(turn.text)
 
 
-async def files_of(db: Queries, turn: InboxRow, material: ThreadContent) -> list[File]:
+async def files_of(db: Queries, turn: InboxRow, content: ThreadContent) -> list[File]:
     """The files that the turn adds to those that a program may be given."""
-    if not (material or material.unread):
+    if not (content or content.unread):
         return []
     stored = await attachments.of_thread(db, turn.thread_id)
     return [each.usable_file for each in _brought(turn, stored) if each.usable_file]

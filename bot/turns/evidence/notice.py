@@ -11,10 +11,10 @@ TOO_LONG = mark(
 )
 
 
-def sentences_on(material: ThreadContent, settings: Settings, *, for_a_program: bool) -> list[str]:
-    """Each is said once, in the turn that brought the material. A program reads files itself."""
+def sentences_on(content: ThreadContent, settings: Settings, *, for_a_program: bool) -> list[str]:
+    """Each is said once, in the turn that brought the content. A program reads files itself."""
     sentences = []
-    for each in material.unread:
+    for each in content.unread:
         if not each.is_new or (for_a_program and each.runnable):
             continue
         if each.partly:
@@ -24,11 +24,9 @@ def sentences_on(material: ThreadContent, settings: Settings, *, for_a_program: 
         else:
             sentence = mark("I could not use {name}: {cause}.")
         sentences.append(translated(mark(sentence, name=each.name, cause=mark(each.reason))))
-    has_news = any(each.is_new for each in material.messages) or any(
-        each.is_new for each in material.attachments
+    has_news = any(each.is_new for each in content.messages) or any(
+        each.is_new for each in content.attachments
     )
     # Without a model, all of it is searched.
-    is_cut = (
-        settings.has_model and not for_a_program and not fits(material, settings.context_tokens)
-    )
+    is_cut = settings.has_model and not for_a_program and not fits(content, settings.context_tokens)
     return [*sentences, tr(TOO_LONG)] if has_news and is_cut else sentences

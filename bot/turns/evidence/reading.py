@@ -78,7 +78,7 @@ async def keep(db: Queries, file: StoredAttachment, content: bytes, uses: Uses) 
     return file
 
 
-async def material_of(
+async def content_of(
     db: Queries, stored: Sequence[StoredAttachment], new: set[str], uses: Uses
 ) -> ThreadContent:
     """A thread's files as the graph gets them. A later file replaces one of the same name."""

@@ -115,11 +115,11 @@ async def turn_for(
     session: Session,
     row: InboxRow,
     situation: Situation,
-    material: ThreadContent,
+    content: ThreadContent,
 ) -> Turn:
     """The turn as it begins. The thread is told here of whatever was not read."""
-    text = await question_of(services, row, situation.scope, material)
-    if notes := sentences_on(material, services.settings, for_a_program=asks_to_run(text)):
+    text = await question_of(services, row, situation.scope, content)
+    if notes := sentences_on(content, services.settings, for_a_program=asks_to_run(text)):
         notice = blocks.notice("\n".join(notes))
         await outbox.put(session, row.thread_id, f"attachments:{row.id}", notice, guard=None)
     answers = row.question if row.kind == "expert" else None
@@ -128,7 +128,7 @@ async def turn_for(
         text=text,
         author=situation.name,
         scope=situation.scope,
-        files=await files_of(session, row, material),
+        files=await files_of(session, row, content),
         answers=answers,
         wants_search=row.kind == "search",
         documents=await ThreadRecords(session, row.thread_id).behind(answers) if answers else [],

@@ -38,12 +38,12 @@ class Nearest(NamedTuple):
 
 class NearestSearch:
     def __init__(
-        self, db: Queries, embedder: str, vectors: VectorIndex, on_trouble: Callable[[], None]
+        self, db: Queries, embedder: str, vectors: VectorIndex, on_loss: Callable[[], None]
     ) -> None:
         self._db = db
         self._vectors = vectors
         self._exact = ExactSearch(db, embedder)
-        self._on_trouble = on_trouble
+        self._on_loss = on_loss
         self._has_asked = False
 
     async def find(self, vector: Vectors, reach: Reach, count: int) -> Nearest:
@@ -88,7 +88,7 @@ class NearestSearch:
         except (TimeoutError, VouchError) as error:
             log.warning("searching_without_chroma", reason=type(error).__name__)
             if reach.filled and isinstance(error, VouchError):
-                self._on_trouble()
+                self._on_loss()
             return None
         finally:
             self._has_asked = True
