@@ -1,4 +1,4 @@
-"""Draw the comparison table of docs/performance.md as its chart: python -m benchmarks.chart"""
+"""Draw the comparison table of the page on performance: python -m benchmarks.chart"""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[1] / "docs" / "developers" / "performance.md"
 CHART = Path(__file__).parents[1] / "assets" / "performance.svg"
 _AMOUNT = r"([\d.]+) ?([a-zA-Z]*)"
 _ROW = re.compile(rf"^\| ([^|]+) \| {_AMOUNT} \| {_AMOUNT} \| [\d.]+ \|", re.MULTILINE)

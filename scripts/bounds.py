@@ -1,6 +1,7 @@
 """The fixed bounds that people meet, worded for the reference. The figures come from the code."""
 
 from bot.cli import running
+from bot.jobs import rehearsals
 from bot.listeners.events import messages
 from bot.slack import directory, files
 from bot.turns import attempt
@@ -67,6 +68,8 @@ LIMITS = [
     ("Source text in one prompt, by default", limits.CONTEXT_TOKENS, "tokens", "The best is given"),
     ("A thread's memory", memory.MEMORY_BYTES, "bytes", "The oldest messages are forgotten"),
     ("Results that it keeps", memory.RESULTS_BYTES, "bytes", "The oldest are forgotten"),
+    ("A channel's instructions", limits.INSTRUCTIONS_LENGTH, "characters", REFUSED),
+    ("Messages in a rehearsal", rehearsals.MOST_MESSAGES, "", "The latest are replayed"),
     ("Pages from one web search", websearch.PAGES, "", "No more are fetched"),
     ("Time for one web search", websearch.TIMEOUT_SECONDS, "seconds", "An error with Retry"),
     ("Tries at one model call", models.TRIES, "", "An error with Retry"),

@@ -29,6 +29,10 @@ at the end of March.
 
 Send receipts within 30 days. Hotels are covered up to 180 euros a night.
 
+## Office wifi
+
+The office wifi network is called Osprey.
+
 ## Printer jams
 
 Open tray two and pull the green lever. If it jams again that day, ask the IT desk for a service.
@@ -61,6 +65,19 @@ async def walk(ui: SlackPage) -> None:
     await ui.open_home()
     await expect(ui.home).to_contain_text("regatta")
     await ui.screenshot(IMAGES / "home.png")
+
+    await ui.switch_to("Member")
+    await ui.open_channel("general")
+    await ui.ask("@Vouch What is the wifi network called?")
+    await expect(ui.bot_replies).to_contain_text(["Osprey"])
+    await ui.click("Not helpful")
+    await ui.modal.get_by_role("combobox").select_option(index=1)
+    await ui.fill_modal("That's wrong, it is now Kestrel")
+    await expect(ui.thread).to_contain_text("disputes this passage")
+    await ui.switch_to("Expert")
+    await ui.click("Write a correction")
+    await ui.modal.get_by_role("textbox").fill("The network has been called Kestrel since May.")
+    await ui.screenshot(IMAGES / "correction.png")
 
 
 async def walk_a_tool(ui: SlackPage) -> None:

@@ -57,7 +57,7 @@ async def _help(services: Services, command: Command) -> list[Message]:
 SUBCOMMANDS = {
     "help": Subcommand(_help, "", mark("this list")),
     "status": Subcommand(general.status, "", mark("what is indexed, and what is switched on")),
-    "settings": Subcommand(general.settings, "", mark("your language, answer length and model")),
+    "settings": Subcommand(general.settings, "", mark("your language, answer length and notes")),
     "term": Subcommand(
         glossary.term, "WORD", mark("the standard term for a word, and its meaning")
     ),

@@ -182,7 +182,7 @@ class Settings(BaseModel):
     model: str = "gpt-5.4-mini"
     """The model that writes."""
     fast_model: str | None = None
-    """A cheaper model for routing and checking. Defaults to VOUCH_MODEL."""
+    """A cheaper model that checks answers and rates web pages. Defaults to VOUCH_MODEL."""
     models: Words = ()
     """Other models that members may choose in /vouch settings."""
     model_timeout: Positive = 60
@@ -222,7 +222,7 @@ class Settings(BaseModel):
 
     sources: Words = ()
     """Folders, files, URLs and connectors' addresses to keep as sources. After each, and a space,
-    may come its audience: everyone, or channel ids."""
+    may come its audience: everyone, mirror, or channel ids."""
     source_allow: Words = ()
     """Folders and private URL prefixes under which admins may add sources from Slack."""
     reindex_interval: ZeroOrMore | None = None

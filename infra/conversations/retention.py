@@ -113,6 +113,6 @@ async def erase_member(db: Queries, member: str, *, by: str) -> int:
 
 
 async def erase_everyone(db: Queries) -> None:
-    """Every thread, for a store on which no bot is running."""
+    """Every thread and channel, for a store on which no bot is running."""
     await _delete(db, await db.values("SELECT id FROM threads"))
-    await db.execute("DELETE FROM rehearsals")
+    await db.execute("TRUNCATE rehearsals, channel_settings CASCADE")

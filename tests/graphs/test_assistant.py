@@ -213,7 +213,7 @@ async def test_a_resume_that_broke_off_can_be_repeated(either, monkeypatch):
 
 
 def test_the_manual_shows_the_graphs_as_they_are_compiled(quoting):
-    manual = (Path(__file__).parents[2] / "docs/graphs.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/developers/graphs.md").read_text(encoding="utf-8")
     pictures = pictures_of(quoting.library, Settings(openai_api_key="set"))
     for name in ("assistant", "agent", "quote"):
         assert pictures[name].draw_mermaid(with_styles=False) in manual

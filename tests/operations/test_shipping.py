@@ -89,3 +89,14 @@ def test_compose_keeps_the_stores_private_and_can_scale_the_bot():
     assert chroma["image"].endswith(f":{PINS['chromadb']}")
     assert not {"container_name", "privileged", "cap_add"} & bot.keys()
     assert all("::" in port for port in bot["ports"])
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]:
+        prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text("utf-8"))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            headings = re.findall(r"(?m)^#+ (.+)", target.read_text("utf-8")) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in anchors, (page.name, path, anchor)

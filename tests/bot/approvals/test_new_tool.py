@@ -12,7 +12,7 @@ from bot import runtime, wiring
 from infra.conversations import audit
 from infra.localslack.directory import COLLEAGUE
 
-PAGE = Path(__file__).parents[3] / "docs" / "new-tool.md"
+PAGE = Path(__file__).parents[3] / "docs/developers/new-tool.md"
 
 
 @pytest.fixture
