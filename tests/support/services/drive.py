@@ -20,6 +20,7 @@ from tests.support.services.base import BODY, TOKEN, Account, Group, StandIn
 ACCOUNT = "vouch@project.iam.gserviceaccount.com"
 DOMAIN = "example.com"
 ANYONE = "anyone"
+CUSTOMER = "C01"
 _TYPES = {"page": "text/markdown", "text": "text/plain"}
 _SCOPE = "https://www.googleapis.com/auth/"
 _DIRECTORY = {"admin.directory.user.readonly", "admin.directory.group.readonly"}
@@ -78,12 +79,21 @@ class Drive(StandIn):
     is_shared_drive = True
     reads_directory = True
     """Vouch's account holds an admin role that reads users and groups."""
+    reads_users = True
+    domains = (DOMAIN,)
+    """All of the company's."""
+    restrictions = ()
+    """The shared drive's. They override its files' shares, which are listed as before."""
+    lists_cut_off = False
+    """Google does not say whether a limited file lists the shares that it no longer inherits."""
 
     def __init__(self, folder):
         super().__init__()
         self._key_file = folder / "key.json"
         self._children = None
         self.subjects = set()
+        self.groups_of_all = []
+        """They hold "all users in the organisation"."""
 
     async def prepare(self):
         self.me = self.add_account(ACCOUNT)
@@ -137,6 +147,11 @@ class Drive(StandIn):
         fields = {*re.split(r"\W", query.get("fields", ""))}
         if path == "/drive/v3/files":
             return _only(fields, self.children(query))
+        if path.startswith("/drive/v3/drives/"):
+            if not (path.endswith(f"/{self.root.id}") and self.mine(self.root)):
+                return _error(404, "notFound")
+            names = "driveMembersOnly", "domainUsersOnly"
+            return _only(fields, {"restrictions": {n: n in self.restrictions for n in names}})
         route = re.fullmatch(r"/drive/v3/files/(\w+)(/export|/permissions)?", path)
         self.require(route, path)
         file = self.with_id(route[1])
@@ -218,10 +233,13 @@ class Drive(StandIn):
             return not is_name, share.expires.timestamp() if share.expires else float("inf")
 
         widest = {item[0].id: item for item in sorted(self.shares(file), key=width)}
-        return [self.permission(*item) for item in widest.values()]
+        if self.lists_cut_off and file.restricted and file.kind != "folder":
+            widest = {s.id: (s, False) for s, name in self.shares(file.parent) if not name} | widest
+        return [self.permission(file, *item) for item in widest.values()]
 
-    def permission(self, share, is_name):
+    def permission(self, file, share, is_name):
         found = {"id": share.id, "type": share.kind, "role": share.role}
+        found["permissionDetails"] = [{"inherited": share not in file.readers}]
         if share.kind in ("user", "group"):
             found["emailAddress"] = share.to.email if share.kind == "user" else share.to.name
             found["expirationTime"] = share.expires and f"{share.expires:%FT%T.%f}"[:-3] + "Z"
@@ -250,18 +268,22 @@ class Drive(StandIn):
         permissions = self.permissions(file) if self.shows_rights(file) else None
         found["permissionIds"] = permissions and [each["id"] for each in permissions]
         if self.is_shared_drive:
-            return found | {"driveId": "0A", "hasAugmentedPermissions": bool(file.readers)}
+            return found | {"driveId": self.root.id, "hasAugmentedPermissions": bool(file.readers)}
         return found | {"owners": [owner], "permissions": permissions}
 
     def directory(self, path, query):
-        """It knows the company's own domain alone."""
+        """It knows the company's own domains alone."""
         if not self.reads_directory:
             return _error(403, "forbidden")
         if path == "users":
             self.require(int(query["maxResults"]) <= 500, query)
-            if query["domain"] != DOMAIN:
+            domains = [each for each in self.domains if each == query.get("domain")]
+            # A service account that acts as itself is no customer's.
+            if query.get("customer") in [CUSTOMER] + ["my_customer"] * any(self.subjects):
+                domains = self.domains
+            if not (domains and self.reads_users):
                 return _error(403, "forbidden")
-            users = [each for each in self.accounts.values() if each.email.endswith(f"@{DOMAIN}")]
+            users = [a for a in self.accounts.values() if a.email.partition("@")[2] in domains]
             return self.listing("users", users, query, self.user)
         route = re.fullmatch(r"groups/([^/]+)/members", path)
         self.require(route and int(query["maxResults"]) <= 200, path)
@@ -270,6 +292,7 @@ class Drive(StandIn):
             return _error(403, "forbidden") if group else _error(404, "notFound")
         derived = group.accounts if query.get("includeDerivedMembership") == "true" else []
         members = [*dict.fromkeys([*group.members, *derived])]
+        members += [CUSTOMER] * (group in self.groups_of_all)
         return self.listing("members", members, query, self.member)
 
     def listing(self, name, items, query, describe):
@@ -280,10 +303,15 @@ class Drive(StandIn):
 
     def user(self, account):
         found = {"id": account.id, "primaryEmail": account.email, "archived": False}
-        aliases = {"aliases": [*account.aliases]} if account.aliases else {}
-        return found | aliases | {"suspended": not account.is_active}
+        for alias in account.aliases:
+            # The others come from an alias of the whole domain.
+            is_own = alias.partition("@")[2] in self.domains
+            found.setdefault("aliases" if is_own else "nonEditableAliases", []).append(alias)
+        return found | {"suspended": not account.is_active}
 
     def member(self, member):
+        if member == CUSTOMER:
+            return {"id": CUSTOMER, "type": "CUSTOMER", "role": "MEMBER"}
         if isinstance(member, Group):
             return {"id": member.id, "email": member.name, "type": "GROUP", "role": "MEMBER"}
         status = "ACTIVE" if member.is_active else "SUSPENDED"

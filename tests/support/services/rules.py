@@ -22,8 +22,14 @@ def may_open_in_confluence(wiki, account, page, *, as_known=False):
     return True
 
 
-def may_open_in_drive(account, page, *, as_known=False):
+def may_open_in_drive(drive, account, page, *, as_known=False):
     """Without having been sent a link."""
+    if "driveMembersOnly" in drive.restrictions and not _is_shared(account, drive.root, as_known):
+        return False
+    return _is_shared(account, page, as_known)
+
+
+def _is_shared(account, page, as_known):
     only_organizers, shares = False, []
     while page:
         if page.status != "current":

@@ -69,13 +69,27 @@ async def rights(listing: Listing) -> AsyncGenerator[Items | Group]:
     settings, guard = listing.settings, listing.guard
     async with open_drive(settings, guard) as api, open_directory(settings, guard) as admin:
         folder, directory, readers = await Folder.find(api, listing), Directory(admin), {}
+        limits = await _limits(folder, directory, settings.drive_user)
         async for item in folder.walk():
             # A folder's are asked for too, since what it holds may simply inherit them.
             if (permissions := await folder.permissions(item)) and not item.is_folder:
-                readers[item.id] = frozenset([directory.admitted_by(permissions)])
+                readers[item.id] = frozenset([directory.admitted_by(permissions), *limits])
         yield Items(readers)
         async for group in directory.groups():
             yield group
+
+
+async def _limits(folder: Folder, directory: Directory, user: str | None) -> list[frozenset[str]]:
+    """A shared drive's restrictions override its files' shares, which stay listed."""
+    if (restrictions := await folder.restrictions()) is None:
+        # Vouch got in as no member. As a service account, it also got in as an outsider.
+        restrictions = {"domainUsersOnly": bool(user)}
+    limits = []
+    if restrictions.get("driveMembersOnly"):
+        limits.append(directory.admitted_by(await folder.members()))
+    if restrictions.get("domainUsersOnly"):
+        limits.append(await directory.colleagues_of(user))
+    return limits
 
 
 async def _why_closed(folder: Folder, item: Item) -> str | None:

@@ -15,12 +15,13 @@ from infra.text.catalogue import mark
 GOOGLE = "application/vnd.google-apps."
 ALL_DRIVES = {"supportsAllDrives": "true"}
 _PERMISSIONS = (
-    "permissions(id,type,domain,emailAddress,view,deleted,allowFileDiscovery,expirationTime)"
+    "permissions(id,type,role,domain,emailAddress,view,deleted,allowFileDiscovery,expirationTime,"
+    "permissionDetails(inherited))"
 )
 _FIELDS = (
     "id,name,mimeType,version,modifiedTime,size,webViewLink,trashed,parents,permissionIds,"
     "owners(displayName,emailAddress),lastModifyingUser(displayName),inheritedPermissionsDisabled,"
-    f"hasAugmentedPermissions,{_PERMISSIONS}"
+    f"driveId,hasAugmentedPermissions,{_PERMISSIONS}"
 )
 _NOT_THERE = mark("That folder is in the trash, or not shared with Vouch's service account.")
 
@@ -98,11 +99,25 @@ class Folder:
     async def permissions(self, item: Item) -> list[Json] | None:
         """Those that let someone read it, inherited ones too. None if Google does not tell."""
         if item.id not in self._permissions:
-            found = item.file.get("permissions") or self._inherited(item) or await self._asked(item)
-            # With a view, one sees only a name or a published copy.
-            reading = found and [p for p in found if not (p.get("view") or p.get("deleted"))]
-            self._permissions[item.id] = reading
+            file = item.file
+            found = file.get("permissions") or self._inherited(item) or await self._asked(item.id)
+            self._permissions[item.id] = found and [p for p in found if _opens(p, file)]
         return self._permissions[item.id]
+
+    async def restrictions(self) -> Json | None:
+        """Its shared drive's. None if Vouch's account is no member, and so is not told."""
+        if not (drive := self._root.file.get("driveId")):
+            return {}
+        query = {"fields": "restrictions(driveMembersOnly,domainUsersOnly)"}
+        with suppress(Denied):
+            found = await self._api.json(f"drive/v3/drives/{drive}", query)
+            return dict(found.get("restrictions", {}))
+        return None
+
+    async def members(self) -> list[Json]:
+        """The permissions of its shared drive itself."""
+        found = await self._asked(self._root.file["driveId"])
+        return [each for each in found or () if _opens(each, {})]
 
     async def is_as_open_as_root(self, item: Item) -> bool | None:
         """Whether everyone who may read the source's own folder may read this too."""
@@ -122,10 +137,10 @@ class Folder:
         ids = {*file.get("permissionIds", ())}
         return above if above and all(each["id"] in ids for each in above) else None
 
-    async def _asked(self, item: Item) -> list[Json] | None:
+    async def _asked(self, id: str) -> list[Json] | None:
         query = {"fields": f"nextPageToken,{_PERMISSIONS}", "pageSize": 100, **ALL_DRIVES}
         with suppress(RequestFailed, *MISSHAPEN):
-            path = f"drive/v3/files/{item.id}/permissions"
+            path = f"drive/v3/files/{id}/permissions"
             return [each async for each in listed(self._api, path, query, "permissions")]
         return None
 
@@ -142,6 +157,16 @@ class Folder:
                 yield file
             if page.get("incompleteSearch"):
                 raise RequestFailed("Google says that its listing is incomplete", 200)
+
+
+def _opens(permission: Json, file: Json) -> bool:
+    """With a view, one sees only a name or a published copy."""
+    if permission.get("view") or permission.get("deleted"):
+        return False
+    if not file.get("inheritedPermissionsDisabled") or permission["role"] in ("owner", "organizer"):
+        return True
+    # Only a folder marks with a view those whom limited access shuts out.
+    return not all(each.get("inherited") for each in permission.get("permissionDetails") or [{}])
 
 
 def _covers(wider: Json, other: Json) -> bool:

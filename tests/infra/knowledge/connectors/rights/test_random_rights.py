@@ -163,10 +163,10 @@ class Files(Company):
 
     def is_known(self, page):
         """Vouch must get there folder by folder."""
-        return all(may_open_in_drive(self.service.me, each) for each in [*page.ancestors, page])
+        return all(self.may_open(self.service.me, each, False) for each in [*page.ancestors, page])
 
     def may_open(self, account, page, as_known):
-        return may_open_in_drive(account, page, as_known=as_known)
+        return may_open_in_drive(self.service, account, page, as_known=as_known)
 
     def open_to_a_newcomer(self):
         """Nothing in Drive says that newcomers join a group unasked."""
@@ -200,6 +200,7 @@ async def compare(mirror, company, indexed):
         ("data center", {}, False),
         ("data center", {"lists_emails": False}, True),
         ("drive", {}, False),
+        ("drive", {"restrictions": ["driveMembersOnly"], "lists_cut_off": True}, False),
         ("drive", {"is_shared_drive": False}, True),
     ],
 )
