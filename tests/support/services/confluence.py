@@ -21,6 +21,8 @@ class DataCenter(StandIn):
     is_space_admin = True
     lists_emails = True
     """Older releases give an address only in a profile."""
+    unlisted = ()
+    """Before release 10.1, the list of users misses some (CONFSERVER-95999)."""
 
     async def prepare(self):
         await super().prepare()
@@ -75,7 +77,7 @@ class DataCenter(StandIn):
         if path == "/rest/api/user":
             if not (account := self.accounts.get(query[self.user_parameter])):
                 raise web.HTTPNotFound
-            return self.user(account)
+            return self.user(account, query)
         if path == "/rest/api/content/search":
             return self.search(query)
         if found := re.fullmatch(r"/rest/api/content/(\d+)/restriction/byOperation/read", path):
@@ -97,7 +99,8 @@ class DataCenter(StandIn):
         if found := re.fullmatch(r"/rest/api/space/HR/permissions(/anonymous)?", path):
             return self.space_permissions(anonymous=bool(found[1]))
         if path == "/rest/api/user/list":
-            return self.by_offset([*self.accounts.values()], query, lambda a: self.user(a, query))
+            listed = [each for each in self.accounts.values() if each not in self.unlisted]
+            return self.by_offset(listed, query, lambda account: self.user(account, query))
         if found := re.fullmatch(r"/rest/mobile/1.0/profile/(\w+)", path):
             account = self.accounts[found[1].removeprefix("user_")]
             return {"userName": found[1]} | (
@@ -185,7 +188,8 @@ class DataCenter(StandIn):
         if group.is_hidden:
             raise web.HTTPForbidden
         self.require(int(query.get("limit", 200)) <= 200, query)
-        return self.by_offset(group.accounts, query, self.user)
+        self.require(self.user_parameter == "key" or "status" not in query.get("expand", ""), query)
+        return self.by_offset(group.accounts, query, lambda account: self.user(account, query))
 
     def space_permissions(self, anonymous):
         """From release 9.1, as a bare list. An account that is not the space's admin gets 500."""
@@ -256,6 +260,8 @@ class Cloud(DataCenter):
     """None grants them all."""
     has_roles = False
     """Such a site gives a space's viewers a role, and may give one to LICENSED."""
+    flattens_roles = False
+    """Such a site lists what its roles grant as permissions, and spells a class in capitals."""
     SCOPES = (
         (r"/rest/api/group/.*", "group user"),
         (r"/rest/api/group", "group"),
@@ -353,8 +359,7 @@ class Cloud(DataCenter):
                     "operation": {"key": key, "targetType": "space"},
                 }
                 for key, each in holders
-                for kind, id in map(_principal, each)
-                if not self.has_roles and kind != "access_class"
+                for kind, id in self.principals(key, each)
             ]
             return self.by_cursor(path, query, granted)
         if path == "/api/v2/spaces/7/role-assignments" and self.has_roles:
@@ -378,6 +383,14 @@ class Cloud(DataCenter):
             return self.members(self.groups[found[1]], query)
         self.require(not path.startswith("/rest/api/"), f"{path} is retired")
         raise web.HTTPNotFound
+
+    def principals(self, role, holders):
+        if self.has_roles and not self.flattens_roles:
+            return [("role", role)]
+        return [
+            ("access-class", id.upper().replace("-", "_")) if kind == "access_class" else (kind, id)
+            for kind, id in map(_principal, holders)
+        ]
 
     def page(self, page):
         return self.content(page, "") | {

@@ -21,6 +21,7 @@ _USER, _GROUP = "confluence-user:", "confluence-group:"
 # all is not told, so they count for no more.
 _ACCOUNTS = "confluence-accounts"
 _CLASSES_OF_ALL = ("anonymous-users", "authenticated-users", "all-licensed-users")
+_STATUS = {"expand": "status"}
 _DEFAULT_GROUP = re.compile(r"confluence-users(-.+)?")
 
 
@@ -75,23 +76,28 @@ class Directory:
             ) from error
 
     async def groups(self, wanted: set[str], recent: Collection[str]) -> AsyncIterator[Group]:
-        """Those groups and their accounts. An account that is not listed as active is closed."""
-        active = {_USER + user[self._USER_ID]: user async for user in self._active_users()}
+        """Those groups and their accounts. An account that is not known as active is closed."""
+        known = {_USER + user[self._USER_ID]: user async for user in self._users()}
         labels = await self._labels()
         accounts = {each for each in wanted if each.startswith(_USER)}
-        if _ACCOUNTS in wanted:
-            accounts |= {*active}
-            yield Group(_ACCOUNTS, "all Confluence accounts", frozenset(active), "default")
         for group in sorted(each for each in wanted if each.startswith(_GROUP)):
             id, members = group.removeprefix(_GROUP), None
             with suppress(RequestFailed):
-                users = results(self._api, self._members_path(quote(id, safe="")), {}, by_offset)
-                members = frozenset([_USER + user[self._USER_ID] async for user in users])
+                users = self._members(quote(id, safe=""))
+                found = {_USER + user[self._USER_ID]: user async for user in users}
+                known |= {account: user for account, user in found.items() if "status" in user}
+                members = frozenset(found)
                 accounts |= members
             label = labels.get(id, id)
             yield Group(
                 group, label, members, "default" if _DEFAULT_GROUP.fullmatch(label) else "group"
             )
+        for account in sorted(accounts - known.keys()):
+            known[account] = await self._unlisted(account.removeprefix(_USER))
+        active = {each: user for each, user in known.items() if user.get("status") == "current"}
+        if _ACCOUNTS in wanted:
+            accounts |= {*active}
+            yield Group(_ACCOUNTS, "all Confluence accounts", frozenset(active), "default")
         # Older releases give an address in a person's profile alone.
         lists_emails = any("email" in user for user in active.values())
         for account in sorted(accounts):
@@ -104,10 +110,14 @@ class Directory:
                     account, f"{user.get('displayName')} ({email or id})", id, email
                 )
 
-    async def _active_users(self) -> AsyncIterator[Json]:
-        async for user in results(self._api, "rest/api/user/list", {"expand": "status"}, by_offset):
-            if user["status"] == "current":
-                yield user
+    def _users(self) -> AsyncIterator[Json]:
+        return results(self._api, "rest/api/user/list", _STATUS, by_offset)
+
+    async def _unlisted(self, id: str) -> Json:
+        """Before release 10.1, the list of users misses some (CONFSERVER-95999)."""
+        with suppress(RequestFailed):
+            return await self._api.json("rest/api/user", {"key": id, **_STATUS})
+        return {}
 
     async def _email_of(self, user: Json) -> str | None:
         with suppress(Denied):
@@ -117,8 +127,8 @@ class Directory:
     async def _labels(self) -> dict[str, str]:
         return {}
 
-    def _members_path(self, group: str) -> str:
-        return f"rest/api/group/{group}/member"
+    def _members(self, group: str) -> AsyncIterator[Json]:
+        return results(self._api, f"rest/api/group/{group}/member", _STATUS, by_offset)
 
 
 class CloudDirectory(Directory):
@@ -131,7 +141,8 @@ class CloudDirectory(Directory):
             async for each in self._listed(f"spaces/{self._space}/permissions")
             if each["operation"] == {"key": "read", "targetType": "space"}
         ]
-        with suppress(*([Denied, ScopeMissing] if granted else [])):
+        needs_roles = not granted or any(kind == "role" for kind, _ in granted)
+        with suppress(*([] if needs_roles else [Denied, ScopeMissing])):
             roles = self._listed("space-roles", {"space-id": self._space})
             viewing = {
                 role["id"] async for role in roles if "read/space" in role["spacePermissions"]
@@ -145,23 +156,29 @@ class CloudDirectory(Directory):
         return frozenset(
             prefixes[kind] + id if kind in prefixes else _ACCOUNTS
             for kind, id in granted
-            if kind in prefixes or id in _CLASSES_OF_ALL
+            # Among the permissions, a class is spelt ALL_LICENSED_USERS.
+            if kind in prefixes or id.lower().replace("_", "-") in _CLASSES_OF_ALL
         )
 
     def _listed(self, path: str, query: Json | None = None) -> AsyncIterator[Json]:
         return results(self._api, f"api/v2/{path}", query or {}, by_link)
 
-    async def _active_users(self) -> AsyncIterator[Json]:
+    async def _users(self) -> AsyncIterator[Json]:
         async for each in results(
             self._api, "rest/api/search/user", {"cql": "type=user"}, by_offset
         ):
             user = each["user"]
-            if user.get("accountType") != "app" and not user.get("isExternalCollaborator"):
-                yield {"email": None} | user
+            is_guest = user.get("isGuest") or user.get("isExternalCollaborator")
+            if user.get("accountType") != "app" and not is_guest:
+                yield {"email": None} | user | {"status": "current"}
+
+    async def _unlisted(self, id: str) -> Json:
+        """The search lists the licensed accounts, and a profile does not say if it is one."""
+        return {}
 
     async def _labels(self) -> dict[str, str]:
         groups = results(self._api, "rest/api/group", {}, by_offset)
         return {group["id"]: group["name"] async for group in groups}
 
-    def _members_path(self, group: str) -> str:
-        return f"rest/api/group/{group}/membersByGroupId"
+    def _members(self, group: str) -> AsyncIterator[Json]:
+        return results(self._api, f"rest/api/group/{group}/membersByGroupId", {}, by_offset)
