@@ -14,7 +14,7 @@ from playwright.async_api import async_playwright, expect
 from tests.support.browser import SlackPage
 from tests.support.demo import running_demo
 from tests.support.desk import CLOSE, Desk, over_http, write_config
-from tests.support.model_server import ModelServer
+from tests.support.model_server import Call, ModelServer
 
 IMAGES = Path(__file__).parents[1] / "assets"
 HANDBOOK = """\
@@ -119,7 +119,11 @@ async def with_a_help_desk(folder: Path) -> AsyncIterator[None]:
             "body": "It jammed twice today. The handbook says:\n"
             "“If it jams again that day, ask the IT desk for a service.”",
         }
-        model.script("chat", [("desk.create-ticket", ticket)], "I opened ticket IT-1. [1]")
+
+        def opened(call: Call) -> str:
+            return f"I opened ticket IT-1. [{call.sources[-1]['number']}]"
+
+        model.script("chat", [("desk.create-ticket", ticket)], opened)
         why = {"reason_for_approver": "The member asked to close tickets 11 to 14."}
         model.script("chat", [("desk.close-ticket", {"id": id, **why}) for id in range(11, 15)])
         entry = {"url": url, "account": "the vouch-bot user"}

@@ -4,6 +4,7 @@ from bot.changes import TooLate, handoffs
 from bot.changes.turns import own_turn
 from bot.policy.roles import Refusal
 from bot.services import Services
+from bot.turns.audience import scope_of
 from bot.turns.language import of_conversation
 from bot.views import reply
 from graphs.word_rules.subject import only_points
@@ -13,7 +14,9 @@ from infra.conversations.posts import outbox
 from infra.conversations.statistics import feedback
 from infra.conversations.threads import Thread
 from infra.conversations.turns import inbox
-from infra.conversations.turns.inbox import Arrival
+from infra.conversations.turns.inbox import Arrival, InboxRow
+from infra.knowledge import corrections
+from infra.knowledge.search.access import Access, references
 from infra.postgres import queue
 from infra.text.catalogue import mark, speaking
 
@@ -58,6 +61,7 @@ async def hand_on(services: Services, id: str, user: str) -> None:
     experts = await services.policy.experts(channel)
     copies = await services.policy.needing_copies(experts, channel)
     is_private = (await services.directory.channel(channel)).private
+    documents = await _own_documents(services, turn)
     async with services.db.transaction() as tx:
         # This locks the turn, so that of two clicks only one finds no hand-off.
         await inbox.mark_unanswered(tx, turn.id)
@@ -73,7 +77,17 @@ async def hand_on(services: Services, id: str, user: str) -> None:
                 experts=experts,
                 copies=copies,
                 private=is_private,
+                documents=documents,
                 offered=True,
             )
     if not await handoffs.send(services, turn.id, user, "offered"):
         raise TooLate(_ASKED_ALREADY)
+
+
+async def _own_documents(services: Services, turn: InboxRow) -> list[str]:
+    """Those of its quotes that not everyone may open. A question on one may give it away."""
+    db, thread = services.db, Thread.from_id(turn.thread_id)
+    quoted = await corrections.standings(db, turn.cited or ())
+    held = [reference for each in quoted.values() for reference in references(each.document_id)]
+    personal = await Access(db, await scope_of(services, db, thread, turn.author)).personal(held)
+    return [reference for id in personal for reference in references(id)]

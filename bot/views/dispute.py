@@ -69,7 +69,7 @@ def ending(dispute: Handoff) -> list[Message]:
     """What follows the card in the thread, if anything. Slack notifies nobody of a changed card."""
     if not dispute.is_settled or dispute.settled_by in (None, dispute.asker):
         return []
-    text = f"{mention(dispute.asker)} {standing(dispute)}"
+    text = f"{mention(dispute.asker)}\n{standing(dispute)}"
     return messages(text, [section(text), *(quoted(dispute.answer) if dispute.answer else [])])
 
 

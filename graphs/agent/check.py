@@ -65,6 +65,7 @@ async def check_reply(models: Models, state: AgentState, step: Step, reply: str)
                 "with": shorten(text_of(each.outcome, state), _CALL_LENGTH),
                 "decision": each.outcome.decision,
                 "run": each.outcome.run,
+                "went_wrong": each.outcome.went_wrong,
             }
             for each in state.decided
         ]

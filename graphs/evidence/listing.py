@@ -22,7 +22,10 @@ async def list_documents(library: Library, wanted: Filter, scope: Scope) -> tupl
     for folder in found.folders:
         lines.append(f"\n{folder.name or '(top level)'}: {folder.count:,}")
         for each in folder.documents:
-            details = ", ".join(filter(None, [each.name, each.author, str(each.date or "")]))
+            changed = each.changed_on and f"changed {each.changed_on}"
+            details = ", ".join(
+                map(str, filter(None, [each.name, each.author, each.date, changed]))
+            )
             lines.append(f"- {each.title} ({details})")
         if more := folder.count - len(folder.documents):
             lines.append(f"- and {more:,} more")

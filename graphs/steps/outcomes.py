@@ -85,9 +85,10 @@ def tally(state: TurnState, step: Step) -> list[str]:
     ]
     if len(calls) < 2 or all(each.result and each.result.ok for each, _ in calls):
         return []
-    lines = []
+    lines, ran = [], [outcome.action for outcome, _ in calls if outcome.result]
     for outcome, spec in calls:
-        action = outcome.action
+        if (action := outcome.action) in ran and outcome.run == "skipped":
+            continue
         arguments = spec.summary(action.text).replace("\n", ", ") if spec else action.text
         call = shorten(" ".join(f"{action.tool} {arguments}".split()), _CALL_LENGTH)
         lines.append(f"- {step.say(_fate(outcome), call=literal(call))}")

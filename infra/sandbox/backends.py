@@ -86,7 +86,8 @@ class _Linux(Backend):
     @property
     def abilities(self) -> str:
         known = [f"{name} {self.packages[name]}" for name in _WELL_KNOWN if name in self.packages]
-        others = sorted(self.packages.keys() - _WELL_KNOWN)
+        # Vouch's own environment holds its libraries, which would cost tokens in every prompt.
+        others = sorted(self.packages.keys() - _WELL_KNOWN) if self.settings.sandbox_python else []
         installed = ", ".join([*known, *others]) or "only the standard library"
         charts = "plt.show() saves each open figure as a PNG. " * ("matplotlib" in self.packages)
         return f"{charts}Keep to {self.process_limit}. Installed: {installed}."

@@ -35,7 +35,9 @@ def in_thread(card: Card, personal: Sequence[str]) -> list[Message]:
         return _without_card(card)
     blocks = [header(title(card)), *_body(card, in_thread=True)]
     # A batch's calls often have one reason.
-    reasons = dict.fromkeys(escape(each.request.reason, 2_000) for each in card.calls)
+    reasons = [escape(each.request.reason, 2_000) for each in card.calls]
+    is_shared = len({*reasons}) == 1
+    reasons = reasons[:1] if is_shared else [f"({n}) {why}" for n, why in enumerate(reasons, 1)]
     blocks += listing(tr("*Why:* {reason}", reason=reason) for reason in reasons)
     blocks.append(context(tr("Asked by {who}", who=mention(lead.asker))))
     blocks += [] if lead.decision else direct.personal(personal)

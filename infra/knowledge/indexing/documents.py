@@ -18,7 +18,7 @@ from infra.text.catalogue import from_json, to_json
 
 _RECORDS: LiteralString = """
     SELECT key, name, digest, title, version, link, date, address, channels, problem, warning,
-           author, authors, owner
+           author, authors, owner, checksum
     FROM knowledge_documents WHERE source_id = %s"""
 
 
@@ -43,6 +43,7 @@ class Record:
     warning: str | None = None
     author: str | None = None
     owner: str | None = None
+    checksum: str | None = None
     authors: dict[str, float] | None = None
     """Of a chat: who spoke in it and when, so that their words can be erased."""
 
@@ -110,18 +111,22 @@ async def _put_record(db: Queries, source_id: int, record: Record, audience: int
         for name in ("problem", "warning", "authors")
     }
     id: int = await db.value(
-        """INSERT INTO knowledge_documents
+        """INSERT INTO knowledge_documents AS old
                (source_id, audience_id, key, name, digest, title, version,
-                link, date, address, channels, problem, warning, author, authors, owner)
+                link, date, address, channels, problem, warning, author, authors, owner,
+                checksum, changed_on)
            VALUES (%(source)s, %(audience)s, %(key)s, %(name)s, %(digest)s, %(title)s, %(version)s,
                    %(link)s, %(date)s, %(address)s, %(channels)s, %(problem)s, %(warning)s,
-                   %(author)s, %(authors)s, %(owner)s)
+                   %(author)s, %(authors)s, %(owner)s, %(checksum)s,
+                   (SELECT current_date FROM knowledge_sources
+                    WHERE id = %(source)s AND synced_at IS NOT NULL))
            ON CONFLICT (source_id, key) DO UPDATE
            SET (audience_id, name, digest, title, version, link, date, address, channels, problem,
-                warning, author, authors, owner)
+                warning, author, authors, owner, checksum, changed_on)
              = (%(audience)s, %(name)s, %(digest)s, %(title)s, %(version)s, %(link)s, %(date)s,
                 %(address)s, %(channels)s, %(problem)s, %(warning)s, %(author)s, %(authors)s,
-                %(owner)s)
+                %(owner)s, %(checksum)s,
+                CASE WHEN old.checksum <> %(checksum)s THEN current_date ELSE old.changed_on END)
            RETURNING id""",
         vars(record) | as_json | {"source": source_id, "audience": audience},
     )

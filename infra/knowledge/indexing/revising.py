@@ -50,7 +50,8 @@ async def revise(change: Change, old: Record | None, reader: readers.Reader) -> 
         # Copying a file, or checking it out again, does not make it any newer.
         return Revision(replace(record, version=version, date=record.date or change.date))
     authors = dict(content.authors) if isinstance(content, ChatThread) else None
-    record = replace(record, version=version, digest=digest, authors=authors)
+    checksum = (await asyncio.to_thread(sha256, data)).hexdigest()
+    record = replace(record, version=version, digest=digest, authors=authors, checksum=checksum)
     try:
         document = await _read(reader, change.filename, content)
         document = replace(

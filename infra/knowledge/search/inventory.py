@@ -18,6 +18,7 @@ class Filter:
     author: str = ""
     folder: str = ""
     since: datetime.date | None = None
+    """Either its own date or the day of its last change may lie in this span."""
     until: datetime.date | None = None
 
 
@@ -29,6 +30,8 @@ class Entry:
     title: str
     author: str | None
     date: datetime.date | None
+    changed_on: datetime.date | None
+    """When a sync last found it new or different."""
     is_saved_answer: bool
 
 
@@ -57,8 +60,10 @@ async def inventory(db: Queries, wanted: Filter, scope: Scope, most: int) -> Inv
                SELECT d.id, coalesce(saved.question, d.name) AS name, d.title, d.author, d.date,
                       coalesce(substring(d.name FROM '^(.*)/.'), '') AS folder,
                       saved.id IS NOT NULL AS is_saved_answer,
-                      (%(since)s::date IS NULL OR d.date >= %(since)s)
-                          AND (%(until)s::date IS NULL OR d.date <= %(until)s) AS in_time
+                      d.changed_on, (
+                          SELECT bool_or((%(since)s::date IS NULL OR day >= %(since)s)
+                                         AND (%(until)s::date IS NULL OR day <= %(until)s))
+                          FROM unnest(ARRAY[d.date, d.changed_on]) day) AS in_time
                FROM visible_documents(%(members)s, %(channel)s, %(person)s) d
                LEFT JOIN saved_answers saved ON saved.id = d.source_id
                WHERE (%(words)s = '' OR d.title ~* %(words)s OR EXISTS (

@@ -34,6 +34,23 @@ async def test_documents_are_listed_and_counted_by_what_they_are(team, model):
         assert f": {len(expected)} in all" in listing["text"]
 
 
+async def test_an_undated_file_counts_as_changed_once_a_sync_has_seen_it_change(team, slack, model):
+    await team.start(openai_base_url=model.url)
+    (team.documents / "java.md").write_text("# Java style\n\nThe column limit is now 120.")
+    (team.documents / "gym.md").write_text("# Gym\n\nIt is on the second floor.")
+    (team.documents / "leave.md").touch()
+    await slack.admin.command("/vouch reindex")
+    await team.settle()
+    model.script("chat", [("list_documents", {"since": "2020-01-01"})], "Two have [1].")
+
+    await team.mention("What has changed?")
+    await team.settle()
+
+    [listing] = model.of("chat")[1].results[0]["sources"]
+    assert ": 2 in all" in listing["text"]
+    assert all(f"{name}, changed" in listing["text"] for name in ("java.md", "gym.md"))
+
+
 async def test_a_channel_is_read_for_its_own_conversation_and_never_stored(team, slack, model):
     await team.start(openai_base_url=model.url)
     await slack.colleague.say("The crane inspection moves to Thursday, says Quillon.")
