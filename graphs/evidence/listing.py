@@ -23,9 +23,8 @@ async def list_documents(library: Library, wanted: Filter, scope: Scope) -> tupl
         lines.append(f"\n{folder.name or '(top level)'}: {folder.count:,}")
         for each in folder.documents:
             changed = each.changed_on and f"changed {each.changed_on}"
-            details = ", ".join(
-                map(str, filter(None, [each.name, each.author, each.date, changed]))
-            )
+            facts = filter(None, [each.name, each.author, each.date, changed])
+            details = ", ".join(map(str, facts))
             lines.append(f"- {each.title} ({details})")
         if more := folder.count - len(folder.documents):
             lines.append(f"- and {more:,} more")
