@@ -26,7 +26,7 @@ _HNSW: "CreateHNSWConfiguration" = {
     "space": "cosine",
     # With the defaults of 16 and 100, a large collection misses too many of the nearest.
     "max_neighbors": 48,
-    "ef_search": 800,
+    "ef_search": 1_200,
     # Below the default of 100, to win back part of what more neighbours cost in filling.
     "ef_construction": 64,
     # After so many changes Chroma saves all of a collection's ids, and its searches wait. A higher
