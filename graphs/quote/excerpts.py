@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice, pairwise
+from itertools import groupby, pairwise
 
 from markdown_it import MarkdownIt
 
@@ -24,8 +24,8 @@ _PIECE_LENGTH = 300
 _HEADING_WEIGHT = 0.25
 # Writers put the rule first, and its special cases after it.
 _LATER_PIECE = 0.01
-# Of a web page or another long text, no more than this is weighed.
-_MOST_PIECES = 40
+# Of a web page or another long text, about so many characters are weighed.
+_WEIGHED_LENGTH = 6_000
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,10 @@ async def weighed(
 
     headings = [*filter(None, [item.title, *item.place.split(PLACE_SEPARATOR)])]
     of_heading = _HEADING_WEIGHT * await closest(headings)
-    pieces = []
-    for text in islice(_pieces(item.text), _MOST_PIECES):
+    pieces: list[Piece] = []
+    for text in _pieces(item.text):
+        if sum(len(piece.text) for piece in pieces) > _WEIGHED_LENGTH:
+            break
         sentences = (". ".join([*headings, each]) for each in sentences_of(prose_of(text)))
         pieces.append(Piece(text, of_heading + (1 - _HEADING_WEIGHT) * await closest(sentences)))
     return pieces

@@ -41,6 +41,11 @@ def last_answered(memory: Memory) -> Exchange | None:
     return next((each for each in reversed(memory.exchanges) if each.kind == "answer"), None)
 
 
+def topic_of(earlier: Exchange) -> str:
+    """Its question, less any follow-up that was joined to it: they must not pile up."""
+    return earlier.question.removesuffix(f" {earlier.message}")
+
+
 @dataclass(frozen=True)
 class Interpreter:
     searcher: Searcher
@@ -52,8 +57,7 @@ class Interpreter:
     async def read(self, text: str, earlier: Exchange | None) -> Reading:
         if not earlier or len(text) > TOPIC_LENGTH:
             return Reading(text, await self._search(text))
-        # Less any follow-up that was joined to it: they must not pile up.
-        topic = earlier.question.removesuffix(f" {earlier.message}")
+        topic = topic_of(earlier)
         old, new = _names(topic), _names(text)
         if old and old in topic and _SAME_AGAIN.match(text) and keywords(text) == keywords(new):
             return await self._of_new_subject(topic, earlier.reply, old, new)
@@ -62,18 +66,21 @@ class Interpreter:
     async def _better_reading(self, text: str, asked_before: str, topic: str) -> Reading:
         queries = (text, f"{asked_before} {text}", asked_before)
         alone, joined, before = await asyncio.gather(*map(self._search, queries))
-        own = {each.source for each in (*near_best(before.passages)[:2], *self.besides)}
+        quoted = near_best(before.passages)[:2] * before.is_near
+        own = {each.source for each in (*quoted, *self.besides)}
         words = len(keywords(text))
         is_remark = words <= 2 and not looks_like_a_question(text)
         bar = _REMARK_BAR if is_remark else _FULL_BAR if words > 1 else CLOSE_ENOUGH
-        bonus = _SLIGHTNESS_BONUS / max(words, 1) - _CONTEXT_COST
+        # "What is FMLA?" is short, and yet it has a subject of its own.
+        is_name = bool(words) and keywords(text) == keywords(_names(text))
+        bonus = (0 if is_name else _SLIGHTNESS_BONUS / max(words, 1)) - _CONTEXT_COST
         # The earlier question finds its own passage again, so the message must be answered too.
         ours: dict[str, Passage] = {}
         for each in (*joined.passages[:_WEIGHED], *alone.passages[:2]):
             is_vouched = each.source in own or (joined.answerable and each in joined.passages)
             if is_vouched and each.text != asked_before and each.id not in ours:
                 close, weighed = await self._weigh(each, text, topic, bonus)
-                if close >= bar:
+                if close >= (bar if each.source in own else max(bar, _FULL_BAR)):
                     ours[each.id] = weighed
         ranked = sorted(ours.values(), key=lambda each: -each.score)
         if alone.is_near:

@@ -10,6 +10,7 @@ from graphs.approval import approval, request_for, why_no_card
 from graphs.evidence import links
 from graphs.evidence.library import RETRIEVAL_LENGTH, Library
 from graphs.evidence.web import WebRules
+from graphs.quote.followup import topic_of
 from graphs.quote.nothing_near import in_place_of_a_card, why_nothing
 from graphs.quote.pages import vetted
 from graphs.quote.quoter import QUOTES, Found, Quoter
@@ -31,7 +32,7 @@ from graphs.word_rules.subject import asks_again, only_points
 from infra.approvals.results import CODE, LINK, SEARCH
 from infra.approvals.types import Action
 from infra.knowledge.search.scoring.closeness import Closeness
-from infra.text import shorten
+from infra.text import looks_like_a_question, shorten
 
 _READING_WORDS = re.compile(r"\b(?:read|link|page|about|article)\b|읽어\S*|링크\S*|페이지\S*", re.I)
 
@@ -82,9 +83,9 @@ class Nodes:
         found = await self.quoter.find(step, asked)
         if found.question and found.question != shorten(step.prose, RETRIEVAL_LENGTH):
             step = step.asking(found.question)
-        # A follow-up may name its topic only now that it stands alone.
-        if rules.is_sensitive(found.question, step.context.sensitive_topics):
-            return end(replies.for_a_person(step, tried=[step.say(Phrase.SENSITIVE_ON_READING)]))
+        if question := _sensitive_reading(step, found):
+            tried = [step.say(Phrase.SENSITIVE_ON_READING)]
+            return end(replies.for_a_person(step.asking(question), tried=tried))
         if found.quotes:
             return end(await self.quoter.reply(step, found))
         if not state.decided and await self._has_a_link_to_read(step):
@@ -163,6 +164,16 @@ class Nodes:
         asked = "" if _only_points_at_a_link(step.prose) else links.unlinked(step.question)
         found = await self.quoter.among(step, asked, parts) if asked else Found(parts[:1])
         return end(await self.quoter.reply(step, replace(found, question="")))
+
+
+def _sensitive_reading(step: Step, found: Found) -> str:
+    """A question that the documents do not answer by itself may go on from a sensitive one."""
+    readings, earlier = [found.question], step.memory.last_asked
+    stands_alone = found.settles or (found.findings and found.findings.answerable)
+    if earlier and looks_like_a_question(found.asked) and not stands_alone:
+        readings.append(f"{topic_of(earlier)} {found.asked}")
+    topics = step.context.sensitive_topics
+    return next((each for each in readings if rules.is_sensitive(each, topics)), "")
 
 
 def _wants_a_run(step: Step) -> bool:

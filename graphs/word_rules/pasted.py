@@ -39,7 +39,7 @@ _DISCUSSING = re.compile(
     r"|말고|하지 마|않|왜|설명|고쳐|리뷰",
     re.IGNORECASE,
 )
-_MOST_KEYWORDS = 2
+_MOST_KEYWORDS = 3
 
 
 def syntax_error(program: str) -> str | None:

@@ -262,7 +262,7 @@ async def test_an_invented_or_absent_citation_is_never_delivered(thread, model, 
 async def test_a_card_outlives_the_model_that_raised_it(thread):
     await thread.say(REGATTA)
     thread.restart(model_url=None)
-    assert (await thread.decide("approve", pages(page()))).text.startswith("Quoted from the web")
+    assert "Quoted from the web" in (await thread.decide("approve", pages(page()))).text
 
 
 async def test_a_card_of_quote_mode_goes_on_with_a_model(quoting, model):

@@ -206,7 +206,7 @@ async def test_a_restricted_source_stays_in_its_channel(team, slack, tmp_path):
     await team.post_with(await team.mention(asked, PRIVATE), "Bluebell")
     for channel in (GENERAL, slack.member.dm):
         question = await team.mention(asked, channel)
-        await team.post_with(question, "documents do not answer this")
+        await team.post_with(question, "Approve")
         await team.settle()
         [card] = slack.replies(question)
         assert "Bluebell" not in str([card.text, card.blocks, card.earlier_blocks])

@@ -210,7 +210,8 @@ async def test_remarks_trouble_no_approver_and_no_expert(team, slack):
     await team.settle()
     replies = [*slack.replies(question)[1:], *slack.replies(lone_word)]
     controls = ["Change question", "Helpful", "Not helpful"]
-    assert [reply.buttons for reply in replies] == [controls] * (len(remarks) + 1)
+    ways_on = ["Search the web", "Ask an expert"]
+    assert [reply.buttons for reply in replies] == [controls] * len(remarks) + [ways_on + controls]
 
 
 async def test_two_parts_of_one_section_are_quoted_in_their_own_order(team, slack):

@@ -167,7 +167,7 @@ async def test_eval_scores_search_and_answers_and_never_searches_the_web(
     assert (scores["in_prompt"], scores["not_in_prompt"]) == (0.5, [LEAVE])
     assert slack.searches == []
 
-    file.write_text(json.dumps(questions[0] | {"earlier": [JAVA], "question": "Why?"}))
+    file.write_text(json.dumps(questions[0] | {"earlier": [JAVA], "question": "In characters?"}))
     scores = json.loads(await vouch("eval", file, "--json"))
     assert (scores["mrr"], scores["in_prompt"], scores["misses"]) == (1, 1, [])
 

@@ -33,7 +33,7 @@ async def test_the_demo_from_a_cited_answer_to_a_reindex(page, team, tmp_path):
         await expect(card).to_contain_text("Approved by")
         await expect(card.get_by_role("button")).to_have_count(0)
 
-        await ui.reply("@Vouch When does the boat leave?")
+        await ui.reply("@Vouch When does the boat sail?")
         await ui.click("Edit")
         await ui.fill_modal("ferry timetable")
         await expect(ui.bot_replies.nth(4)).to_contain_text("Edited and approved")

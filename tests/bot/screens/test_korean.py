@@ -18,7 +18,7 @@ async def test_each_reader_gets_their_own_language_and_time(team, slack):
 
     # A Korean question gets a Korean reply, whatever the language of the asker's Slack.
     reply = await team.post_with(await team.mention("국내 출장 숙박비 한도는 얼마인가요?"), "12만")
-    assert reply.buttons == ["질문 바꾸기", "도움이 됨", "도움이 안 됨"]
+    assert reply.buttons == ["웹 검색", "질문 바꾸기", "도움이 됨", "도움이 안 됨"]
     assert "[1] 문서" in reply.content
 
     # The thread follows the asker, and each copy its reader.
@@ -75,7 +75,7 @@ async def test_the_operators_language_holds_in_channels_and_for_cards_already_op
     assert "@Approver 님이 승인했습니다." in card.content
 
     reply = await team.post_with(await team.mention(JAVA, GENERAL), "100")
-    assert reply.buttons == ["질문 바꾸기", "도움이 됨", "도움이 안 됨"]
+    assert reply.buttons == ["웹 검색", "질문 바꾸기", "도움이 됨", "도움이 안 됨"]
     assert "팀 문서에서 인용" in reply.content
     direct = await team.post_with(await team.mention(JAVA, slack.member.dm), "100")
     assert not re.search("[가-힣]", direct.content + str(direct.buttons))

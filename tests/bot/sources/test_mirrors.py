@@ -96,11 +96,12 @@ async def test_an_asker_is_told_before_their_own_documents_may_leave(team, slack
     [copy] = await slack.until(lambda: slack.history(expert.dm))
     assert "🔒" not in copy.content
     await expert.click(copy, "Answer")
-    saved = {"Answer": "Ask HR.", "Question": SEVERANCE, "audience": "Save it for all members"}
+    saved = {"text": "Ask HR.", "question": SEVERANCE, "audience": "Save it for all members"}
     assert "audience" in (await expert.submit(saved)).body["errors"]
 
-    _, card = await team.card(f"Search the web for: {SEVERANCE}", member.dm, button="Withdraw")
-    assert "🔒" in card.content
+    answer = await team.post_with(asked := await member.say(SEVERANCE, member.dm), "37 weeks")
+    await member.click(answer, "Search the web")
+    assert "🔒" in (await team.post_with(asked, "Withdraw")).content
 
     # What was open to all when its card was drawn is then kept to the board.
     wiki.falcon.status = "trashed"

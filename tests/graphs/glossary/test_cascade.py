@@ -9,7 +9,7 @@ from infra.glossary import pending_store
 from infra.glossary.glossary import Glossary
 from infra.glossary.types import Candidate
 from infra.knowledge.embedding.embedders import EmbedderUnavailable
-from infra.knowledge.types import Scope
+from infra.knowledge.types import OUTSIDERS, Scope
 from infra.llm.models import open_models
 from tests.support.glossary import RULES, GroupEmbedder, RecordingSearcher, import_text
 from tests.support.model_server import ModelServer, Status
@@ -107,7 +107,7 @@ async def test_the_model_is_told_its_errors_and_tries_again(cascade_with, server
         {"term": "holidays", "errors": ["the glossary has no such term"]},
         {"term": "PTO", "errors": ["the standard term for that is “annual leave”"]},
     ]
-    assert documents.searches == [("hols", Scope(members=True), 4)]
+    assert documents.searches == [("hols", Scope(members=True, person=OUTSIDERS), 4)]
 
 
 @pytest.mark.parametrize(
