@@ -88,7 +88,6 @@ async def walk_a_tool(ui: SlackPage) -> None:
     await ui.click("Edit")
     await ui.fill_modal({"title": "Second-floor printer needs a service", "due_in_days": "0"})
     await expect(ui.modal).to_contain_text("less than the minimum")
-    await ui.screenshot(IMAGES / "tool-form.png")
 
     await ui.page.set_viewport_size({"width": 1280, "height": 920})
     await ui.fill_modal({"due_in_days": "2"})

@@ -13,7 +13,7 @@ _SUMMARY = re.compile(
 _POINTING = re.compile(
     r"\b(?:accurate|answer|anyone|attach(?:ed|ment)|check|confirm|correct|document|file|happened"
     r"|help|ideas?|know|look|message|pdf|question|really|retry|right|says?|said|someone|still|sure"
-    r"|take|thanks?|think|thoughts?|thread|true|try)\b"
+    r"|take|thanks?|think|thoughts?|thread|true|try|whether)\b"
     r"|\b(?:[거것위이좀줘해]|[그이][거게]|내용|다시|답변|도와|맞나요|맞아요|맞는지|메시지|문서|부탁"
     r"|스레드|알려|여기|정말|주세요|진짜|질문|첨부|파일|확인)(?:[은는이가을를에요]|[해드]\S*)?\b",
     re.IGNORECASE,

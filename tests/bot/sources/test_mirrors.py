@@ -107,7 +107,9 @@ async def test_an_asker_is_told_before_their_own_documents_may_leave(team, slack
     wiki.falcon.status = "trashed"
     await slack.admin.command("/vouch reindex")
     await team.settle()
-    _, card = await team.card(f"Search the web for: {CANTEEN}", member.dm, button="Withdraw")
+    answer = await team.post_with(asked := await member.say(CANTEEN, member.dm), "11:45")
+    await member.click(answer, "Search the web")
+    card = await team.post_with(asked, "Withdraw")
     assert "🔒" not in card.content
     wiki.viewers = [wiki.board]
     await slack.admin.command("/vouch reindex")
