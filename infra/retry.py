@@ -56,3 +56,9 @@ def is_cancelled() -> bool:
     """
     task = asyncio.current_task()
     return bool(task and task.cancelling())
+
+
+async def rest(seconds: float) -> None:
+    """The pause between such a loop's rounds, which a lost cancellation must not sit out."""
+    if not is_cancelled():
+        await asyncio.sleep(seconds)

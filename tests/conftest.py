@@ -5,7 +5,8 @@ from functools import cache
 
 import pytest
 import structlog
-from httpx._transports import default as transport
+from httpx._transports import default as httpx_transport
+from httpx2._transports import default as httpx2_transport
 from hypothesis import settings
 
 pytest_plugins = ["tests.support.servers", "tests.support.browser", "tests.support.bot"]
@@ -15,8 +16,9 @@ settings.load_profile("quick")
 
 # By default structlog draws each traceback with its locals, which stalls the bot for seconds.
 structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
-# Each bot makes three clients for Chroma, and each would read the machine's certificates anew.
-transport.create_ssl_context = cache(transport.create_ssl_context)
+# Each bot makes several HTTP clients, and each would read the machine's certificates anew.
+for transport in (httpx_transport, httpx2_transport):
+    transport.create_ssl_context = cache(transport.create_ssl_context)
 
 _SETTING_PREFIXES = (
     "VOUCH_",

@@ -173,6 +173,10 @@ class Stage:
                 if not baseline:
                     await bot.index()
                 yield bot
+            except Exception as error:
+                lines = bot.log.read_text().splitlines() if bot.log.exists() else []
+                error.add_note("\n".join([line for line in lines if "error" in line][-20:]))
+                raise
             finally:
                 await bot.kill()
 

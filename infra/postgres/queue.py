@@ -24,7 +24,7 @@ from infra.postgres.database import (
     lock_key,
     translated_errors,
 )
-from infra.retry import is_cancelled
+from infra.retry import is_cancelled, rest
 from infra.telemetry.metrics import FAILURES
 
 log = structlog.get_logger()
@@ -162,7 +162,7 @@ async def rescue_jobs(db: Queries) -> None:
                 log.warning("jobs_requeued", jobs=jobs)
         except Exception as error:
             log.error("jobs_not_requeued", exc_info=error)
-        await asyncio.sleep(RESCUE_SECONDS)
+        await rest(RESCUE_SECONDS)
 
 
 async def is_waiting(db: Queries, lock: str, **args: Any) -> bool:
@@ -322,4 +322,4 @@ async def _run(
             # procrastinate's worker ends at its first database error.
             FAILURES.labels("postgres").inc()
             log.warning("worker_stopped", exc_info=error)
-        await asyncio.sleep(POLL_SECONDS)
+        await rest(POLL_SECONDS)

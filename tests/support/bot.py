@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 
 import pytest
 
@@ -94,7 +94,9 @@ class Team:
 
     async def settle(self):
         """Wait until the bot has nothing left to do, so that a test can assert what it did not."""
-        async with asyncio.timeout(60), open_database(self.defaults["database_url"], 1) as db:
+        is_open = self.bot and not self.db.pool.closed
+        database = nullcontext(self.db) if is_open else open_database(self.defaults["database_url"])
+        async with asyncio.timeout(60), database as db:
             while not self.slack.delivery.idle or await db.value(  # noqa: ASYNC110
                 "SELECT count(*) FROM procrastinate_jobs WHERE queue_name <> 'periodic'"
             ):

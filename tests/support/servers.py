@@ -12,6 +12,7 @@ from infra.postgres.migrate import migrate
 from infra.servers import storage
 
 TEMPLATE = "migrated"
+_NEEDLESS = ("fsync", "full_page_writes", "autovacuum")
 
 
 async def administer(server_url, *statements):
@@ -36,7 +37,8 @@ def _server_settings(tmp_path_factory):
 async def postgres_url(_server_settings):
     """The server itself, for creating databases. Tests outlive no power cut, so it never syncs."""
     url = await storage.database_url(_server_settings)
-    await administer(url, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
+    relaxed = (f"ALTER SYSTEM SET {each} = off" for each in _NEEDLESS)
+    await administer(url, *relaxed, "SELECT pg_reload_conf()")
     return url
 
 

@@ -31,7 +31,7 @@ from infra.knowledge.sources.syncs import share_progress
 from infra.knowledge.store import log as change_log
 from infra.knowledge.store import state
 from infra.postgres.database import Database
-from infra.retry import is_cancelled
+from infra.retry import is_cancelled, rest
 
 log = structlog.get_logger()
 
@@ -159,7 +159,7 @@ class Index:
                     self._failures[follower] = error
                 pause = _AFTER_FAILURE_SECONDS
             first_round.set()
-            await asyncio.sleep(pause)
+            await rest(pause)
 
     @asynccontextmanager
     async def _following(self, progress: OnProgress) -> AsyncIterator[Callable[[], None]]:
