@@ -9,7 +9,12 @@ from httpx._transports import default as httpx_transport
 from httpx2._transports import default as httpx2_transport
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.servers", "tests.support.browser", "tests.support.bot"]
+pytest_plugins = [
+    "tests.support.servers",
+    "tests.support.browser",
+    "tests.support.bot",
+    "tests.support.reading",
+]
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")

@@ -20,7 +20,7 @@ from infra.knowledge.indexing.splitting import split_markdown
 from infra.knowledge.search.reading import BYTES_PER_TOKEN
 from infra.llm.models import Models
 from infra.text import shorten
-from infra.text.terms import terms_of
+from infra.text.terms import term_counts, terms_of
 
 # For the extracts of uncited sources.
 RIVAL_TOKENS = 480
@@ -97,9 +97,11 @@ def _rivals(
     said = {*terms_of(claims)}
     relied_on = [_terms(item, item.text) for item in cited]
 
+    all_said = weight(said) or 1
+
     def likeness(terms: set[str]) -> float:
         to_source = max((weight(terms & each) for each in relied_on), default=0)
-        return weight(terms & said) / (weight(said) or 1) + to_source / (weight(terms) or 1)
+        return weight(terms & said) / all_said + to_source / (weight(terms) or 1)
 
     scores = [*map(likeness, held)]
     room, chosen = RIVAL_TOKENS * BYTES_PER_TOKEN, set()
@@ -120,4 +122,4 @@ def _rivals(
 
 
 def _terms(item: Evidence, text: str) -> set[str]:
-    return {*terms_of(f"{item.title} {item.place} {text}")}
+    return {*term_counts(f"{item.title} {item.place} {text}")}

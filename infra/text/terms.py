@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections import Counter
 from functools import cache, lru_cache
 
 import Stemmer
@@ -41,6 +42,8 @@ _STOP_WORDS = frozenset(
         [_DETERMINERS, _PRONOUNS, _QUESTION_WORDS, _AUXILIARIES, _LINKS, _ADVERBS, _CONTRACTIONS]
     ).split()
 ) | {word + end for word in _NEGATIONS.split() for end in ("", "t")}
+# The searches of one turn, and of one topic, meet the same passages.
+_REMEMBERED_TEXTS = 1_000
 _stemming = threading.Lock()
 
 
@@ -68,6 +71,12 @@ def terms_of(text: str) -> list[str]:
         for run in _SYLLABIC_RUN.findall(text.replace(" ", "")):
             terms += [run[i : i + 2] for i in range(len(run) - 1)]
     return terms
+
+
+@lru_cache(_REMEMBERED_TEXTS)
+def term_counts(passage: str) -> Counter[str]:
+    """Shared by all who ask, so none may change it."""
+    return Counter(terms_of(passage))
 
 
 def keywords(text: str) -> set[str]:

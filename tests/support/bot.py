@@ -116,7 +116,7 @@ async def model():
 
 
 @pytest.fixture
-async def team(slack, database_url, chroma_url, tmp_path):
+async def team(slack, database_url, chroma_url, tmp_path, short_markdown_in_process):
     """Not started yet, so that a test can choose its settings."""
     documents = tmp_path / "documents"
     documents.mkdir()

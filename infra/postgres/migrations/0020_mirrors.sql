@@ -85,8 +85,10 @@ SELECT * FROM knowledge_groups
 WHERE synced_at > now() - interval '26 hours' AND coalesce(expires > now(), true);
 
 -- All that stands for a person in a conversation, or with no person, for the whole company.
+-- Planning it anew for each call would take longer than running it.
 CREATE FUNCTION principals_of(channel text, person text) RETURNS text[]
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN ARRAY(
         WITH RECURSIVE held (principal) AS (
@@ -103,7 +105,8 @@ BEGIN
 END $$;
 
 CREATE FUNCTION admitting_sets(channel text, person text) RETURNS SETOF integer
-LANGUAGE plpgsql STABLE ROWS 50 SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE ROWS 50
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     held text[] := principals_of(channel, person);
 BEGIN
@@ -115,7 +118,8 @@ CREATE OR REPLACE FUNCTION visible_audiences(members boolean, channel text, pers
 RETURNS SETOF knowledge_audiences LANGUAGE sql STABLE AS $$
     SELECT * FROM knowledge_audiences a
     WHERE $1 AND (id = 0 OR channels @> ARRAY[$2]
-                  OR rarest_set = ANY(ARRAY(SELECT admitting_sets($2, $3))))
+                  OR rarest_set IS NOT NULL
+                     AND rarest_set = ANY(ARRAY(SELECT admitting_sets($2, $3))))
       AND (rarest_set IS NULL OR NOT EXISTS (
           SELECT FROM unnest(reader_sets) needed
           WHERE needed NOT IN (SELECT admitting_sets($2, $3))))

@@ -1,20 +1,11 @@
 import pytest
 
-from infra import readers
 from tests.support.knowledge import open_library
 
 
 @pytest.fixture
-async def library(db, chroma_url, tmp_path):
+async def library(request, db, chroma_url, tmp_path):
+    if not request.node.get_closest_marker("real_reader"):
+        request.getfixturevalue("short_markdown_in_process")
     async with open_library(db, chroma_url, tmp_path) as library:
         yield library
-
-
-@pytest.fixture
-def read_in_process(monkeypatch):
-    """Spares the start of a reader's process."""
-
-    async def read(_, name, data):
-        return readers.read(name, data)
-
-    monkeypatch.setattr(readers.Reader, "read", read)

@@ -117,6 +117,7 @@ async def test_a_file_read_in_part_is_indexed_and_named_in_every_report(library,
         assert [file.reason for file in report.skipped] == ["in part: 1 of 2 pages are scanned"]
 
 
+@pytest.mark.real_reader
 async def test_a_file_that_runs_out_of_time_keeps_its_text_and_is_tried_again(library, monkeypatch):
     knowledge = await library.indexed({"leave.md": LEAVE})
     library.write({"leave.md": OFFICE})

@@ -97,6 +97,7 @@ async def test_only_a_document_itself_dates_a_file(library):
     assert dates == {"old.md": datetime.date(2019, 3, 1), "new.md": None}
 
 
+@pytest.mark.real_reader
 async def test_a_killed_reader_costs_no_text_and_the_file_is_read_again(library, monkeypatch):
     knowledge = await library.indexed({"leave.md": LEAVE})
     library.write({"leave.md": LEAVE.replace("15", "20")})

@@ -68,13 +68,14 @@ class Judge:
                 if understood or score
             ]
 
+        if not understood or all(views for _, views in embedded):
+            return await asyncio.to_thread(lambda: findings_of(*weigh(), self._embedder, limit))
         query, candidates = await asyncio.to_thread(weigh)
-        if understood and any(candidate.views is blank for candidate in candidates):
-            candidates.sort(key=lambda each: (each.views is not blank, -each.keyword_score))
-            new = [c.passage for c in candidates[:_EMBEDDED_ON_THE_SPOT] if c.views is blank]
-            for i, views in enumerate(await encode_passages(self._embedder, [*map(_content, new)])):
-                require_length(self._embedder.name, blank.dimensions, views.dimensions)
-                candidates[i] = replace(candidates[i], views=views)
+        candidates.sort(key=lambda each: (each.views is not blank, -each.keyword_score))
+        new = [c.passage for c in candidates[:_EMBEDDED_ON_THE_SPOT] if c.views is blank]
+        for i, views in enumerate(await encode_passages(self._embedder, [*map(_content, new)])):
+            require_length(self._embedder.name, blank.dimensions, views.dimensions)
+            candidates[i] = replace(candidates[i], views=views)
         return await asyncio.to_thread(findings_of, query, candidates, self._embedder, limit)
 
     async def _embed(self, content: Content) -> Views:

@@ -2,16 +2,14 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
 
 from infra.knowledge.indexing.derived.keyword_snapshot import Visible, idf
-from infra.text.terms import term_of, terms_of
+from infra.text.terms import term_counts, term_of, terms_of
 
 Mask = NDArray[np.bool_]
 
@@ -21,8 +19,6 @@ _RESPELLABLE = re.compile(r"\b[A-Za-z][a-z]{4,29}\b")
 _MOST_RESPELLED = 200
 # In a handful of passages, every word that occurs at all would look common.
 _UNSEEN_PASSAGES = 100
-# The searches of one turn, and of one topic, meet the same candidates.
-_REMEMBERED_TEXTS = 500
 
 
 class Vocabulary(Visible):
@@ -47,7 +43,7 @@ class Keywords:
 
     def __init__(self, texts: Sequence[str], index: Vocabulary | None = None) -> None:
         self._index = index
-        self._counts = [_term_counts(text) for text in texts]
+        self._counts = [term_counts(text) for text in texts]
         lengths = np.array([counts.total() for counts in self._counts], np.float32)
         self._damping = _K1 * (1 - _B + _B * lengths * len(lengths) / max(lengths.sum(), 1))
 
@@ -70,11 +66,6 @@ class Keywords:
 
     def _counts_of(self, term: str) -> NDArray[np.float32]:
         return np.array([counts.get(term, 0) for counts in self._counts], np.float32)
-
-
-@lru_cache(_REMEMBERED_TEXTS)
-def _term_counts(text: str) -> Counter[str]:
-    return Counter(terms_of(text))
 
 
 def respell(

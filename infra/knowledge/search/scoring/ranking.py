@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from infra.text.terms import WORD_START, fold, words_of
 _KEYWORD_WEIGHT = 0.1
 _CODE_WEIGHT = 0.3
 _SPAN = 100
+_REMEMBERED_TEXTS = 500
 _ENOUGH_TOPICS = 0.5
 # For embedders that have no grader. Not calibrated against a live service.
 _ENOUGH_SIMILARITY = 0.4
@@ -106,9 +108,11 @@ def _wording(query: Query, candidates: Sequence[Candidate]) -> list[float]:
 
 
 def _codes_in(query: Query, passage: Passage) -> float:
-    if not query.codes:
+    text = fold(f"{passage.title} {passage.text}") if query.codes else ""
+    # Looking for a code costs far less than splitting the text into words.
+    if not any(code in text for code in query.codes):
         return 0
-    present = query.codes.keys() & words_of(f"{passage.title} {passage.text}")
+    present = query.codes.keys() & words_of(text)
     return sum(query.codes[code] ** 2 for code in present) / len(query.codes)
 
 
@@ -142,9 +146,9 @@ def distinct(passages: Iterable[Passage], limit: int) -> list[Passage]:
     Two versions of a policy may differ in one number, or in a "not". Of true copies, the newest
     takes the place of the first.
     """
-    kept: dict[tuple[str, ...], Passage] = {}
+    kept: dict[str, Passage] = {}
     for passage in passages:
-        words = tuple(_WORD_OR_SIGN.findall(_STAMP.sub("", fold(passage.text))))
+        words = _bare_words(passage.text)
         if first := kept.get(words):
             if (passage.date or datetime.date.min) > (first.date or datetime.date.min):
                 kept[words] = passage.model_copy(update={"score": first.score})
@@ -153,3 +157,8 @@ def distinct(passages: Iterable[Passage], limit: int) -> list[Passage]:
         else:
             kept[words] = passage
     return list(kept.values())
+
+
+@lru_cache(_REMEMBERED_TEXTS)
+def _bare_words(text: str) -> str:
+    return " ".join(_WORD_OR_SIGN.findall(_STAMP.sub("", fold(text))))

@@ -2,20 +2,14 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from infra import readers
 from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.types import EVERYONE
 from tests.support.services import stand_in
 
 
 @pytest.fixture(autouse=True)
-def _read_in_this_process(monkeypatch):
+def _read_in_process(read_in_process):
     """Starting a reader's process for each of some hundred syncs would take most of their time."""
-
-    async def read(self, name, data):
-        return readers.read(name, data)
-
-    monkeypatch.setattr(readers.Reader, "read", read)
 
 
 class Connected:
