@@ -1,4 +1,4 @@
-"""Long threads and many open cards: python -m benchmarks.growth [PART...]"""
+"""Long threads, many open cards and many turns: python -m benchmarks.growth [PART...]"""
 
 import asyncio
 import time
@@ -13,6 +13,7 @@ from infra.localslack.surfaces import Message
 from infra.postgres.database import open_database
 
 SAMPLES = 15
+STRETCH, STRETCHES = 750, 6
 THREAD_BYTES = 2_000_000
 # Uncompressed, as Postgres hands them out.
 _STORED = """SELECT (SELECT sum(octet_length(checkpoint::text || metadata::text)) FROM checkpoints)
@@ -65,6 +66,15 @@ async def cards(stage: Stage) -> AsyncIterator[Figure]:
             )
 
 
+async def memory(stage: Stage) -> AsyncIterator[Figure]:
+    """Each turn opens a new thread, so whatever is kept for a thread would show."""
+    async with stage.deploy() as bot:
+        await bot.start()
+        for taken in range(STRETCH, STRETCHES * STRETCH + 1, STRETCH):
+            await bot.take_turns(STRETCH, askers=16)
+            yield Figure(f"After {taken:,} turns", _memory(bot))
+
+
 async def _approve(bot: Deployment, question: Message) -> float:
     [card] = filter(is_open_card, bot.slack.replies(question))
     clicked = time.time()
@@ -91,4 +101,4 @@ def _memory(bot: Deployment) -> str:
 
 
 if __name__ == "__main__":
-    report(turns, cards)
+    report(turns, cards, memory)

@@ -2,8 +2,9 @@
 
 python -m benchmarks.scale.real DOCUMENTS QUESTIONS
 
-DOCUMENTS is a folder of Markdown, and QUESTIONS a file with one on each line. The passages are
-short paragraphs, since embedding takes time in proportion to the words.
+DOCUMENTS is a folder of Markdown, and QUESTIONS a file with one on each line. The manual's figure
+is for those of github.com/siagholami/aws-documentation. The passages are short paragraphs, since
+embedding takes time in proportion to the words.
 """
 
 import argparse

@@ -147,7 +147,10 @@ def evaluate(file: Path, as_json: bool, channel: str | None, retrieval_only: boo
 @main.command()
 @click.argument("name", default="assistant")
 def graph(name: str) -> None:
-    """Print a compiled graph as Mermaid: assistant, chat, research, code or glossary."""
+    """Print a compiled graph as Mermaid: assistant, agent, quote or glossary.
+
+    The names chat, research and code each give a part of the agent.
+    """
     from bot.cli.assistant.diagrams import graph
 
     run(graph, name)
