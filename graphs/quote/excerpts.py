@@ -80,8 +80,19 @@ def excerpt(pieces: list[Piece], length: int) -> str:
             kept.add(index)
     runs = groupby(range(len(pieces)), kept.__contains__)
     return paragraphs(
-        *(paragraphs(*(pieces[i].text for i in run)) if is_kept else GAP for is_kept, run in runs)
+        *(_rejoined(pieces[i].text for i in run) if is_kept else GAP for is_kept, run in runs)
     )
+
+
+def _rejoined(texts: Iterable[str]) -> str:
+    """Each piece of a table has the header, which one table needs only once."""
+    whole = ""
+    for text in texts:
+        *header, rows = text.split("\n", 2)
+        table = whole.rpartition("\n\n")[2]
+        goes_on = len(header) == 2 and text[0] == "|" and table.split("\n")[:2] == header
+        whole = f"{whole}\n{rows}" if goes_on else paragraphs(whole, text)
+    return whole
 
 
 def is_title(text: str) -> bool:

@@ -142,6 +142,13 @@ async def test_a_question_about_a_name_is_a_new_topic_though_the_thread_has_that
     assert (await quoting.say("What is FMLA?")).question == "What is FMLA?"
 
 
+async def test_neighbouring_rows_are_quoted_as_one_table(quoting):
+    rows = [f"| Hotel {n} | {'A long remark on the hotel. ' * 4}|" for n in range(4)]
+    table = "\n".join(["| Hotel | Remark |", "|---|---|", *rows])
+    quoting.index.documents = {"Hotels": table}
+    assert block_quote(table) in (await quoting.say("Which hotel has a remark?")).text
+
+
 async def test_a_quote_keeps_the_documents_order_and_the_length_setting_cuts(quoting):
     steps = "To replace a badge:\n\n" + "\n".join(f"{n}. Do step {n}." for n in range(1, 9))
     filler = [f"Rule {n} is about {'something else entirely, ' * 8}as before." for n in range(5)]

@@ -29,7 +29,8 @@ _RANDOM = (
     r"(?P<secret>(?=[\w+/=.-]{0,99}\d)(?=[\w+/=.-]{0,99}[A-Za-z])[\w+/=-][\w+/=.-]{18,}[\w+/=-])"
 )
 _KEY = r"(?:secret|token|(?:api|access|account|private|secret|signing)[\ _-]?key|토큰|시크릿|키)"
-_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd?|pass)|비밀번호|패스워드|암호)"
+_ONLY_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd?|비밀번호|패스워드|암호)"
+_PASSWORD = rf"(?:{_ONLY_PASSWORD}|(?<![a-z])pass)"
 _NAMED_KEY = rf"(?i:{_KEY}[은는]?|bearer|authorization:\ basic)(?:\ is)?[\s:=*`\"']{{1,6}}{_RANDOM}"
 _ARGUMENT = r"""(?: --password\ (?!-|[a-z]+\b[^\S\n])
     | \bcurl\b.{0,200}?\ (?:-u|--user)\ ["']?[^\s:]{1,100}:
@@ -51,7 +52,11 @@ _STAND_IN = re.compile(
     r"[$<{%\[].*|.*(?:…|\.\.\.|[xX*]{4}).*|[A-Z_]+|[A-Za-z]+(?:[._][A-Za-z]+)+|(?i:your.*|password)"
     r"|(?i:true|false|none|null|string)"
 )
-_PASSWORD_COLUMN = re.compile(rf"{_PASSWORD}s?\W*(?:\(.*\)\W*)?$", re.IGNORECASE)
+_PASSWORD_COLUMN = re.compile(rf"{_ONLY_PASSWORD}s?\W*(?:\(.*\)\W*)?$", re.IGNORECASE)
+# Elsewhere "pass" is a mark in a test, or a ticket for the bus.
+_PASS_AFTER_ACCOUNT = re.compile(
+    r"((?:user(?: ?name)?|login|account|id|e-?mail)\W*\|\W*|_)pass\b", re.IGNORECASE
+)
 _KEY_COLUMN = re.compile(rf"(?:{_KEY}|otp)s?\W*$", re.IGNORECASE)
 # A row that names a variable or a key, with its value in the next cell.
 _ROW = re.compile(
@@ -132,7 +137,8 @@ class _Masker:
             if not line.startswith("|"):
                 passwords, keys = [], []
             elif _HEADER_RULE.fullmatch(line) and not (passwords or keys):
-                header = [*enumerate(_CELL_BORDER.split(above))]
+                names = _PASS_AFTER_ACCOUNT.sub(r"\1password", above)
+                header = [*enumerate(_CELL_BORDER.split(names))]
                 passwords = [place for place, name in header if _PASSWORD_COLUMN.search(name)]
                 keys = [place for place, name in header if _KEY_COLUMN.search(name)]
             elif passwords or keys:
