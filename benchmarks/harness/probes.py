@@ -36,6 +36,8 @@ def serve_watched(programs: Path, before_step: BeforeStep | None) -> None:
     _record_programs(programs)
     if before_step:
         _count_steps(before_step)
+    if isinstance(before_step, Staircase):
+        _widen_the_shared_pool()
     vouch("serve")
 
 
@@ -93,6 +95,13 @@ def _record_programs(programs: Path) -> None:
         _append(programs, json.dumps([text, time.monotonic()]))
 
     _precede(CodeTool, "run", record)
+
+
+def _widen_the_shared_pool() -> None:
+    """A job that is halted at a write keeps its connection, which a dead one would not."""
+    from infra.postgres import store
+
+    vars(store)["open_database"] = functools.partial(vars(store)["open_database"], size=64)
 
 
 def _count_steps(before_step: BeforeStep) -> None:
