@@ -19,7 +19,7 @@ from benchmarks.scale.recall import chroma_recall
 from infra.knowledge.indexing.passages import prose_of
 from infra.readers.document import Document, Section
 
-_LENGTHS = range(100, 200)
+_LENGTHS = range(80, 250)
 
 
 def _pages(folder: Path, passages: int) -> Iterator[Document]:
