@@ -41,8 +41,6 @@ def members_of(channel: str) -> str:
 ReaderSets = frozenset[frozenset[str]]
 """Each of the sets must admit a person, and any one principal in a set does."""
 
-NOBODY: ReaderSets = frozenset([frozenset()])
-
 
 @dataclass(frozen=True)
 class Items:
