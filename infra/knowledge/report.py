@@ -31,11 +31,14 @@ async def unwatched(progress: SyncProgress) -> None:
 
 def timed(progress: OnProgress) -> OnProgress:
     """Add the rate to each report, once there has been a second to measure it by."""
-    began: dict[str | None, float] = {}
+    began: dict[str, float] = {}
 
     async def report(now: SyncProgress) -> None:
         if now.stage != "waiting" and now.rate is None:
-            seconds = time.monotonic() - began.setdefault(now.source, time.monotonic())
+            work = now.source or now.stage
+            if not (now.source or now.done):
+                began.pop(work, None)
+            seconds = time.monotonic() - began.setdefault(work, time.monotonic())
             if seconds >= 1 and now.done:
                 now = now.model_copy(update={"rate": now.done / seconds})
         await progress(now)

@@ -97,9 +97,13 @@ async def write(
                 # An erasure may have come since the sync began.
                 await erasures.purge(transaction, [id])
         if removed:
-            await transaction.execute(
-                "DELETE FROM knowledge_documents WHERE source_id = %s AND key = ANY(%s)",
+            ids = await transaction.values(
+                "SELECT id FROM knowledge_documents WHERE source_id = %s AND key = ANY(%s)",
                 [source_id, list(removed)],
+            )
+            await _pass_on_corrections(transaction, ids)
+            await transaction.execute(
+                "DELETE FROM knowledge_documents WHERE id = ANY(%s::bigint[])", [ids]
             )
         if removed or any(revision.passages is not None for revision in revisions):
             await raise_version(transaction)
@@ -166,4 +170,23 @@ async def _put_passages(db: Queries, id: int, new: Sequence[NewPassage]) -> None
             [*map(list, zip(*moved, strict=True))],
         )
     if gone := [row["id"] for rows in old.values() for row in rows]:
+        await _pass_on_corrections(db, [id])
         await db.execute("DELETE FROM knowledge_passages WHERE id = ANY(%s::bigint[])", [gone])
+
+
+async def _pass_on_corrections(db: Queries, document_ids: list[int]) -> None:
+    """Under a new title or file name a passage gets a new row, and is as wrong as it was."""
+    await db.execute(
+        """INSERT INTO corrections (passage_id, text, author_id, author_name, written_at)
+           SELECT twin.id, c.text, c.author_id, c.author_name, c.written_at
+           FROM corrections c
+           JOIN knowledge_passages p ON p.id = c.passage_id
+           JOIN knowledge_documents d ON d.id = p.document_id
+           JOIN knowledge_documents same ON (same.source_id, same.audience_id, same.checksum)
+                                          = (d.source_id, d.audience_id, d.checksum)
+           JOIN knowledge_passages twin ON (twin.document_id, twin.place, twin.text)
+                                         = (same.id, p.place, p.text)
+           WHERE d.id = ANY(%s::bigint[])
+           ON CONFLICT DO NOTHING""",
+        [document_ids],
+    )

@@ -48,6 +48,8 @@ log = structlog.get_logger()
 
 _BATCH_PASSAGES = 500
 _BATCH_SECONDS = 10
+# Only one long document makes such a batch, and a count of documents would stand still.
+_LONG_BATCH = 2 * _BATCH_PASSAGES
 
 
 @dataclass(frozen=True)
@@ -255,7 +257,12 @@ class Sync:
         }
 
         async def before_embedding(done: int, total: int) -> None:
-            await self._show("embedding", unfinished=len(batch) * (total - done) // total)
+            if total > _LONG_BATCH:
+                await self._indexer.progress(
+                    SyncProgress(stage="embedding", done=done, total=total)
+                )
+            else:
+                await self._show("embedding", unfinished=len(batch) * (total - done) // total)
             await self._indexer.throttle.give_way()
 
         if batch:

@@ -99,6 +99,30 @@ async def test_a_wrong_answer_is_disputed_in_words_and_stays_mended(office, slac
     assert events == ["disputed", "refused", "corrected", "answered"]
 
 
+@pytest.mark.parametrize("change", ["renamed", "retitled", "deleted"])
+async def test_a_correction_follows_its_passage_and_no_other(office, slack, change):
+    wifi, text = office.documents / "wifi.md", NETWORK.replace("\n\n", "\n\n## Name\n\n")
+    wifi.write_text(text)
+    team = await office.start()
+    answer = await answer_to(team)
+    await vote_down(team, answer, slack.colleague)
+    card = await team.post_with(answer, "Write a correction")
+    await slack.expert.click(card, "Write a correction")
+    await slack.expert.submit(RIGHT)
+    await team.settle()
+
+    if change == "renamed":
+        wifi.rename(wifi.with_name("network.md"))
+    elif change == "retitled":
+        wifi.write_text(text.replace("# Office wifi", "# Wifi at the office"))
+    else:
+        wifi.unlink()
+        wifi.with_name("seoul.md").write_text(text.replace("# Office wifi", "# Seoul wifi"))
+    await reindex(team)
+    now = (await answer_to(team)).content
+    assert ("Osprey" in now, RIGHT in now) == (True, change != "deleted")
+
+
 async def test_a_down_vote_goes_to_the_owner_who_may_dismiss_it(office, slack):
     owner = slack.people[SECOND_APPROVER].email
     (office.documents / "wifi.md").write_text(f"---\nowner: {owner}\n---\n\n{NETWORK}")

@@ -210,6 +210,19 @@ def test_progress_gives_the_rate_and_the_time_left():
     )
 
 
+async def test_progress_counts_the_passages_of_one_long_document(library, monkeypatch):
+    monkeypatch.setattr("infra.knowledge.indexing.sync._LONG_BATCH", 20)
+    long = " ".join(f"Sentence {n} of a long part." for n in range(40))
+    await library.add({"long.md": "".join(f"## {n}\n\n{long}\n\n" for n in range(40))})
+    shown = []
+
+    async def show(now):
+        shown.append(now)
+
+    await (await library.open()).reindex(progress=show)
+    assert SyncProgress(stage="embedding", done=0, total=40) in shown
+
+
 async def test_korean_documents_call_for_the_multilingual_embedder_without_a_model(library):
     knowledge = await library.indexed({"office.md": OFFICE})
     assert await language_advice(Settings(), library.db) is None
