@@ -14,7 +14,7 @@ from pathlib import Path
 from langgraph.checkpoint.memory import InMemorySaver
 from tqdm import tqdm
 
-from benchmarks.humaneval import Problem, load_problems
+from benchmarks.harness.humaneval import Problem, load_problems
 from bot.wiring import Core, open_core
 from graphs.conversation import Conversation, Paused, Run
 from graphs.state.context import RunContext

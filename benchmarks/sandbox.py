@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-from benchmarks.humaneval import Problem, load_problems
+from benchmarks.harness.humaneval import Problem, load_problems
 from infra.config.settings import Settings
 from infra.sandbox.tool import open_code_tool
 

@@ -201,7 +201,7 @@ async def open_stage() -> AsyncIterator[Stage]:
 
 
 def _baseline() -> None:
-    from benchmarks.baseline import main
+    from benchmarks.harness.baseline import main
 
     asyncio.run(main())
 

@@ -71,7 +71,7 @@ class LocalModel:
     grader: Grader
 
 
-# `python -m benchmarks.retrieval_grader` fits the graders.
+# `python -m benchmarks.retrieval.grader` fits the graders.
 LOCAL_MODELS = {
     "local": LocalModel(
         "sentence-transformers/all-MiniLM-L6-v2",

@@ -6,7 +6,7 @@ from infra.knowledge.sources.source_store import list_sources, set_audience
 from infra.knowledge.types import Audience
 from infra.localslack.directory import ADMIN, APPROVER, ENGINEERING, EXPERT, PRIVATE
 from infra.localslack.faults import Error
-from tests.infra.test_approvals import Recorder
+from tests.infra.approvals.test_approvals import Recorder
 from tests.support.bot import JAVA, LEAVE, REGATTA
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from benchmarks.baseline import card
+from benchmarks.harness.baseline import card
 from benchmarks.harness.stage import open_stage
 from benchmarks.soak import Plan, soak
 from benchmarks.soaking.checker import Consent, Question, Record, Restriction, Vote, check
