@@ -105,7 +105,8 @@ async def exactness(stage: Stage, indexes: list[Built]) -> None:
 @asynccontextmanager
 async def _deployed(stage: Stage, index: Built) -> AsyncIterator[Deployment]:
     """A bot on that index, with one small source of its own."""
-    storage = {"database_url": index.knowledge.db.url, "data_dir": stage.folder}
+    # With no address for Chroma, it uses the embedded one's own tenant, which holds the index.
+    storage = {"database_url": index.knowledge.db.url, "data_dir": stage.folder, "chroma_url": ""}
     async with stage.deploy(passages=1, embeddings="scripted", **storage) as bot:  # type: ignore[arg-type]
         try:
             yield bot
