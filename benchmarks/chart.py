@@ -13,7 +13,8 @@ _ROW = re.compile(rf"^\| ([^|]+) \| {_AMOUNT} \| {_AMOUNT} \| [\d.]+ \|", re.MUL
 
 
 def draw() -> None:
-    rows = _ROW.findall(PAGE.read_text(encoding="utf-8"))
+    _, speed = PAGE.read_text(encoding="utf-8").split("## Speed")
+    rows = _ROW.findall(speed)
     figure = Figure(figsize=(7, 0.95 * len(rows)), layout="constrained")
     for axes, row in zip(figure.subplots(len(rows)), rows, strict=True):
         measure, ours, unit, theirs, _ = row
