@@ -36,7 +36,8 @@ def timed(progress: OnProgress) -> OnProgress:
     async def report(now: SyncProgress) -> None:
         if now.stage != "waiting" and now.rate is None:
             work = now.source or now.stage
-            if not (now.source or now.done):
+            if not now.source and not now.done:
+                # A count of passages starts again with each long document.
                 began.pop(work, None)
             seconds = time.monotonic() - began.setdefault(work, time.monotonic())
             if seconds >= 1 and now.done:

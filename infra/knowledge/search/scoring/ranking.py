@@ -21,6 +21,7 @@ from infra.text.terms import WORD_START, fold, words_of
 _KEYWORD_WEIGHT = 0.1
 _CODE_WEIGHT = 0.3
 _SPAN = 100
+# The searches of one turn compare the same passages.
 _REMEMBERED_TEXTS = 500
 _ENOUGH_TOPICS = 0.5
 # For embedders that have no grader. Not calibrated against a live service.
