@@ -16,6 +16,7 @@ from infra.readers.tables import (
     headless_table,
     holds_values,
     numeric_columns,
+    opens_with_data,
     pipe_table,
 )
 
@@ -27,12 +28,18 @@ def grid_text(rows: Iterable[Sequence[str]]) -> str:
         for table in _side_by_side(stacked):
             header = _header_index(table)
             blocks += [" ".join(text for text, _ in groupby(row) if text) for row in table[:header]]
-            body = table[header:]
-            merged = [[text for text, _ in groupby(row)] for row in body[: MAX_FORM_ROWS + 1]]
-            has_values = body and holds_values([*filter(None, merged[0])])
-            is_short = len(body) <= MAX_FORM_ROWS
-            blocks.append(headless_table(merged) if has_values and is_short else pipe_table(body))
+            blocks.append(_written(table[header:]))
     return "\n\n".join(filter(None, blocks))
+
+
+def _written(rows: list[Row]) -> str:
+    if opens_with_data(rows):
+        return headless_table(rows)
+    if 0 < len(rows) <= MAX_FORM_ROWS:
+        merged = [[text for text, _ in groupby(row)] for row in rows]
+        if holds_values([*filter(None, merged[0])]):
+            return headless_table(merged)
+    return pipe_table(rows)
 
 
 def _side_by_side(rows: list[Row]) -> Iterator[list[Row]]:

@@ -22,6 +22,8 @@ _VALUE = re.compile(
 MAX_FORM_ROWS = 40
 MAX_TITLE_ROWS = 20
 _MAX_HEADER_ROWS = 3
+_ROWS_COMPARED = 200
+_DIGIT = re.compile(r"\d")
 # A longer cell that is merged across columns is a remark, not a value of each.
 _VALUE_LENGTH = 80
 
@@ -64,7 +66,7 @@ def table_text(cells: Iterable[Cell], *, has_header: bool | None = None) -> str:
         titles.append(cells[len(titles)].text)
     cells = cells[len(titles) :]
     rows = rows_of(cells)
-    if has_header is False or (has_header is None and is_form(cells)):
+    if has_header is False or (has_header is None and (is_form(cells) or opens_with_data(rows))):
         return "\n\n".join(filter(None, [*titles, headless_table(form_rows(cells))]))
     return "\n\n".join(filter(None, [*titles, pipe_table(rows)]))
 
@@ -100,6 +102,40 @@ def holds_values(row: Sequence[str]) -> bool:
         all(label.endswith(":") for label in labels)
         or (any(map(_VALUE.search, values)) and not re.search(r"\d", "".join(labels)))
     )
+
+
+def opens_with_data(rows: Sequence[Row]) -> bool:
+    """Whether the first row is like those below it, and no column has a name over its values."""
+    first, *others = [row for row in rows[:_ROWS_COMPARED] if any(row)] or [[""]]
+    # A long table may repeat its header.
+    others = [row for row in others if row != first]
+    if not first[0] or _counts_up(first):
+        return False
+    is_alike = False
+    for column, cell in enumerate(first):
+        below = [_shape(row[column]) for row in others if column < len(row) and row[column]]
+        if not (cell and below):
+            continue
+        holds_digits = sum(bool(_DIGIT.search(each)) for each in below) * 2 > len(below)
+        same = below.count(_shape(cell))
+        if holds_digits and same * 10 < len(below):
+            return False
+        # One word alike may be chance, or the header of a table further down.
+        is_alike |= same * 10 >= len(below) and (holds_digits or same > 1)
+    leaves_unnamed = any(any(row[len(first) :]) for row in others)
+    return is_alike or (leaves_unnamed and any(map(str.isdigit, map(_shape, first[1:]))))
+
+
+def _shape(cell: str) -> str:
+    """A value without its particular digits. A year alone may well name a column."""
+    return f"year {cell}" if _YEAR.fullmatch(cell) else _DIGIT.sub("9", cell.strip())
+
+
+def _counts_up(row: Row) -> bool:
+    """Columns may be named by a scale, as in Grade, 1, 2, 3."""
+    steps = [cell for cell in row[1:] if NUMBER.fullmatch(cell)]
+    is_rising = all((len(a), a) < (len(b), b) for a, b in pairwise(steps))
+    return len(steps) == len(row) - 1 > 1 and is_rising
 
 
 def pipe_table(rows: Iterable[Sequence[str]]) -> str:

@@ -10,7 +10,13 @@ from infra.readers.layout.aligned import with_tables
 from infra.readers.layout.columns import regions_of
 from infra.readers.layout.grids import Rules, ruled_tables
 from infra.readers.layout.words import Line, Table, Word, phrases_of, text_of
-from infra.readers.tables import headless_table, holds_figures, holds_values, pipe_table
+from infra.readers.tables import (
+    headless_table,
+    holds_figures,
+    holds_values,
+    opens_with_data,
+    pipe_table,
+)
 from infra.readers.text.plain import unwrapped
 
 Block = Table | str
@@ -86,7 +92,8 @@ def written(pages: Sequence[Sequence[Block]]) -> Iterator[str]:
 def _has_header(table: Table) -> bool:
     first = table.rows[0]
     has_ticks = any(cell.startswith(("☐", "☑", "☒")) for cell in first)
-    return not (table.is_form or has_ticks or holds_figures(first) or holds_values(first))
+    has_values = has_ticks or holds_figures(first) or holds_values(first)
+    return not (table.is_form or has_values or opens_with_data(table.rows))
 
 
 def _goes_on(table: Table, rest: Table, *, is_at_top: bool) -> bool:

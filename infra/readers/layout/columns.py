@@ -16,7 +16,7 @@ def regions_of(phrases: list[Word], depth: int = 0) -> Iterator[list[Line]]:
     """The parts of a page in the order of reading. Each is read from its top down."""
     lines = lines_of(phrases)
     for gutter, band in _bands(lines) if depth < _MAX_DEPTH else ():
-        if columns := _columns(gutter, band):
+        if columns := _columns(gutter, band, phrases):
             taken = {*map(id, columns[0] + columns[1])}
             top = max(phrase.baseline for column in columns for phrase in column)
             above = [each for each in phrases if id(each) not in taken and each.baseline > top]
@@ -43,12 +43,15 @@ def _bands(lines: list[Line]) -> list[tuple[float, list[Word]]]:
     return [(x, band) for _, x, band in sorted(bands, key=lambda band: (-band[0], band[1]))]
 
 
-def _columns(gutter: float, band: list[Word]) -> tuple[list[Word], list[Word]] | None:
+def _columns(
+    gutter: float, band: list[Word], phrases: list[Word]
+) -> tuple[list[Word], list[Word]] | None:
     """The two sides, if one is to be read after the other."""
     turns: dict[bool, list[list[Word]]] = {True: [], False: []}
     in_file = sorted(band, key=lambda each: each.order)
-    for is_left, turn in groupby(in_file, lambda each: each.left < gutter):
-        turns[is_left].append(list(turn))
+    runs = [list(run) for _, run in groupby(in_file, lambda each: each.left < gutter)]
+    for run in runs:
+        turns[run[0].left < gutter].append(run)
     longest = [max(each, key=_length) for each in turns.values()]
     is_written_apart = all(
         len(turn) > 1 and _length(turn) > 0.7 * sum(map(_length, side))
@@ -58,10 +61,13 @@ def _columns(gutter: float, band: list[Word]) -> tuple[list[Word], list[Word]] |
         heights = [each.baseline for turn in longest for each in turn]
         low, high = min(heights) - 1, max(heights) + 1
         band = [each for each in band if low < each.baseline < high]
+    band = _without_cut_paragraphs(band, phrases)
     sides = [e for e in band if e.left < gutter], [e for e in band if e.left >= gutter]
     left, right = map(lines_of, sides)
+    if not (left and right):
+        return None
     ends, starts = [line[-1] for line in left], [line[0] for line in right]
-    if is_written_apart and (
+    if (is_written_apart or _are_panels(runs, min(len(left), len(right)))) and (
         _level_with(ends, starts) < min(len(ends), len(starts)) / 2
         or (_is_whole(left, ends) and _is_whole(right, starts))
     ):
@@ -72,6 +78,22 @@ def _columns(gutter: float, band: list[Word]) -> tuple[list[Word], list[Word]] |
     rows = _level_with(opening_left, opening_right)
     has_rows = rows > 2 and rows > 0.6 * max(len(opening_left), len(opening_right))
     return sides if is_prose and not has_rows else None
+
+
+def _without_cut_paragraphs(band: list[Word], phrases: list[Word]) -> list[Word]:
+    kept = {*map(id, band)}
+    for line, above in pairwise(sorted(phrases, key=lambda each: -each.order)):
+        is_under = 0 < above.baseline - line.baseline < 1.7 * line.size
+        is_next = is_under and abs(above.left - line.left) < 1 and line.text[:1].islower()
+        if is_next and id(line) not in kept:
+            kept.discard(id(above))
+    return [each for each in band if id(each) in kept]
+
+
+def _are_panels(runs: list[list[Word]], lines: int) -> bool:
+    """Whether the file seldom changes sides, and not to fill the same row as a table does."""
+    rows = sum(_level_with(left[:1], right[:1]) for left, right in pairwise(runs))
+    return len(runs) * 3 < lines and rows < 2
 
 
 def _length(phrases: list[Word]) -> int:

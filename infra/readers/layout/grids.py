@@ -13,6 +13,8 @@ from infra.readers.tables import Cell, Row, form_rows, is_form, rows_of
 SLACK = 3
 # A page with more is a drawing, and finding where its rules cross takes quadratic time.
 _MAX_RULES = 600
+# A grid in which every cell has more words arranges a page, and has no rows to keep.
+_PANEL_WORDS = 40
 
 Box = tuple[float, float, float, float]
 
@@ -43,7 +45,10 @@ def ruled_tables(words: list[Word], rules: Rules) -> tuple[list[Table], list[Wor
         # A table may be open at its sides.
         rows += [Rule(y, left, right) for y in (bottom, top)]
         columns += [Rule(x, bottom, top) for x in (left, right)]
-        rows += [Rule(y, left, right) for y in _undrawn_rules(_boxes(inside, rows, columns))]
+        drawn = _boxes(inside, rows, columns)
+        if all(len(each) > _PANEL_WORDS for each in drawn.values()):
+            continue
+        rows += [Rule(y, left, right) for y in _undrawn_rules(drawn)]
         rows += _rules_carried_on(_boxes(inside, rows, columns))
         columns += _columns_carried_on(_boxes(inside, rows, columns))
         boxes = _without_captions(_boxes(inside, rows, columns))

@@ -153,3 +153,35 @@ def test_an_encrypted_file_is_named():
     lock = f"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{key}>/U<{key}>>>"
     with pytest.raises(Unreadable, match="encrypted"):
         read("a.pdf", pdf(lines("Secret"), trailer=lock))
+
+
+def test_a_grid_that_only_arranges_the_page_is_read_a_panel_at_a_time():
+    def panel(name):
+        return [f"the {name} panel goes on in its line {number}" for number in range(6)]
+
+    grid = "".join(f"60 {y} m 460 {y} l S " for y in (720, 620, 520))
+    grid += "".join(f"{x} 520 m {x} 720 l S " for x in (60, 260, 460))
+    left = lines(*panel("first")) + lines(*panel("second"), y=600)
+    right = lines(*panel("third"), x=272) + lines(*panel("fourth"), x=272, y=600)
+    [text] = texts(grid + left + right)
+    names = ("first", "second", "third", "fourth")
+    assert text.split("\n\n") == [" ".join(panel(name)) for name in names]
+
+
+def test_panels_that_the_file_writes_in_turns_are_not_mixed():
+    def panel(name):
+        return [f"The {name} panel has its point {number}." for number in range(8)]
+
+    page = lines(*panel("first")) + lines(*panel("fourth"), x=260, y=580)
+    page += lines(*panel("second"), y=568) + lines(*panel("third"), x=260, y=712)
+    [text] = texts(page)
+    names = ("first", "second", "third", "fourth")
+    assert text.split() == " ".join(line for name in names for line in panel(name)).split()
+
+
+def test_a_paragraph_that_starts_beside_a_column_and_ends_below_it_stays_whole():
+    left = [f"the left column goes on in its line {number}" for number in range(6)]
+    left.append("and its last line is so wide that it runs on under the column beside it")
+    right = [f"the right column goes on in its line {number}" for number in range(6)]
+    [text] = texts(lines(*left[:3]) + lines(*left[3:], y=664, x=80) + lines(*right, x=260))
+    assert " ".join(left[3:]) in " ".join(text.split())

@@ -192,6 +192,40 @@ def test_a_csv_header_of_two_rows_is_joined():
     assert text.startswith("| Place City | Cost Day | Cost Night |\n| ---")
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Kim,Sales,4021", "Lee,Legal,4187", "Park,Sales,4410"],
+        ["Kim,Sales", "Lee,Sales", "Park,Legal", "Choi,Sales"],
+        [f"2030-01-{day:02},Open,5,5" for day in range(1, 29)] * 3,
+        ["Choice,Two and two?,4,right", "Order,Rank them,a,b,c,d", "Either,Is it?,yes,no"],
+    ],
+)
+def test_a_list_that_opens_with_data_gets_no_header(rows):
+    lines = "\n".join(row.replace(",", " | ") for row in rows)
+    assert text_of("a.csv", "\n".join(rows)) == lines
+
+
+def test_nor_does_such_a_list_in_a_page():
+    rows = "".join(f"<tr><td>{name}<td>Sales<td>402{n}" for n, name in enumerate(["Kim", "Lee"]))
+    assert text_of("a.html", f"<table>{rows}</table>") == "Kim | Sales | 4020\nLee | Sales | 4021"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Team,2030,2031", "Sales,2029,1980", "Legal,2040,2011"],
+        ["Grade,1,2,3", "Clerk,5,6,8", "Lead,7,8,9"],
+        [",5,3", "Clerk,5,6", "Lead,7,8"],
+        ["Name,Team", "Kim,Sales", "Name,Team", "Lee,Sales", "Name,Team", "Park,Legal"],
+        ["Name,Days", "Kim,15,,asked for more", "Lee,3"],
+        ["Team,Q1,Total", "Sales,5,Total", "Legal,6,Total"],
+    ],
+)
+def test_a_header_is_kept_though_it_resembles_its_rows(rows):
+    assert text_of("a.csv", "\n".join(rows)).splitlines()[1].startswith("| ---")
+
+
 def test_a_second_table_has_its_own_header():
     text = text_of("a.csv", "Name,Days\nKim,15\nLee,3\n\nCity,Rate\nSeoul,90")
     assert text == f"{TABLE}\n\n| City | Rate |\n| --- | --- |\n| Seoul | 90 |"
