@@ -7,7 +7,7 @@ import psycopg
 from infra.errors import VouchError
 from infra.postgres.database import Database, Queries, Session
 
-_ROUNDS = 3
+_ROUNDS = 8
 
 
 async def require_own_sessions(db: Database) -> None:
@@ -17,8 +17,10 @@ async def require_own_sessions(db: Database) -> None:
         if await _backend(first) == first.connection.info.backend_pid:
             return
         async with db.session() as second:
-            seen = {(await _backend(first), await _backend(second)) for _ in range(_ROUNDS)}
-    if len(seen) > 1 or any(one == other for one, other in seen):
+            # Each asks twice running, since a pooler may lend its sessions in rotation.
+            askers = [first, first, second, second] * _ROUNDS
+            seen = {(session, await _backend(session)) for session in askers}
+    if not len(seen) == len({pid for _, pid in seen}) == 2:
         raise VouchError(
             "DATABASE_URL names a pooler, such as PgBouncer, in transaction mode. There two "
             "workers can hold one lock, and could act twice. Use session mode, or no pooler."

@@ -12,6 +12,7 @@ import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
@@ -80,7 +81,7 @@ async def test_a_read_only_database_is_named(database_url):
 
 
 @asynccontextmanager
-async def pgbouncer(database_url, mode):
+async def pgbouncer(database_url, mode, *, rotates=False):
     """Gives the address of a PgBouncer on loopback, in front of that database."""
     if not (program := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
         (pytest.fail if os.environ.get("REQUIRE_PGBOUNCER") else pytest.skip)("No pgbouncer.")
@@ -106,7 +107,7 @@ async def pgbouncer(database_url, mode):
                 f"[databases]\nvouch = host=127.0.0.1 port={behind.sockets[0].getsockname()[1]} "
                 f"dbname={server['dbname']} user={server['user']}\n"
                 f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-                f"auth_type = any\npool_mode = {mode}\n"
+                f"auth_type = any\npool_mode = {mode}\nserver_round_robin = {rotates:d}\n"
             )
             config.flush()
             Path(config.name).chmod(0o644)  # noqa: ASYNC240
@@ -122,16 +123,23 @@ async def pgbouncer(database_url, mode):
                 await process.wait()
 
 
-async def test_pgbouncer_works_in_session_mode_only(team, db, database_url):
+async def hold_a_session(url):
+    async with await psycopg.AsyncConnection.connect(url) as connection:
+        await connection.execute("SELECT pg_sleep(0.1)")
+
+
+@pytest.mark.parametrize("rotates", [False, True])
+async def test_pgbouncer_works_in_session_mode_only(team, db, database_url, rotates):
     async with (
-        pgbouncer(database_url, "session") as url,
+        pgbouncer(database_url, "session", rotates=rotates) as url,
         open_store(Settings(database_url=url)) as pooled,
         pooled.session() as session,
         session.try_lock("thread"),
     ):
         assert await session.holds_lock(db)
 
-    async with pgbouncer(database_url, "transaction") as url:
+    async with pgbouncer(database_url, "transaction", rotates=rotates) as url:
+        await asyncio.gather(*(hold_a_session(url) for _ in range(2)))
         with pytest.raises(VouchError, match="transaction mode"):
             await team.start(database_url=url)
         verdict, text = (await examine(team, database_url=url))["Postgres"]

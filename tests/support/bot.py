@@ -6,7 +6,9 @@ from contextlib import AsyncExitStack, nullcontext
 
 import pytest
 
+from bot.jobs import periodic
 from bot.runtime import running
+from bot.views.reply import DRAFT_LABEL
 from infra.config.settings import Settings, variable_of
 from infra.knowledge.types import Scope
 from infra.localslack.directory import ADMIN, APPROVER, BOT, GENERAL, SECOND_APPROVER
@@ -68,10 +70,14 @@ class Team:
         return await (by or self.slack.member).say(f"<@{BOT}> {text}", to, **options)
 
     async def post_with(self, question, text):
-        """The bot's first post after `question` that holds `text`, or has it on a button."""
+        """The bot's first post after `question` that holds `text`, or has it on a button.
+
+        A draft shows only when the machine is slow, so it counts only if `text` is its label.
+        """
 
         def found():
-            posts = self.slack.replies(question)
+            replies = self.slack.replies(question)
+            posts = (p for p in replies if text == DRAFT_LABEL or DRAFT_LABEL not in p.content)
             return next((p for p in posts if text in p.content or text in p.buttons), None)
 
         return await self.slack.until(found, within=30)
@@ -116,7 +122,19 @@ async def model():
 
 
 @pytest.fixture
-async def team(slack, database_url, chroma_url, tmp_path, short_markdown_in_process):
+def housekeeping(monkeypatch):
+    """Call it to give the next bot its minutely and hourly jobs, which also run as it starts.
+
+    Otherwise the clock would decide in which test, and at which line, they change things.
+    """
+    every_job = periodic.JOBS
+    frequent = {name: job for name, job in every_job.items() if len(job[0].split()) > 5}
+    monkeypatch.setattr(periodic, "JOBS", frequent)
+    return lambda: monkeypatch.setattr(periodic, "JOBS", every_job)
+
+
+@pytest.fixture
+async def team(slack, database_url, chroma_url, tmp_path, short_markdown_in_process, housekeeping):
     """Not started yet, so that a test can choose its settings."""
     documents = tmp_path / "documents"
     documents.mkdir()

@@ -3,6 +3,7 @@
 import asyncio
 
 from bot.turns.posting.progress import TICK_SECONDS, showing_progress
+from bot.views.reply import DRAFT_LABEL
 from graphs.state.context import Draft
 from infra.conversations.turns import inbox
 from infra.localslack.faults import Hold
@@ -34,10 +35,11 @@ async def test_a_run_that_lost_its_lock_leaves_its_draft_alone(team, slack, db):
         await session.execute("SELECT pg_advisory_lock(1)")
         async with showing_progress(team.bot.services, session, turn) as show:
             show(Draft("While locked."))
-            draft = await team.post_with(question, "While locked.")
+            draft = await team.post_with(question, DRAFT_LABEL)
             await end(db, session)
             show(Draft("Too late."))
             await asyncio.sleep(2 * TICK_SECONDS)
+    assert "While locked." in draft.content
     assert "Too late." not in draft.content
 
 
