@@ -23,6 +23,8 @@ MAX_FORM_ROWS = 40
 MAX_TITLE_ROWS = 20
 _MAX_HEADER_ROWS = 3
 _ROWS_COMPARED = 200
+# A longer cell with digits is a phrase, and its shape says nothing.
+_FIGURE_LENGTH = 30
 _DIGIT = re.compile(r"\d")
 # A longer cell that is merged across columns is a remark, not a value of each.
 _VALUE_LENGTH = 80
@@ -48,7 +50,7 @@ def rows_of(cells: Iterable[Cell]) -> list[Row]:
         raise Unreadable.too_long()
     rows = [[""] * width for _ in range(height)]
     for cell in filled:
-        is_title = in_row[cell.row] == 1 and not any(rows[cell.row])
+        is_title = in_row[cell.row] == 1 and cell.column == min(columns) and not any(rows[cell.row])
         across = 1 if is_title or len(cell.text) > _VALUE_LENGTH else cell.width
         for row in range(cell.row, min(cell.row + cell.height, height)):
             for column in range(cell.column, min(cell.column + across, width)):
@@ -73,7 +75,8 @@ def table_text(cells: Iterable[Cell], *, has_header: bool | None = None) -> str:
 
 def _by_row(cells: Sequence[Cell]) -> list[list[Cell]]:
     rows, end = defaultdict(list), max((cell.row for cell in cells), default=0) + 1
-    for cell in sorted(cells, key=lambda cell: cell.column):
+    used = {cell.column for cell in cells if cell.text.strip()}
+    for cell in sorted((each for each in cells if each.column in used), key=lambda e: e.column):
         for row in range(cell.row, min(cell.row + cell.height, end)):
             rows[row].append(cell)
     return [rows[row] for row in sorted(rows)]
@@ -116,19 +119,21 @@ def opens_with_data(rows: Sequence[Row]) -> bool:
         below = [_shape(row[column]) for row in others if column < len(row) and row[column]]
         if not (cell and below):
             continue
-        holds_digits = sum(bool(_DIGIT.search(each)) for each in below) * 2 > len(below)
-        same = below.count(_shape(cell))
+        values = sum("9" in each and len(each) <= _FIGURE_LENGTH for each in below)
+        holds_digits = values * 2 > len(below)
+        # A year may well name a column.
+        same = 0 if _YEAR.fullmatch(cell) else below.count(_shape(cell))
         if holds_digits and same * 10 < len(below):
             return False
         # One word alike may be chance, or the header of a table further down.
         is_alike |= same * 10 >= len(below) and (holds_digits or same > 1)
     leaves_unnamed = any(any(row[len(first) :]) for row in others)
-    return is_alike or (leaves_unnamed and any(map(str.isdigit, map(_shape, first[1:]))))
+    return is_alike or (leaves_unnamed and bool(_figure_columns(first) - {0}))
 
 
 def _shape(cell: str) -> str:
-    """A value without its particular digits. A year alone may well name a column."""
-    return f"year {cell}" if _YEAR.fullmatch(cell) else _DIGIT.sub("9", cell.strip())
+    """A value without its particular digits."""
+    return _DIGIT.sub("9", cell.strip())
 
 
 def _counts_up(row: Row) -> bool:
@@ -169,12 +174,14 @@ def holds_figures(row: Sequence[str]) -> bool:
 def divides(upper: Row, lower: Row, first_data: Row) -> bool:
     """Whether `lower` names the parts of headings that span columns, as Budget under 2030."""
     has_own_name = lower[0] not in ("", upper[0])
-    is_words_over_numbers = not numeric_columns(lower) and numeric_columns(first_data)
+    is_words_over_numbers = not _figure_columns(lower) and _figure_columns(first_data)
     if has_own_name and not is_words_over_numbers:
         return False
+    # An empty column may space the parts out.
+    columns = [pair for pair in zip(upper, lower, strict=True) if pair[1] or not pair[0]]
     return any(
         left and right in ("", left) and below_left and below_right not in ("", below_left)
-        for (left, below_left), (right, below_right) in pairwise(zip(upper, lower, strict=True))
+        for (left, below_left), (right, below_right) in pairwise(columns)
     )
 
 
@@ -185,6 +192,10 @@ def _joined_header(upper: Row, lower: Row) -> Row:
         header.append(top if top.endswith(f" {bottom}") or top == bottom else f"{top} {bottom}")
         spanning = top if bottom not in ("", top) else ""
     return [heading.strip() for heading in header]
+
+
+def _figure_columns(row: Row) -> set[int]:
+    return {column for column in numeric_columns(row) if not _YEAR.fullmatch(row[column])}
 
 
 def numeric_columns(row: Row) -> set[int]:

@@ -90,10 +90,11 @@ def _rows(grid: list[Cells]) -> list[Row]:
     """A row a line, but for the lines of the header and those that carry on a row's cells."""
     texts = [[cell.text.removesuffix(" …") if cell else "" for cell in row] for row in grid]
     body = next((n for n, row in enumerate(texts) if holds_figures(row)), 0)
-    # A line with a label alone, or with a label below the header's own, is not of the header.
+    # A line with a label alone, or with a new label below the header's own, is not of the header.
     labelled = [n for n, row in enumerate(texts[:body]) if row[0]]
     alone = [n for n in labelled if not any(texts[n][1:])]
-    header = min([body, *alone, *labelled[1:]]) if body <= _HEADER_LINES else 0
+    new = [n for n in labelled[1:] if not texts[n][0][0].islower()]
+    header = min([body, *alone, *new]) if body <= _HEADER_LINES else 0
     rows, members = texts[:1], [grid[0]]
     for number in range(1, len(grid)):
         if number < header or _carries_on(members, rows[-1], grid[number]):

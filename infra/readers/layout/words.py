@@ -69,7 +69,7 @@ def text_of(line: Line) -> str:
         is_next_figure = is_figure(word) and text.rstrip(" %)")[-1:].isdigit()
         is_apart = (gap > _TAB and not is_justified) or (gap > _SPACE and is_next_figure)
         text += (" | " if is_apart else " " * (gap > 1 / 8)) + word.text
-    return one_line(_LEADER.sub(" … ", text).replace("~~ ~~", " "))
+    return one_line(_LEADER.sub(" … ", one_line(text)).replace("~~ ~~", " "))
 
 
 def is_figure(word: Word) -> bool:

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ctypes import addressof, c_double, c_int, create_string_buffer
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import pypdfium2 as pdfium
@@ -125,7 +125,9 @@ def quarters_of(character: Character) -> int:
     return round(character.style.degrees / 90) % 4
 
 
-def words_of(characters: list[Character], upright: int, across: list[Rule]) -> Iterator[Word]:
+def words_of(
+    characters: list[Character], upright: int, across: list[Rule], is_plain: Callable[[Box], bool]
+) -> Iterator[Word]:
     """`upright` is the turn that sets most of the text level. Other text goes a line at a time."""
     for quarters, run in groupby(characters, quarters_of):
         for group in _groups(list(run), quarters, by_word=quarters == upright):
@@ -136,14 +138,23 @@ def words_of(characters: list[Character], upright: int, across: list[Rule]) -> I
             main = max(group, key=lambda each: each.style.size)
             size, baseline = main.style.size, _baseline(main, quarters)
             text = _written(group, quarters, baseline, size)
-            if quarters != upright:
-                baseline = bottom
-            elif right - left > size / 2 and any(
-                0.15 < (at - baseline) / size < 0.5 and start - 1 < left and right < end + size / 3
-                for at, start, end in across
-            ):
-                text = struck(text)
-            yield Word(text, left, right, baseline, size, first.index)
+            is_level = quarters == upright
+            word = Word(text, left, right, baseline if is_level else bottom, size, first.index)
+            middle = left, baseline + 0.1 * size, right, baseline + 0.55 * size
+            on_page = turned(middle, -upright % 4)
+            # A line may lie behind a label, or be so thick that it is the label's ground.
+            if is_level and _is_crossed(word, across) and not is_plain(on_page):
+                word = replace(word, text=struck(text))
+            yield word
+
+
+def _is_crossed(word: Word, across: list[Rule]) -> bool:
+    return word.right - word.left > word.size / 2 and any(
+        0.15 < (at - word.baseline) / word.size < 0.5
+        and start - 1 < word.left
+        and word.right < end + word.size / 3
+        for at, start, end in across
+    )
 
 
 def _baseline(character: Character, quarters: int) -> float:

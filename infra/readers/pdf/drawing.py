@@ -121,6 +121,11 @@ class Drawing:
             return ""
         return "☒" if inside > 0.1 else "☐"
 
+    def is_plain(self, box: Box) -> bool:
+        """Whether nothing but text is drawn in this part."""
+        shades = self._ground.crop(self._dots(box)).tobytes()
+        return max(shades) - min(shades) <= _CONTRAST
+
     def is_paper(self, box: Box) -> bool:
         """Whether this part is dark marks on a light ground, as a scan is and a photo is not."""
         shades = self._ground.crop(self._dots(box)).histogram()

@@ -74,7 +74,8 @@ def page_of(pdf: pdfium.PdfDocument, index: int, seen: set[int]) -> Page:
     if not is_ocr:
         characters = _marked(characters, unseen, links)
     is_garbled = sum(each.text == UNREADABLE for each in characters) * 4 > len(characters)
-    words = [] if is_garbled else list(words_of(characters, upright, rules.across))
+    legible = [] if is_garbled else characters
+    words = list(words_of(legible, upright, rules.across, drawing.is_plain))
     words += _tick_boxes({turned(box, upright): drawing.tick_in(box) for box in squares}, words)
     papers = [
         _area(box) / _area(bounds)

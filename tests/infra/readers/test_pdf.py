@@ -185,3 +185,23 @@ def test_a_paragraph_that_starts_beside_a_column_and_ends_below_it_stays_whole()
     right = [f"the right column goes on in its line {number}" for number in range(6)]
     [text] = texts(lines(*left[:3]) + lines(*left[3:], y=664, x=80) + lines(*right, x=260))
     assert " ".join(left[3:]) in " ".join(text.split())
+
+
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 760 0 cm "])
+@pytest.mark.parametrize(
+    ("drawn", "text"),
+    [
+        ("0.2 w 70 703 m 130 703 l S", "~~Paid leave~~"),
+        ("0.8 G 16 w 60 703 m 140 703 l S", "Paid leave"),
+        ("40 703 m 300 703 l S 0.8 g 60 692 80 22 re f", "Paid leave"),
+    ],
+    ids=["struck", "on a thick line", "on a label over a line"],
+)
+def test_only_a_line_that_shows_strikes_text_out(turn, drawn, text):
+    assert texts(f"{turn}q {drawn} Q {lines('Paid leave')}") == [text]
+
+
+def test_a_header_whose_every_cell_wraps_is_one_row():
+    page = lines("Dose", "taken (g)", "2", "4") + lines("Rust", "rate (mm)", "1.5", "0.9", x=200)
+    [text] = texts(page + lines("Days", "", "10", "20", x=300))
+    assert text.splitlines()[0] == "| Dose taken (g) | Rust rate (mm) | Days |"

@@ -196,6 +196,11 @@ def test_a_csv_header_of_two_rows_is_joined():
     "rows",
     [
         ["Kim,Sales,4021", "Lee,Legal,4187", "Park,Sales,4410"],
+        ["Patents,4 - 20 years", "Clients,9 - 22 years", "Software,3 years"],
+        [
+            "Report of the auditors for the year 2030,16",
+            "Notes on the accounts of the year 2030,17",
+        ],
         ["Kim,Sales", "Lee,Sales", "Park,Legal", "Choi,Sales"],
         [f"2030-01-{day:02},Open,5,5" for day in range(1, 29)] * 3,
         ["Choice,Two and two?,4,right", "Order,Rank them,a,b,c,d", "Either,Is it?,yes,no"],
@@ -224,6 +229,20 @@ def test_nor_does_such_a_list_in_a_page():
 )
 def test_a_header_is_kept_though_it_resembles_its_rows(rows):
     assert text_of("a.csv", "\n".join(rows)).splitlines()[1].startswith("| ---")
+
+
+def test_years_under_a_heading_that_spans_them_join_the_header():
+    rows = (
+        "<tr><td><td colspan=3>Year ended<tr><td>Item<td>2030<td><td>2029"
+        "<tr><td>Sales<td>1,200<td><td>900<tr><td>Costs<td>(80<td>)<td>70"
+    )
+    header = text_of("a.html", f"<table>{rows}</table>").splitlines()[0]
+    assert header == "| Item | Year ended 2030 | Year ended | Year ended 2029 |"
+
+
+def test_an_empty_column_does_not_hide_a_form():
+    rows = "<tr><td>Nevada<td><td>20-8143439<tr><td>(State)<td><td>(Number)"
+    assert text_of("a.html", f"<table>{rows}</table>") == "Nevada | 20-8143439\n(State) | (Number)"
 
 
 def test_a_second_table_has_its_own_header():
