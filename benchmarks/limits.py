@@ -21,7 +21,7 @@ from benchmarks.harness.stage import Deployment, Stage
 from infra import limits
 from infra.limits import MEGABYTE
 from infra.localslack.directory import BOT
-from tests.support.model_server import Call
+from tests.support.model.server import Call
 
 MOST_SECONDS = 10
 MOST_BYTES = 1_024 * MEGABYTE

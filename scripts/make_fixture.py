@@ -31,7 +31,7 @@ from infra.postgres.database import open_database
 from infra.servers import storage
 from tests.support.bot import DOCUMENTS, JAVA, LEAVE, REGATTA, Team
 from tests.support.desk import TICKETS, write_config
-from tests.support.model_server import ModelServer
+from tests.support.model.server import ModelServer
 from tests.support.services.notion import Notion
 
 CHECKOUT = Path(__file__).resolve().parents[1]

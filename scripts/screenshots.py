@@ -14,7 +14,7 @@ from playwright.async_api import async_playwright, expect
 from tests.support.browser import SlackPage
 from tests.support.demo import running_demo
 from tests.support.desk import CLOSE, Desk, over_http, write_config
-from tests.support.model_server import Call, ModelServer
+from tests.support.model.server import Call, ModelServer
 
 IMAGES = Path(__file__).parents[1] / "assets"
 HANDBOOK = """\

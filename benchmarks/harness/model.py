@@ -17,7 +17,7 @@ from benchmarks.harness.documents import (
     for_a_ticket,
     tag_in,
 )
-from tests.support.model_server import Call, Fault, ModelServer, Status
+from tests.support.model.server import Call, Fault, ModelServer, Status
 
 _SLOW_SECONDS = 2.5
 _FAULTS = {

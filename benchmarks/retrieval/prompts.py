@@ -19,7 +19,7 @@ from infra.knowledge.search.evaluation import Question
 from infra.knowledge.search.reading import BYTES_PER_TOKEN, Documents
 from infra.knowledge.types import Scope
 from infra.llm.models import Models
-from tests.support.model_server import Call, ModelServer
+from tests.support.model.server import Call, ModelServer
 
 _ANSWER_LENGTH = 400
 

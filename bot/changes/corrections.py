@@ -22,7 +22,7 @@ from infra.text.catalogue import mark, tr
 
 TELL = "tell_of_correction"
 _ACTION = "correction"
-_NOT_THEIRS = mark("Only the document's owner, an expert or an admin who can open it may do that.")
+NOT_THEIRS = mark("Only the document's owner, an expert or an admin who can open it may do that.")
 
 
 async def disputable(services: Services, turn_id: str, user: str) -> list[Standing]:
@@ -62,7 +62,7 @@ async def correctable(services: Services, subject: str, user: str) -> Standing:
         or (asked and asked.passage_id == passage.id and await policy.may_settle(user, asked))
     )
     if not (is_theirs and await readable_by(services, user, [passage])):
-        raise await policy.refusal(user, _ACTION, _NOT_THEIRS)
+        raise await policy.refusal(user, _ACTION, NOT_THEIRS)
     return passage
 
 

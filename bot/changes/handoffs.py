@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.changes import TooLate
 from bot.changes.answers import Saving
-from bot.policy.roles import Refusal
+from bot.policy.roles import NOT_THE_ASKER, Refusal
 from bot.services import Services
 from bot.slack.ids import is_direct
 from bot.turns.evidence.names import look_up
@@ -23,8 +23,7 @@ from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
 from infra.text.catalogue import mark, speaking, tr
 
-_NOT_THE_ASKER = mark("Only the person who asked can do that.")
-_NOT_AN_EXPERT = mark("Only Vouch's experts can do that. You can still reply in the thread.")
+NOT_AN_EXPERT = mark("Only Vouch's experts can do that. You can still reply in the thread.")
 
 
 async def send(services: Services, id: str, user: str, before: State) -> bool:
@@ -135,7 +134,7 @@ async def is_personal(services: Services, handoff: Handoff) -> bool:
 async def for_expert(services: Services, id: str, user: str) -> Handoff:
     handoff = await _existing(services, id)
     if not await services.policy.may_settle(user, handoff):
-        raise await services.policy.refusal(user, handoffs.ACTION, _NOT_AN_EXPERT)
+        raise await services.policy.refusal(user, handoffs.ACTION, NOT_AN_EXPERT)
     return handoff
 
 
@@ -149,7 +148,7 @@ async def answerable(services: Services, id: str, user: str) -> Handoff:
 async def _own(services: Services, id: str, user: str) -> Handoff:
     handoff = _unsettled(await _existing(services, id))
     if user != handoff.asker:
-        raise await services.policy.refusal(user, handoffs.ACTION, _NOT_THE_ASKER)
+        raise await services.policy.refusal(user, handoffs.ACTION, NOT_THE_ASKER)
     return handoff
 
 

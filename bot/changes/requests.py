@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bot.changes import TooLate
 from bot.policy.approvers import quorum_of
 from bot.policy.grants import may_revoke
-from bot.policy.roles import Refusal
+from bot.policy.roles import NOT_THE_ASKER, Refusal
 from bot.services import Services
 from bot.slack.client import SlackError
 from bot.turns.running.leak_warnings import warnings_for
@@ -19,7 +19,7 @@ from infra.conversations import audit
 from infra.text.catalogue import mark, tr
 
 _EDITED_MEANWHILE = mark("The request was edited meanwhile. Please read it again, then decide.")
-_VOID = mark("This card is from before a restore. Please decide on the newer one.")
+VOID = mark("This card is from before a restore. Please decide on the newer one.")
 _VOTED = mark("Your approval is already counted. It takes someone else now.")
 _NO_RESPONSE = mark("This request takes several people, so one person cannot answer in its place.")
 DECIDED_ALONE = mark("That call has been decided already. The rest of its card is still open.")
@@ -132,9 +132,7 @@ async def decidable(services: Services, id: str, user: str) -> Card:
 async def own(services: Services, id: str, user: str) -> Card:
     card = await _undecided(services, id, user)
     if user != card.lead.asker:
-        raise await _refusal(
-            services, card.lead, user, mark("Only the person who asked can do that.")
-        )
+        raise await _refusal(services, card.lead, user, NOT_THE_ASKER)
     return card
 
 
@@ -144,7 +142,7 @@ async def _as_shown(services: Services, cast: str, user: str) -> tuple[Card, App
     call = card.call(id)
     if call.decision or cast != ballot(call):
         if card.lead.restored and not card.lead.revised_by:
-            raise await _refusal(services, call, user, _VOID)
+            raise await _refusal(services, call, user, VOID)
         await ledger.record(services.db, call, "refused", user, _EDITED_MEANWHILE)
         raise Outdated(_EDITED_MEANWHILE)
     return card, call

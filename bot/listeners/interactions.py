@@ -26,7 +26,7 @@ log = structlog.get_logger()
 
 # Slack waits three seconds. A slower result follows by itself.
 ACKNOWLEDGE_SECONDS = 2
-_STILL_WORKING = mark("Not stored yet: I am still working on it. The result will show here.")
+STILL_WORKING = mark("Not stored yet: I am still working on it. The result will show here.")
 
 Payload = dict[str, Any]
 Listener = Callable[..., Awaitable[None]]
@@ -148,7 +148,7 @@ def on_submit(services: Services, handle: OnSubmit) -> Listener:
         if await ends_in_time(running):
             await _acknowledge(ack, running.result())
         else:
-            await ack(response_action="update", view=forms.notice(tr(_STILL_WORKING)))
+            await ack(response_action="update", view=forms.notice(tr(STILL_WORKING)))
             late = await running or forms.notice(tr("Done."))
             if isinstance(late, InvalidField):
                 late = forms.refilled(

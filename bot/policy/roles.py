@@ -19,6 +19,8 @@ from infra.errors import VouchError
 from infra.postgres.database import Queries
 from infra.text.catalogue import mark
 
+NOT_THE_ASKER = mark("Only the person who asked can do that.")
+
 
 class Refusal(VouchError):
     """Someone may not do what they tried. The message tells them why."""
@@ -146,7 +148,7 @@ class Policy:
 
     async def require_decider(self, user: str, approval: Approval) -> None:
         if approval.spec.signs_in:
-            raise Refusal("Only the person who asked can do that.")
+            raise Refusal(NOT_THE_ASKER)
         if user == approval.asker and not self.settings.self_approval:
             raise Refusal(
                 "You cannot decide your own request: it takes a second person here. "

@@ -10,7 +10,7 @@ from infra.approvals.ledger import Card
 from infra.conversations.handoffs import Handoff
 from infra.text.catalogue import mark, tr
 
-_REPLY = mark(
+REPLY = mark(
     "Something that I had read for this has changed, or is no longer open to this conversation, "
     "so I have not posted my answer."
 )
@@ -20,7 +20,7 @@ DETAILS = mark(
 
 
 def reply(turn_id: str) -> Message:
-    return notice(tr(_REPLY), buttons(button(tr("Retry"), Button.RETRY, turn_id)))[0]
+    return notice(tr(REPLY), buttons(button(tr("Retry"), Button.RETRY, turn_id)))[0]
 
 
 def request(card: Card, *, is_copy: bool = False) -> Message:

@@ -5,7 +5,7 @@ import pytest
 from infra.llm import models
 from infra.postgres.database import open_database
 from tests.support.assistant import Thread
-from tests.support.model_server import ModelServer
+from tests.support.model.server import ModelServer
 from tests.support.servers import new_database, url_of
 
 

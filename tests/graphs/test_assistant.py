@@ -19,7 +19,7 @@ from infra.errors import VouchError
 from infra.knowledge.types import Scope
 from infra.postgres.database import DatabaseUnavailable
 from tests.support.assistant import JAVA, REGATTA, page, pages, ran, search
-from tests.support.model_server import Fault, Status
+from tests.support.model.server import Fault, Status
 
 
 async def test_a_checked_answer_takes_two_model_calls_in_all(thread, model):

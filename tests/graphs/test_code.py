@@ -3,8 +3,9 @@ import pytest
 from graphs.text.phrases import Phrase
 from infra.conversations.files import File
 from tests.support.assistant import program, ran
-from tests.support.model_defaults import PROGRAM
-from tests.support.model_server import Status
+from tests.support.model.defaults import PROGRAM
+from tests.support.model.server import Status
+from tests.support.phrases import words
 
 ASK = "Write a program about the Python column limit"
 PASTED = "run this ```print(x[1])```"
@@ -93,7 +94,7 @@ async def test_a_later_request_builds_on_what_ran_and_its_files(thread, model):
 async def test_without_a_sandbox_the_code_is_shown_and_no_card_is_raised(either):
     del either.executor.tools["code"]
     reply = await either.say(PASTED)
-    assert all(part in reply.text for part in ("has not been run", "print(x[1])", "bubblewrap"))
+    assert all(part in reply.text for part in (words(Phrase.NOT_RUN), "print(x[1])", "bubblewrap"))
 
 
 async def test_pasted_code_is_run_as_typed_without_the_model(either, model):

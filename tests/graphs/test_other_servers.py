@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.assistant import JAVA, page, pages, search
-from tests.support.model_profiles import DeepSeek, Gemini, Mistral, TopOpenAI
+from tests.support.model.profiles import DeepSeek, Gemini, Mistral, TopOpenAI
 
 
 @pytest.mark.parametrize("profile", [TopOpenAI, Gemini, Mistral, DeepSeek])

@@ -11,6 +11,7 @@ from infra.knowledge.types import Findings, Passage
 from infra.text import language_of
 from infra.text.catalogue import in_language
 from tests.support.assistant import DOCUMENTS, JAVA, REGATTA, page, pages
+from tests.support.phrases import words
 
 
 async def test_the_answer_is_a_labelled_cited_quote(quoting):
@@ -80,7 +81,10 @@ async def test_pages_about_something_else_are_not_quoted(quoting):
 
 
 async def test_it_says_that_it_cannot_write_code(quoting):
-    assert "cannot write code" in (await quoting.say("Write a Python script that adds")).text
+    assert (
+        words(Phrase.CANNOT_WRITE_CODE)
+        in (await quoting.say("Write a Python script that adds")).text
+    )
 
 
 @pytest.mark.parametrize("phrase", Phrase)

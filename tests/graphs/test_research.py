@@ -4,6 +4,7 @@ import pytest
 
 from graphs.text.phrases import Phrase
 from tests.support.assistant import JAVA, REGATTA, page, pages, search
+from tests.support.phrases import words
 
 HANBIT = [search("Hanbit Systems revenue", reason_for_approver="The revenue [1] is missing.")]
 REVENUE = "What was the revenue of the company where Kim works?"
@@ -107,12 +108,12 @@ async def test_without_a_search_tool_no_card_is_raised(either, has_experts, kind
     reply = await either.say(REGATTA)
 
     assert (reply.kind, reply.question) == (kind, REGATTA)
-    assert reply.tried == ["Searched the team's documents.", "Web search is off here."]
+    assert reply.tried == [words(Phrase.TRIED_DOCUMENTS), words(Phrase.SEARCH_OFF)]
 
 
 async def test_a_query_past_the_limit_raises_no_card(quoting):
     reply = await quoting.say(f"{REGATTA} " * 20)
-    assert "too long for a web search" in reply.text
+    assert words(Phrase.QUERY_TOO_LONG) in reply.text
 
 
 async def test_the_scope_reaches_the_index(either):
@@ -262,7 +263,7 @@ async def test_an_invented_or_absent_citation_is_never_delivered(thread, model, 
 async def test_a_card_outlives_the_model_that_raised_it(thread):
     await thread.say(REGATTA)
     thread.restart(model_url=None)
-    assert "Quoted from the web" in (await thread.decide("approve", pages(page()))).text
+    assert words(Phrase.QUOTED_PAGE) in (await thread.decide("approve", pages(page()))).text
 
 
 async def test_a_card_of_quote_mode_goes_on_with_a_model(quoting, model):

@@ -5,7 +5,7 @@ import pytest
 from infra.approvals.types import Result
 from infra.conversations import files
 from tests.support.assistant import JAVA, page, pages, program, ran, search, spec
-from tests.support.model_server import Status
+from tests.support.model.server import Status
 
 WEATHER = "What is the weather in Busan?"
 SUNNY = pages(page("https://sky.example", "Busan is sunny."))

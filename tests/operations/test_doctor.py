@@ -6,7 +6,7 @@ import socket
 from bot.ops.doctor import examination
 from infra.config.environment import parse_settings
 from infra.localslack.faults import Hold
-from tests.support.model_server import Fault
+from tests.support.model.server import Fault
 
 
 async def examine(team, **changes):

@@ -9,7 +9,9 @@ from unittest.mock import patch
 
 import pytest
 
+from bot.changes.requests import VOID
 from bot.ops.restoring import settle_if_restored
+from bot.views.approvals.call import RESTORED
 from graphs.state.evidence import Evidence
 from graphs.state.memory import Memory
 from graphs.state.serializer import serializer
@@ -27,6 +29,7 @@ from infra.postgres.database import open_database
 from infra.servers import storage
 from tests.support.bot import JAVA
 from tests.support.desk import TICKETS, write_config
+from tests.support.phrases import words
 from tests.support.servers import administer
 from tests.support.services.notion import Notion
 
@@ -210,9 +213,9 @@ async def test_a_paused_thread_resumes_after_backups_of_both_kinds_of_server(
         # With no sources to read and a new Chroma, only the backup can fill the index.
         team.documents.rename(tmp_path / "unmounted")
         await team.start(database_url=empty_database_url, chroma_url=None)
-        again = await team.post_with(question, "may have run already")
+        again = await team.post_with(question, words(RESTORED))
         await slack.approver.click(card, "Approve", stale=True)
-        await team.told(slack.approver, "before a restore")
+        await team.told(slack.approver, words(VOID))
         await slack.approver.click(again, "Approve")
         await team.post_with(question, "Gullwing")
         assert await withholding.count_withheld(team.db) == 1

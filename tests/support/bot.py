@@ -15,7 +15,7 @@ from infra.localslack.directory import ADMIN, APPROVER, BOT, GENERAL, SECOND_APP
 from infra.localslack.server import LocalSlack
 from infra.postgres.database import open_database
 from infra.sandbox.tool import open_code_tool
-from tests.support.model_server import ModelServer
+from tests.support.model.server import ModelServer
 
 DOCUMENTS = {
     "java.md": "# Java style\n\n## Column limit\n\nJava code has a column limit of 100 characters."

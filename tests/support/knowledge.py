@@ -9,7 +9,7 @@ from infra.knowledge.knowledge import open_knowledge
 from infra.knowledge.sources.source_store import add_source
 from infra.knowledge.store.state import index_state
 from infra.knowledge.types import Scope
-from tests.support.model_server import ModelServer
+from tests.support.model.server import ModelServer
 
 LEAVE = "# Leave\n\n## Annual leave\n\nEmployees get 15 days of annual leave each year."
 OFFICE = "# Office\n\nThe office opens at eight and closes at seven."

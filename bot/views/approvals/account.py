@@ -22,7 +22,7 @@ from infra.approvals.ledger import Approval
 from infra.text.catalogue import mark, tr, translated
 
 CODE_FIELD = "code"
-_NOT_CONNECTED = mark("Nothing was connected.")
+NOT_CONNECTED = mark("Nothing was connected.")
 _ENDED = {"approve": mark("Connected."), "expired": mark("This expired, so nothing was connected.")}
 
 
@@ -30,7 +30,7 @@ def sign_in(request: Approval) -> list[Message]:
     """It stands only in its asker's direct messages."""
     title = translated(request.spec.title)
     if request.decision:
-        ending = section(f"*{tr(_ENDED.get(request.decision, _NOT_CONNECTED))}*")
+        ending = section(f"*{tr(_ENDED.get(request.decision, NOT_CONNECTED))}*")
         return messages(escape(title), [header(title), ending])
     why = tr(
         "I need your own {server} account for this, and go on once it is connected. Calls still "

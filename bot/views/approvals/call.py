@@ -23,7 +23,7 @@ from infra.text.catalogue import mark, tr, translated, trn
 
 _ERROR_TAIL = 1_500
 _ARGUMENTS = (mark("query"), mark("code"), mark("address"), mark("arguments"))
-_RESTORED = mark(
+RESTORED = mark(
     "⚠️ *This may have run already.* I was restored from a backup, and do not know what happened "
     "after it was made. Earlier approvals no longer count."
 )
@@ -52,7 +52,7 @@ def action(call: Approval, *, as_asked: bool = False) -> list[Block]:
     warnings = (
         tr("⚠️ *This seems to hold {what}.*", what=escape(translated(each), 200)) for each in found
     )
-    restored = [tr(_RESTORED)] if call.restored and not call.decision else []
+    restored = [tr(RESTORED)] if call.restored and not call.decision else []
     return [*text(call.spec, shown.text), *listing([*restored, *files, *warnings])]
 
 

@@ -2,9 +2,11 @@
 
 import pytest
 
+from graphs.text.phrases import Phrase
 from infra.conversations import audit
 from infra.glossary import store
 from tests.support.bot import REGATTA
+from tests.support.phrases import words
 
 SHEET = (
     "용어집\r\nterm;meaning;aliases;internal\r\n"
@@ -98,7 +100,7 @@ async def test_topics_are_split_and_match_plurals_and_aliases(team, slack):
     await slack.admin.command('/vouch topics add salary, "Annual leave"')
     assert "• annual leave\n• salary" in slack.admin.ephemerals[-1].content
     for question in ("When are salaries paid?", "How many days of PTO do I get?"):
-        await team.post_with(await team.mention(question), "for a person to answer")
+        await team.post_with(await team.mention(question), words(Phrase.FOR_A_PERSON))
     await slack.admin.command("/vouch topics remove layoffs")
     await team.told(slack.admin, "nothing to remove")
     await slack.admin.command("/vouch outsiders add CONFIDENTIAL")

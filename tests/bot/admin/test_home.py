@@ -2,12 +2,14 @@
 
 from unittest.mock import AsyncMock
 
+from graphs.text.phrases import Phrase
 from infra.knowledge.sources.source_store import list_sources, set_audience
 from infra.knowledge.types import Audience
 from infra.localslack.directory import ADMIN, APPROVER, ENGINEERING, EXPERT, PRIVATE
 from infra.localslack.faults import Error
 from tests.infra.approvals.test_approvals import Recorder
 from tests.support.bot import JAVA, LEAVE, REGATTA
+from tests.support.phrases import words
 
 
 async def home_of(slack, user, tab=None, showing=""):
@@ -161,7 +163,7 @@ async def test_a_call_that_quotes_a_source_since_restricted_is_neither_listed_no
         assert home.buttons == ["Settings", choice]
         assert "25 days" not in str(home.blocks)
     await slack.approver.click(card, "Approve")
-    assert "could not be carried out" in (await team.post_with(question, "Retry")).content
+    assert words(Phrase.TOOL_FAILED) in (await team.post_with(question, "Retry")).content
     assert tool.runs == []
 
 
@@ -173,7 +175,9 @@ async def test_an_open_home_tab_follows_new_and_decided_requests(team, slack):
     assert home.button("Approve")["confirm"]["text"]["text"] == REGATTA
     await slack.member.click(card, "Withdraw")
     await slack.until(lambda: REGATTA not in home.content)
-    assert (await team.post_with(question, "was withdrawn")).content == "The request was withdrawn."
+    assert (await team.post_with(question, words(Phrase.WITHDRAWN))).content == words(
+        Phrase.WITHDRAWN
+    )
 
 
 async def test_a_gap_closes_when_it_is_answered_filled_or_dismissed(team, slack):

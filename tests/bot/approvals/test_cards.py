@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from bot.policy.roles import NOT_THE_ASKER
 from graphs.conversation import Conversation, Paused, Run, saver_on
 from graphs.state.context import RunContext
 from infra.approvals import ledger, votes
@@ -15,6 +16,7 @@ from infra.localslack.directory import APPROVER, MEMBER, SECOND_APPROVER
 from infra.localslack.faults import Hold
 from infra.postgres.database import open_database
 from tests.support.bot import JAVA, REGATTA
+from tests.support.phrases import words
 
 FERRY = "ferry timetable"
 
@@ -201,7 +203,7 @@ async def test_only_the_asker_withdraws_and_held_messages_are_then_answered(team
     await slack.member.say(JAVA, question)
     notice = await team.post_with(question, "Withdraw request")
     await slack.colleague.click(notice, "Withdraw request")
-    await team.told(slack.colleague, "Only the person who asked")
+    await team.told(slack.colleague, words(NOT_THE_ASKER))
     await slack.member.click(notice, "Withdraw request")
     await team.post_with(question, "limit of 100")
     assert "Withdrawn by @Member" in card.content

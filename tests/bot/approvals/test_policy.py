@@ -2,6 +2,7 @@
 
 import pytest
 
+from graphs.text.phrases import Phrase
 from infra.errors import VouchError
 from infra.glossary import csv_file, store
 from infra.localslack.directory import (
@@ -21,6 +22,7 @@ from infra.localslack.directory import (
 )
 from infra.localslack.faults import Error, HttpError
 from tests.support.bot import JAVA, LEAVE, REGATTA
+from tests.support.phrases import words
 
 RULES = f"code={COLLEAGUE}; {ENGINEERING}={SECOND_APPROVER}"
 DECIDING = {
@@ -215,7 +217,7 @@ async def test_a_restricted_source_stays_in_its_channel(team, slack, tmp_path):
 async def test_with_four_eyes_a_group_of_one_gets_no_card_for_its_own_request(team, slack):
     slack.groups[APPROVERS].members = {APPROVER}
     await team.start(approvers=APPROVERS, self_approval=False)
-    await team.post_with(await team.mention(REGATTA, by=slack.approver), "I don't know")
+    await team.post_with(await team.mention(REGATTA, by=slack.approver), words(Phrase.UNKNOWN))
 
 
 async def test_a_rule_for_an_unknown_action_stops_the_start(team):

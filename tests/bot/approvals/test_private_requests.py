@@ -2,9 +2,11 @@
 
 import pytest
 
+from bot.policy.roles import NOT_THE_ASKER
 from infra.conversations import audit, retention
 from infra.localslack.directory import APPROVER, APPROVERS, BOT, GUEST, MEMBER, PRIVATE, dm_of
 from tests.support.bot import JAVA, REGATTA
+from tests.support.phrases import words
 
 
 def copies(slack):
@@ -42,7 +44,7 @@ async def test_nobody_else_confirms_and_a_withdrawn_request_reaches_no_approver(
     await team.start()
     _, card = await team.card(to=PRIVATE, button="Send to approvers")
     await slack.colleague.click(card, "Send to approvers")
-    await team.told(slack.colleague, "Only the person who asked")
+    await team.told(slack.colleague, words(NOT_THE_ASKER))
     await slack.member.click(card, "Withdraw")
     await team.settle()
     assert copies(slack) == []

@@ -3,6 +3,8 @@
 import csv
 import io
 
+from bot.policy.roles import NOT_THE_ASKER
+from graphs.text.phrases import Phrase
 from infra.knowledge.indexing.splitting import split_markdown
 from infra.knowledge.search.tables import tables_in
 from infra.localslack.blocks.markup import to_wire
@@ -10,7 +12,8 @@ from infra.localslack.directory import COLLEAGUE, EXPERT, SHARED
 from infra.readers.tables import pipe_table
 from tests.support.assistant import program, search
 from tests.support.bot import JAVA, LEAVE, REGATTA
-from tests.support.model_server import Status
+from tests.support.model.server import Status
+from tests.support.phrases import words
 
 FILLER = "Take care to write down what you saw, and tell whoever is on call. " * 9
 STEPS = [f"Step {number} of the failover." for number in range(1, 9)]
@@ -82,12 +85,12 @@ async def test_nobody_is_pinged_who_is_not_needed(team, slack, model):
     model.script("chat", "Transport Layer Security.")
     model.script("Check", {"rests_on": "general knowledge"})
     _, reply = await answer(team, "What does TLS stand for?")
-    assert "General knowledge, not from the team's documents." in reply.content
+    assert words(Phrase.GENERAL_KNOWLEDGE) in reply.content
 
     model.script("chat", "```sql\nSELECT 1 FROM (\n```")
     model.script("Check", {"rests_on": "new code"})
     _, reply = await answer(team, "Write SQL that sums a ledger")
-    assert all(part in reply.content for part in ("has not been run", "SELECT 1 FROM ("))
+    assert all(part in reply.content for part in (words(Phrase.NEW_CODE), "SELECT 1 FROM ("))
 
     about = [("describe_yourself", {})]
     model.script("chat", about, [("list_documents", {})], "There is leave.md [1].", about, about)
@@ -104,7 +107,7 @@ async def test_nobody_is_pinged_who_is_not_needed(team, slack, model):
     assert not any(EXPERT in message.notified for message in slack.messages.values())
 
     await slack.colleague.click(partial, "Ask an expert")
-    await team.told(slack.colleague, "Only the person who asked")
+    await team.told(slack.colleague, words(NOT_THE_ASKER))
     await slack.member.click(partial, "Ask an expert")
     handoff = await team.post_with(question, "Answer")
     assert EXPERT in handoff.notified
@@ -142,7 +145,7 @@ async def test_an_edit_holds_through_a_retry_and_an_empty_result(team, slack, mo
     await team.settle()
 
     assert slack.searches == ["2031 regatta harbour"] * 2
-    assert "I don't know" in slack.replies(question)[-1].content
+    assert words(Phrase.UNKNOWN) in slack.replies(question)[-1].content
 
 
 async def test_a_program_gets_whole_tables_and_keeps_its_files(team, slack, model, sandboxed):

@@ -2,13 +2,15 @@
 
 import base64
 
+from bot.turns.evidence.notice import TOO_LONG
 from infra import limits
 from infra.limits import MEGABYTE
 from infra.localslack.directory import SHARED, WITH_GUEST
 from infra.localslack.surfaces import forwarded
 from tests.infra.readers.test_pdf import lines, pdf
 from tests.support.bot import JAVA
-from tests.support.model_profiles import DeepSeek
+from tests.support.model.profiles import DeepSeek
+from tests.support.phrases import words
 
 LEASE = pdf(lines("The tenant is Gullwing Ltd."), lines("The notice period is three months."))
 PNG = base64.b64decode(
@@ -77,7 +79,7 @@ async def test_pictures_and_the_best_pages_reach_a_model_that_takes_them(team, s
     ]
     files = {"long.pdf": pdf(*pages, lines("The notice period is three months.")), "cat.png": PNG}
     question = await team.mention("What is the notice period?", files=files)
-    await team.post_with(question, "more than I can read at once")
+    await team.post_with(question, words(TOO_LONG))
     assert "Page 13" in (await team.post_with(question, "three months")).content
     picture = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
     assert all(picture in str(model.of(kind)[-1].body) for kind in ("chat", "Check"))

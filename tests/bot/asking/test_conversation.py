@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
+from graphs.text.phrases import Phrase
 from infra import limits
 from infra.glossary import csv_file, store
 from infra.localslack.directory import (
@@ -24,6 +25,7 @@ from infra.localslack.directory import (
 from infra.localslack.faults import Error
 from tests.support.bot import JAVA, LEAVE, REGATTA
 from tests.support.browser import SlackPage
+from tests.support.phrases import words
 
 CASES = Path(__file__).parents[2] / "fixtures" / "slack"
 # What the last message's answer must hold.
@@ -230,7 +232,9 @@ async def test_a_listed_workflow_is_answered_cannot_loop_and_approves_nothing(
     assert card.mentions == {APPROVER}
     await slack.approver.click(card, "Approve")
     await team.post_with(question, "Gullwing")
-    await team.post_with(await team.mention(REGATTA, PRIVATE, slack.workflow), "I don't know")
+    await team.post_with(
+        await team.mention(REGATTA, PRIVATE, slack.workflow), words(Phrase.UNKNOWN)
+    )
     ignored = [
         await team.mention(JAVA, question, slack.workflow),
         await slack.workflow.say(JAVA),

@@ -1,10 +1,12 @@
 """Quote mode on the real search: what it shows, what it admits, and the ways on."""
 
+from bot.policy.roles import NOT_THE_ASKER
 from graphs.text.phrases import Phrase
 from infra.knowledge.saved_answers import save_answer
 from infra.knowledge.types import EVERYONE
 from infra.localslack.directory import EXPERT
 from tests.support.bot import JAVA, LEAVE
+from tests.support.phrases import words
 
 SICK = "How many days of sick leave do I get?"
 WAYS_ON = ["Search the web", "Ask an expert"]
@@ -33,7 +35,7 @@ async def test_a_near_miss_says_what_it_lacks_and_either_way_on_makes_a_gap(team
         assert quote.buttons[:2] == WAYS_ON
 
         await slack.colleague.click(quote, way)
-        await team.told(slack.colleague, "Only the person who asked")
+        await team.told(slack.colleague, words(NOT_THE_ASKER))
         await slack.member.click(quote, way)
         assert SICK in (await team.post_with(quote, shown)).content
     outcomes = await team.db.values("SELECT outcome FROM inbox WHERE kind = 'question'")

@@ -4,11 +4,13 @@ import math
 
 import pytest
 
+from bot.policy.roles import NOT_THE_ASKER
 from bot.turns.posting import progress
 from bot.views.reply import DRAFT_LABEL
 from infra.conversations.turns import inbox
 from infra.localslack.faults import Drop, Error, HttpError
 from tests.support.bot import JAVA, LEAVE, REGATTA
+from tests.support.phrases import words
 
 PARENTAL = "How long is parental leave?"
 
@@ -90,7 +92,7 @@ async def test_a_rewind_continues_from_before_that_turn(team, slack, model):
     first = await converse(team, slack, JAVA, LEAVE, "How is a Java block indented?")
     second_answer = slack.replies(first)[1]
     await slack.colleague.click(second_answer, "Change question")
-    await team.told(slack.colleague, "Only the person who asked")
+    await team.told(slack.colleague, words(NOT_THE_ASKER))
     await slack.member.click(second_answer, "Change question")
     assert slack.member.modal.inputs["Question"]["initial_value"] == LEAVE
     await slack.member.submit(PARENTAL)

@@ -1,9 +1,11 @@
 """What the model can learn besides a search: the list of documents, the channel, and the asker."""
 
+from bot.policy.roles import NOT_THE_ASKER
 from infra.conversations import retention
 from infra.conversations.people import preferences
 from infra.localslack.directory import ENGINEERING, MEMBER
 from tests.support.bot import JAVA, REGATTA
+from tests.support.phrases import words
 
 EXPENSES = {
     "travel/booking.md": ("Ada Park", "2026-03-02", "Book it in Concur."),
@@ -83,7 +85,7 @@ async def test_a_line_about_the_asker_is_theirs_to_save_and_stays_in_their_messa
     question = await team.mention("Remember that I moved to Seoul")
     offer = await team.post_with(question, "Remember this…")
     await slack.colleague.click(offer, "Remember this…")
-    await team.told(slack.colleague, "Only the person who asked")
+    await team.told(slack.colleague, words(NOT_THE_ASKER))
     await slack.member.click(offer, "Remember this…")
     assert (await preferences.of(team.db, MEMBER)).notes == ""
     await slack.member.submit()

@@ -2,11 +2,14 @@
 
 import pytest
 
+from bot.changes.handoffs import NOT_AN_EXPERT
+from bot.policy.roles import NOT_THE_ASKER
 from infra.conversations.statistics import insights
 from infra.localslack.directory import BOT, COLLEAGUE, ENGINEERING, EXPERT, GENERAL, PRIVATE
 from infra.localslack.faults import RateLimited
 from tests.support.bot import JAVA, LEAVE, REGATTA
-from tests.support.model_server import Status
+from tests.support.model.server import Status
+from tests.support.phrases import words
 
 HERE = f"<#{GENERAL}|general>"
 
@@ -50,7 +53,7 @@ async def test_an_answer_has_two_buttons_and_its_thread_is_then_like_any_other(h
     assert await replies_to(team, REGATTA) == await replies_to(team, JAVA, to=ENGINEERING) == []
 
     await slack.colleague.click(solved, "This solved it")
-    await team.told(slack.colleague, "Only the person who asked")
+    await team.told(slack.colleague, words(NOT_THE_ASKER))
     await slack.member.click(solved, "This solved it")
     await team.post_with(solved, "Solved, says @Member")
     await slack.member.click(sent_on, "Ask an expert")
@@ -159,7 +162,7 @@ async def test_an_admin_gives_a_channel_its_own_settings(team, slack, model, tmp
     handoff = await team.post_with(answer, "Answer")
     assert handoff.notified == {COLLEAGUE}
     await slack.expert.click(handoff, "Answer")
-    await team.told(slack.expert, "Only Vouch's experts")
+    await team.told(slack.expert, words(NOT_AN_EXPERT))
 
     await replies_to(team, f"<@{BOT}> {JAVA}", to=ENGINEERING)
     assert model.of("chat")[-1].sources[0]["title"] == "Java style"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.changes.corrections import NOT_THEIRS
+from bot.changes.handoffs import NOT_AN_EXPERT
 from bot.jobs.stranded import close_stranded
 from infra.conversations import audit, handoffs
 from infra.knowledge.saved_answers import save_answer
@@ -16,6 +18,7 @@ from infra.localslack.directory import (
     SECOND_APPROVER,
 )
 from tests.support.bot import JAVA, LEAVE
+from tests.support.phrases import words
 
 WIFI = "What is the office wifi network called?"
 NETWORK = "# Office wifi\n\nThe office wifi network is called Osprey.\n"
@@ -70,7 +73,7 @@ async def test_a_wrong_answer_is_disputed_in_words_and_stays_mended(office, slac
     assert "Kestrel" not in warned.content + model.of("chat")[-1].text
     await handoffs.follow_up_due(team.db, ttl=0)
     await slack.member.click(card, "Write a correction")
-    await team.told(slack.member, "Only the document's owner")
+    await team.told(slack.member, words(NOT_THEIRS))
 
     await slack.expert.click(card, "Write a correction")
     assert "2 people were given this" in str(slack.expert.modal.blocks)
@@ -137,7 +140,7 @@ async def test_a_down_vote_goes_to_the_owner_who_may_dismiss_it(office, slack):
     assert "Disputed" in (await answer_to(team)).content
 
     await slack.member.click(card, "Dismiss")
-    await team.told(slack.member, "Only Vouch's experts")
+    await team.told(slack.member, words(NOT_AN_EXPERT))
     await slack.second_approver.click(card, "Dismiss")
     await team.settle()
     assert COLLEAGUE in slack.replies(card)[-1].notified

@@ -2,11 +2,14 @@
 
 import pytest
 
+from bot.changes.handoffs import NOT_AN_EXPERT
 from bot.listeners import interactions
+from graphs.text.phrases import Phrase
 from infra.conversations import audit, retention
 from infra.localslack.directory import ENGINEERING, EXPERT, EXPERTS, GENERAL, PRIVATE, SHARED
 from infra.localslack.faults import Hold
 from tests.support.bot import JAVA
+from tests.support.phrases import words
 
 WIFI = "What is the guest wifi password?"
 ANSWER = "The guest wifi password is on the whiteboard in the kitchen."
@@ -35,7 +38,7 @@ async def test_an_expert_is_called_and_answers_under_their_name(team, slack):
     await team.post_with(await slack.member.say(JAVA, question), "limit of 100")
 
     await slack.colleague.click(card, "Answer")
-    await team.told(slack.colleague, "Only Vouch's experts")
+    await team.told(slack.colleague, words(NOT_AN_EXPERT))
     await slack.expert.click(card, "Answer")
     await slack.expert.submit(f"{ANSWER} <!channel>")
     await team.settle()
@@ -54,7 +57,9 @@ async def test_a_hand_off_after_a_rejection_says_so_once(team, slack):
     question, card = await team.card(WIFI)
     await slack.approver.click(card, "Reject")
     await slack.approver.submit()
-    assert (await team.post_with(question, "Answer")).content.count("rejected the request") == 1
+    assert (await team.post_with(question, "Answer")).content.count(
+        words(Phrase.REJECTED)
+    ) == 1
 
 
 async def test_the_experts_answer_enters_the_threads_memory(team, slack, model):
@@ -189,7 +194,7 @@ async def test_a_private_question_is_not_offered_for_saving_as_it_stands(team, s
 async def test_in_a_shared_channel_nobody_is_misled(team, slack):
     await team.start()
     _, card = await team.card(JAVA, SHARED, slack.outsider, button="Answer")
-    assert "documents are not used" in card.content
+    assert words(Phrase.DOCUMENTS_CLOSED) in card.content
     assert "Searched" not in card.content
     await slack.expert.click(card, "Answer")
     assert "another company, will read" in slack.expert.modal.content
@@ -218,7 +223,7 @@ async def test_a_reply_in_the_thread_answers_and_is_served_only_for_its_question
     [prompt] = slack.replies(card)
     assert slack.replies(real) == [prompt]
     await slack.colleague.click(prompt, "It is settled")
-    await team.told(slack.colleague, "Only Vouch's experts")
+    await team.told(slack.colleague, words(NOT_AN_EXPERT))
     await slack.member.click(prompt, "It is settled")
     offer = await team.post_with(question, "Save answer")
     assert (card.buttons, EXPERT in offer.notified) == ([], True)
@@ -262,7 +267,7 @@ async def test_a_form_that_is_refused_early_or_late_keeps_what_was_typed(team, s
     await expert.click(card, "Answer")
     slack.groups[EXPERTS].members.clear()
     await expert.submit({"text": ANSWER, "audience": "Save it for all members", "question": ""})
-    assert "Only Vouch's experts" in expert.modal.content
+    assert words(NOT_AN_EXPERT) in expert.modal.content
 
     slack.groups[EXPERTS].members.add(EXPERT)
     slack.faults.add("usergroups.users.list", hold := Hold())
@@ -271,7 +276,7 @@ async def test_a_form_that_is_refused_early_or_late_keeps_what_was_typed(team, s
         await expert.submit()
     hold.release()
     await slack.until(lambda: "Please write something" in expert.modal.content)
-    assert "Only Vouch's experts" not in expert.modal.content
+    assert words(NOT_AN_EXPERT) not in expert.modal.content
 
     await expert.submit({"question": WIFI})
     await team.post_with(question, ANSWER)

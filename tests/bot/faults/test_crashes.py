@@ -16,9 +16,18 @@ from benchmarks.harness.probes import Staircase, programs_run
 from benchmarks.harness.stage import open_stage
 from benchmarks.soaking import tickets
 from benchmarks.soaking.checker import Consent, Question, Record, check
+from graphs.text.phrases import Phrase
 from infra.localslack.directory import APPROVER, MEMBER, SECOND_APPROVER
-from tests.support.authorization import KEY, PUBLIC, code_on, come_back, consent, open_notes
 from tests.support.desk import CLOSE, Desk, over_http, write_config
+from tests.support.phrases import words
+from tests.support.services.authorization import (
+    KEY,
+    PUBLIC,
+    code_on,
+    come_back,
+    consent,
+    open_notes,
+)
 
 THREADS = 32
 CHANNELS = ("C0ANSWER", "C0CARD", "C0SEARCH", "C0PROGRAM", "C0TICKET")
@@ -131,12 +140,12 @@ async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path
         opened = {arguments["title"] for _, arguments, _ in record.tool_calls}
         unknown = [post for post in scene.endings(TICKETS) if "Retry" in post.buttons]
         assert unknown
-        assert all("The outcome is unknown" in post.content for post in unknown)
+        assert all(words(Phrase.OUTCOME_UNKNOWN) in post.content for post in unknown)
         assert THREADS - len(unknown) <= len(opened) == len(record.tool_calls)
 
         cut_off = [post for post in scene.endings(PROGRAMS) if "Retry" in post.buttons]
         assert cut_off
-        assert all("needs a new approval" in post.content for post in cut_off)
+        assert all(words(Phrase.INTERRUPTED) in post.content for post in cut_off)
         await slack.member.click(cut_off[0], "Retry")
         await bot.until_idle()
         assert programs_run(bot.programs) == scene.record.programs
@@ -144,7 +153,7 @@ async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path
         await slack.approver.click(card, "Approve")
         await bot.until_idle()
         assert len(programs_run(bot.programs)) == len(scene.record.programs) + 1
-        assert "I ran this" in slack.replies(card)[-1].content
+        assert words(Phrase.RAN) in slack.replies(card)[-1].content
 
 
 def job_of_three_calls(call):
@@ -206,7 +215,7 @@ async def test_a_kill_before_any_step_of_a_batch_a_grant_or_a_sign_in(tmp_path):
                 own = [id - first for id in ran if first <= id < first + 10]
                 assert own == [0, 1, 2][: len(own)]
                 if "Retry" in ending.buttons:
-                    assert "The outcome is unknown" in ending.content
+                    assert words(Phrase.OUTCOME_UNKNOWN) in ending.content
                     assert ending.content.count("Ran: ") == len(own) - 1
                     cut_off_at.add(len(own))
                 else:

@@ -9,7 +9,7 @@ from procrastinate.manager import JobManager
 from bot.jobs import stranded
 from bot.turns import attempt
 from bot.turns.posting import delivery, progress
-from bot.views import reply
+from bot.views import notices, reply
 from bot.views.approvals import card as card_view
 from infra.approvals import ledger
 from infra.conversations import files
@@ -18,6 +18,7 @@ from infra.localslack.directory import APPROVER, BOT, EXPERT, GENERAL, SECOND_AP
 from infra.localslack.faults import Error, Hold, HttpError
 from infra.postgres import queue
 from tests.support.bot import JAVA, LEAVE, REGATTA
+from tests.support.phrases import words
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +54,7 @@ async def test_a_thread_outlives_whatever_breaks_in_it(team, slack, db, monkeypa
         patch.setattr(card_view, "in_thread", lambda card: 1 / 0)
         await db.execute("UPDATE approvals SET remind_at = now()")
         await team.post_with(question, "withdrawn")
-    assert "cannot show this card" in card.content
+    assert words(notices.UNDRAWABLE) in card.content
     assert not card.buttons
 
     slack.faults.add("upload", HttpError(504), times=math.inf)
@@ -82,7 +83,7 @@ async def test_a_card_that_nobody_can_act_on_is_closed(team, slack):
     services = team.bot.services
     question, card = await team.card()
     await slack.deliver(*slack.remove(card))
-    await team.post_with(question, "card was deleted")
+    await team.post_with(question, words(notices.CARD_DELETED))
     await team.post_with(question, "withdrawn")
 
     question, card = await team.card()
@@ -101,7 +102,7 @@ async def test_a_card_that_nobody_can_act_on_is_closed(team, slack):
     slack.people[EXPERT].deactivated = True
     services.directory.person.cache_clear()
     await stranded.close_stranded(services)
-    await team.post_with(question, "None of the experts")
+    await team.post_with(question, words(notices.NO_EXPERT))
     assert not handoff.buttons
     assert slack.searches == []
 

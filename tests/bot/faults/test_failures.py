@@ -5,6 +5,8 @@ import math
 import pytest
 
 from bot.listeners import interactions
+from bot.listeners.interactions import STILL_WORKING
+from bot.policy.roles import NOT_THE_ASKER
 from bot.turns import attempt
 from infra.approvals import ledger, votes
 from infra.conversations.turns import inbox
@@ -12,7 +14,8 @@ from infra.localslack.directory import APPROVER, APPROVERS, ENGINEERING
 from infra.localslack.faults import Drop, Error, Hold, HttpError, RateLimited
 from infra.postgres.database import DatabaseUnavailable
 from tests.support.bot import JAVA, REGATTA
-from tests.support.model_server import Status
+from tests.support.model.server import Status
+from tests.support.phrases import words
 
 
 async def test_a_model_failure_ends_in_a_retry_button_that_works_once(team, slack, model):
@@ -24,7 +27,7 @@ async def test_a_model_failure_ends_in_a_retry_button_that_works_once(team, slac
 
     model.always("*", None)
     await slack.colleague.click(failure, "Retry")
-    await team.told(slack.colleague, "Only the person who asked")
+    await team.told(slack.colleague, words(NOT_THE_ASKER))
     await slack.member.click(failure, "Retry")
     await slack.member.click(failure, "Retry")
     await team.told(slack.member, "retried already")
@@ -168,7 +171,7 @@ async def test_a_slow_submission_is_acknowledged_and_its_result_follows(team, sl
     await slack.approver.click(card, "Reject")
     slack.faults.add("usergroups.users.list", hold := Hold())
     assert (await slack.approver.submit()).acknowledged
-    assert "Not stored yet" in slack.approver.modal.content
+    assert words(STILL_WORKING) in slack.approver.modal.content
     hold.release()
     await slack.until(lambda: "Done" in slack.approver.modal.content and "Rejected" in card.content)
 

@@ -5,6 +5,8 @@ import math
 
 import pytest
 
+from bot.views import withheld
+from graphs.text.phrases import Phrase
 from infra.knowledge.saved_answers import correct_answer, save_answer
 from infra.knowledge.sources.source_store import list_sources, set_audience
 from infra.knowledge.types import Audience
@@ -13,6 +15,7 @@ from infra.localslack.faults import HttpError
 from tests.operations.test_stored_data import RELEASES, upgrade
 from tests.support.assistant import program, search
 from tests.support.bot import JAVA, REGATTA
+from tests.support.phrases import words
 
 SECRET = "Quillfeather"
 MERGER = "Which company is the merger with?"
@@ -71,9 +74,11 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         await (slack.member if decision == "Withdraw" else slack.approver).click(card, decision)
         await team.settle()
         ending = slack.replies(question)[-1].content
-        assert ("has been restricted" if decision == "Approve" else "was withdrawn") in ending
+        assert (
+            "has been restricted" if decision == "Approve" else words(Phrase.WITHDRAWN)
+        ) in ending
         assert slack.searches == []
-        assert "details are hidden" in card.content
+        assert words(withheld.DETAILS) in card.content
         assert not card.buttons
         assert not secrets.posted()
         assert not secrets.prompted()
@@ -106,7 +111,7 @@ async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, mo
         await slack.until(lambda: any(call.fault for call in slack.calls))
         await secrets.take_from(channel, how)
         slack.faults.clear()
-        assert "not posted my answer" in (await team.post_with(question, "Retry")).content
+        assert words(withheld.REPLY) in (await team.post_with(question, "Retry")).content
         assert not secrets.posted()
 
         # A draft, written while the audience changed.
@@ -136,7 +141,7 @@ async def test_a_table_that_is_restricted_during_its_card_reaches_no_retry(
     await secrets.take_from(channel, "restricted")
     await slack.approver.submit("print(open('bids.csv').read())")
 
-    await slack.member.click(await team.post_with(question, "cannot show its result"), "Retry")
+    await slack.member.click(await team.post_with(question, words(Phrase.RAN_UNSHOWN)), "Retry")
     await team.settle()
 
     assert "Approve" in slack.replies(question)[-1].buttons

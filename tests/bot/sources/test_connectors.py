@@ -1,12 +1,14 @@
 """Connectors as admins and members meet them in Slack."""
 
 from bot.jobs.syncs import request_due_syncs
+from bot.views.admin.indexing import NOT_YOUR_CHANNEL
 from infra.knowledge.sources.source_store import list_sources
 from infra.knowledge.types import Scope
 from infra.localslack.directory import ADMIN, BOT, ENGINEERING, GENERAL, MEMBER, PRIVATE, dm_of
 from infra.localslack.events import wrap
 from infra.localslack.faults import Error
 from tests.support.bot import LEAVE
+from tests.support.phrases import words
 from tests.support.services.base import TOKEN
 from tests.support.services.notion import Notion
 
@@ -38,7 +40,7 @@ async def test_a_channel_as_a_source(team, slack):
     await erase(vpn.thread_id)
 
     await admin.command(f"/vouch sources add <#{PRIVATE}|planning>")
-    await team.told(admin, "only if you and Vouch are both in it")
+    await team.told(admin, words(NOT_YOUR_CHANNEL))
     await admin.command(f'/vouch sources add " slack:{PRIVATE}"')
     assert len(await list_sources(team.db)) == 1
     slack.channels[PRIVATE].members.add(ADMIN)

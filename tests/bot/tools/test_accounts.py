@@ -14,8 +14,8 @@ from infra.errors import VouchError
 from infra.tools.mcp.oauth.accounts import Accounts
 from infra.tools.mcp.oauth.sign_in import SignIns, WrongCode
 from infra.tools.mcp.servers import open_servers
-from tests.support.authorization import KEY, PUBLIC, browse, open_notes
 from tests.support.desk import write_config
+from tests.support.services.authorization import KEY, PUBLIC, browse, open_notes
 
 
 @pytest.fixture

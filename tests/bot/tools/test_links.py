@@ -1,7 +1,7 @@
 """A pasted link, and a person's text in place of a result."""
 
 from tests.support.bot import JAVA
-from tests.support.website import open_website
+from tests.support.services.website import open_website
 
 TYPED = "# press *#06#*  then _1_\n1. a &amp; b [2]\n  - `x` | <y>"
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.views import withheld
+from graphs.text.phrases import Phrase
 from infra.conversations import audit
 from infra.localslack.directory import (
     APPROVER,
@@ -12,6 +14,7 @@ from infra.localslack.directory import (
     WITH_GUEST,
 )
 from tests.support.desk import Desk, over_http, tool, write_config
+from tests.support.phrases import words
 
 RUNBOOK = "# Printer runbook\n\n## Paper jam\n\nOpen tray two and pull the green lever.\n"
 TOPICS = [f"{verb}_{noun}" for verb in ("get", "add", "drop", "move") for noun in range(25)]
@@ -109,7 +112,7 @@ async def test_a_result_is_not_posted_once_its_channel_is_shared(team, slack, mo
     model.release()
     await team.settle()
 
-    assert "not posted my answer" in slack.replies(question)[-1].content
+    assert words(withheld.REPLY) in slack.replies(question)[-1].content
 
 
 async def test_what_runs_without_a_card_and_what_does_not_run_at_all(team, slack, model, desk):
@@ -145,7 +148,7 @@ async def test_what_runs_without_a_card_and_what_does_not_run_at_all(team, slack
 
     desk.may_finish.clear()
     model.script("chat", [("desk.chart", {})])
-    ending = await team.post_with(await team.mention("Draw it"), "The outcome is unknown")
+    ending = await team.post_with(await team.mention("Draw it"), words(Phrase.OUTCOME_UNKNOWN))
     await team.settle()
     assert "no answer within 3 s" in ending.content
     assert len(desk.calls) == 1

@@ -2,10 +2,12 @@
 
 import pytest
 
+from bot.views.approvals.account import NOT_CONNECTED
 from infra.conversations.people import connections
 from infra.localslack.directory import BOT, MEMBER
-from tests.support.authorization import KEY, PUBLIC, code_on, open_notes, sign_in_page
 from tests.support.desk import write_config
+from tests.support.phrases import words
+from tests.support.services.authorization import KEY, PUBLIC, code_on, open_notes, sign_in_page
 
 DIARY = "The diary of ann."
 
@@ -92,7 +94,7 @@ async def test_a_refused_consent_a_missing_scope_and_disconnecting(team, slack, 
         return card
 
     await team.mention("Add a note", member.dm)
-    assert "Nothing was connected" in (await connect(None)).content
+    assert words(NOT_CONNECTED) in (await connect(None)).content
 
     await team.mention("Add a note, please", member.dm)
     await connect("ann")

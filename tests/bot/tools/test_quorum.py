@@ -4,12 +4,14 @@ import asyncio
 
 import pytest
 
+from graphs.text.phrases import Phrase
 from infra.approvals.slots import Slots
 from infra.approvals.tool import Output
 from infra.approvals.types import ToolSpec
 from infra.errors import VouchError
 from infra.localslack.directory import APPROVER, APPROVERS, COLLEAGUE, MEMBER, SECOND_APPROVER
 from tests.support.bot import JAVA
+from tests.support.phrases import words
 
 FERRY = "When does the ferry leave? Tell kim@example.com"
 
@@ -91,5 +93,5 @@ async def test_programs_that_wait_for_a_slot_hold_no_worker_and_have_not_started
 
     tool.may_end.set()
     for question, _ in asked:
-        await team.post_with(question, "I ran this")
+        await team.post_with(question, words(Phrase.RAN))
     assert sorted(tool.runs) == [f"print({number})" for number in range(4)]

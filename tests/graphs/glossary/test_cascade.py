@@ -12,7 +12,7 @@ from infra.knowledge.embedding.embedders import EmbedderUnavailable
 from infra.knowledge.types import OUTSIDERS, Scope
 from infra.llm.models import open_models
 from tests.support.glossary import RULES, GroupEmbedder, RecordingSearcher, import_text
-from tests.support.model_server import ModelServer, Status
+from tests.support.model.server import ModelServer, Status
 
 
 @pytest.fixture

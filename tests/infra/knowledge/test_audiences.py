@@ -12,7 +12,7 @@ from infra.knowledge.sources.source_store import (
 )
 from infra.knowledge.types import EVERYONE, Audience, Scope
 from tests.support.knowledge import LEAVE, SALARIES, sources_of
-from tests.support.website import links, open_website, redirect
+from tests.support.services.website import links, open_website, redirect
 
 HR = Audience(channels=("CHR",))
 

@@ -8,7 +8,7 @@ from infra.knowledge.embedding.models.download import ModelUnavailable, model_fo
 from infra.knowledge.embedding.models.transformer import Transformer
 from infra.knowledge.search.scoring.reranker import Reranker
 from infra.knowledge.types import Passage
-from tests.support.model_server import ModelServer
+from tests.support.model.server import ModelServer
 
 LOCAL = LOCAL_MODELS["local"].name
 

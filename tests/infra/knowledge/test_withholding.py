@@ -16,7 +16,7 @@ from infra.knowledge.types import EVERYONE, Scope
 from infra.readers.document import Document, Section
 from tests.support.knowledge import LEAVE, OFFICE, SALARIES, sources_of
 from tests.support.services.notion import Notion
-from tests.support.website import links, open_website, redirect
+from tests.support.services.website import links, open_website, redirect
 
 
 async def visible(library):

@@ -17,7 +17,7 @@ from infra.llm import models
 from infra.llm.failures import ModelFailure, NoToolCalls, PromptCut
 from infra.llm.models import open_models
 from infra.telemetry.metrics import REGISTRY
-from tests.support.model_profiles import (
+from tests.support.model.profiles import (
     Claude,
     DeepSeek,
     Gemini,
@@ -26,7 +26,7 @@ from tests.support.model_profiles import (
     TopOpenAI,
     WithoutTools,
 )
-from tests.support.model_server import Fault, Status
+from tests.support.model.server import Fault, Status
 
 PROMPT = [SystemMessage("Be brief."), HumanMessage("hi")]
 TOOLS = [

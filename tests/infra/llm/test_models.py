@@ -6,7 +6,7 @@ from infra.config.settings import Settings
 from infra.llm import models
 from infra.llm.failures import BadReply, ModelFailure
 from infra.llm.models import open_models
-from tests.support.model_server import Fault, ModelServer, Status
+from tests.support.model.server import Fault, ModelServer, Status
 
 PROMPT = [HumanMessage("Say something.")]
 

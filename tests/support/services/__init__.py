@@ -1,4 +1,4 @@
-"""A stand-in for each service that Vouch has a connector for."""
+"""Stand-ins for the services that Vouch reads or signs in to."""
 
 import os
 import shutil

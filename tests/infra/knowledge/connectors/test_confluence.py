@@ -13,7 +13,7 @@ from infra.knowledge.sources.connectors.confluence.client import ScopeMissing
 from infra.knowledge.sources.connectors.confluence.storage import html_of
 from infra.knowledge.sources.connectors.service import RESTRICTED, RIGHTS_UNKNOWN
 from infra.knowledge.types import Audience
-from tests.support.website import open_website
+from tests.support.services.website import open_website
 
 MANUAL = Path(__file__).parents[4] / "docs" / "sources" / "confluence.md"
 STORAGE = """<h1>Limits</h1><table><tbody><tr><th>City</th><th>Limit</th>

@@ -17,7 +17,7 @@ from infra.knowledge.sources.connectors import normalise, slack
 from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.source_store import add_source, find_source, list_sources
 from infra.knowledge.types import EVERYONE, Passage
-from tests.support.website import open_website
+from tests.support.services.website import open_website
 
 ID = "0123456789abcdef0123456789abcdef"
 SITE = "https://acme.atlassian.net/wiki"

@@ -9,7 +9,7 @@ from infra.knowledge.sources import source_store
 from infra.knowledge.sources.connectors.git import Place
 from infra.knowledge.sources.guard import Guard
 from tests.support.services.base import TOKEN
-from tests.support.website import open_website, redirect
+from tests.support.services.website import open_website, redirect
 
 
 @pytest.mark.parametrize(

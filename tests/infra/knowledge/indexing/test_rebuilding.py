@@ -4,7 +4,6 @@ from infra.errors import VouchError
 from infra.knowledge.embedding.embedders import EmbedderUnavailable
 from infra.knowledge.indexing.derived import vector_follower
 from infra.knowledge.types import Scope
-from tests.support import model_server
 from tests.support.knowledge import LEAVE, OFFICE, sources_of
 
 FILES = {"leave.md": LEAVE, "office.md": OFFICE}
@@ -106,7 +105,7 @@ async def test_another_model_behind_the_same_name_is_never_mixed_in(library, mon
     library.write({"pay.md": "Engineers start at 90000."})
     library.embedded()
     with monkeypatch.context() as patch:
-        patch.setattr(model_server, "DIMENSIONS", 32)
+        patch.setattr("tests.support.model.server.DIMENSIONS", 32)
         for attempt in lambda: found_by_meaning(knowledge), knowledge.reindex:
             with pytest.raises(EmbedderUnavailable, match=r"32 numbers.*--embed-again"):
                 await attempt()
@@ -114,7 +113,7 @@ async def test_another_model_behind_the_same_name_is_never_mixed_in(library, mon
     assert len(library.embedded()) == 3, "No stored vector was lost."
 
     (library.root / "docs/pay.md").unlink()
-    monkeypatch.setattr(model_server, "DIMENSIONS", 32)
+    monkeypatch.setattr("tests.support.model.server.DIMENSIONS", 32)
     await (await knowledge.index()).vectors.forget(library.db)
     await knowledge.reindex()
 

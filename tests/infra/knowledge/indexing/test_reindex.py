@@ -17,8 +17,8 @@ from infra.knowledge.sources.source_store import (
 from infra.knowledge.types import Scope
 from infra.readers.document import Document, Section
 from tests.support.knowledge import LEAVE, OFFICE, SALARIES, sources_of
-from tests.support.model_server import Status
-from tests.support.website import links, open_website
+from tests.support.model.server import Status
+from tests.support.services.website import links, open_website
 
 REINDEX = """
 import asyncio, sys

@@ -21,8 +21,8 @@ from infra.knowledge.sources.types import SourceUnavailable
 from infra.knowledge.types import Audience, Scope
 from infra.readers.document import Document, Section
 from tests.support.knowledge import LEAVE, OFFICE, sources_of
-from tests.support.model_server import Status
-from tests.support.website import links, open_website
+from tests.support.model.server import Status
+from tests.support.services.website import links, open_website
 
 
 async def test_a_connector_only_lists_and_fetches(library, monkeypatch):

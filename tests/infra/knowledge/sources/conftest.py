@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.website import open_website
+from tests.support.services.website import open_website
 
 
 @pytest.fixture

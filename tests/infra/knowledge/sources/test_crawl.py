@@ -8,7 +8,7 @@ from aiohttp import web
 from infra import limits
 from infra.knowledge.sources.types import SourceClosed, SourceUnavailable
 from infra.knowledge.sources.web import fetch
-from tests.support.website import links, listing, redirect
+from tests.support.services.website import links, listing, redirect
 
 
 async def crawl(site, path="/docs/", **limits):

@@ -10,7 +10,7 @@ from infra import limits
 from infra.errors import VouchError
 from infra.knowledge.sources.connectors import normalise
 from infra.knowledge.sources.types import SourceUnavailable
-from tests.support.website import Fetched, listing
+from tests.support.services.website import Fetched, listing
 
 
 def write(root, *names):

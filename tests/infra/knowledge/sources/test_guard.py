@@ -8,7 +8,7 @@ from yarl import URL
 
 from infra.knowledge.sources.guard import Forbidden, Guard
 from infra.knowledge.sources.types import SourceUnavailable
-from tests.support.website import links, listing, redirect
+from tests.support.services.website import links, listing, redirect
 
 # Only ever given to `check`, which opens no connection.
 PUBLIC = "93.184.216.34"

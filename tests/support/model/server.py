@@ -1,8 +1,8 @@
 """A scripted OpenAI-compatible server, for tests and benchmarks.
 
 A request's kind is the name of its JSON schema, "chat" without one, or "embeddings". Each kind
-takes its scripted replies in order, and then falls back on `model_defaults`. It refuses
-what OpenAI would, and given a profile from `model_profiles`, what that server would.
+takes its scripted replies in order, and then falls back on `defaults`. It refuses
+what OpenAI would, and given a profile from `profiles`, what that server would.
 """
 
 import asyncio
@@ -16,9 +16,9 @@ from functools import cached_property
 
 from aiohttp import web
 
-from tests.support import model_responses
-from tests.support.model_defaults import default_reply
-from tests.support.model_profiles import Profile, Refused
+from tests.support.model import responses
+from tests.support.model.defaults import default_reply
+from tests.support.model.profiles import Profile, Refused
 
 DIMENSIONS = 64
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|[^\w\s]{1,2}|\S")
@@ -210,7 +210,7 @@ class ModelServer:
     async def _complete(self, request):
         body = await request.json()
         on_responses = request.path.endswith("/responses")
-        body = model_responses.as_chat_request(body) if on_responses else body
+        body = responses.as_chat_request(body) if on_responses else body
         try:
             self.profile.check(body, on_responses)
         except Refused as refusal:
@@ -231,10 +231,10 @@ class ModelServer:
             "total_tokens": read + written,
         }
         if on_responses:
-            response = model_responses.as_response(body["model"], message, finish, usage)
+            response = responses.as_response(body["model"], message, finish, usage)
             if not body.get("stream"):
                 return web.json_response(response)
-            events = model_responses.as_events(response, self.chunk_length, ends=bool(finish))
+            events = responses.as_events(response, self.chunk_length, ends=bool(finish))
             return await self._send(request, events)
         head = {"id": "chatcmpl-scripted", "created": 0, "model": body["model"]}
         if body.get("stream"):

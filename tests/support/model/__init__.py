@@ -1,0 +1,1 @@
+"""A scripted model behind a server that speaks the providers' protocols."""
