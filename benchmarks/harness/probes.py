@@ -38,6 +38,7 @@ def serve_watched(programs: Path, before_step: BeforeStep | None) -> None:
         _count_steps(before_step)
     if isinstance(before_step, Staircase):
         _widen_the_shared_pool()
+        _follow_calls(before_step.after_call)
     vouch("serve")
 
 
@@ -66,10 +67,15 @@ class Fuse:
 
 
 class Staircase:
-    """Halts the nth thread of each channel before its nth step, so one kill hits every step."""
+    """Halts the nth thread of each channel before its nth step, so one kill hits every step.
 
-    def __init__(self, channels: Collection[str], halted: Path) -> None:
+    Timing adds steps to some jobs, so a single step can be missed. The one that matters most is
+    made sure of: each thread in `calls` halts once it has made that many, with the last unrecorded.
+    """
+
+    def __init__(self, channels: Collection[str], halted: Path, calls: Mapping[str, int]) -> None:
         self._channels = channels
+        self._calls_left = dict(calls)
         self._halted = halted
         self._threads: dict[str, list[str]] = defaultdict(list)
 
@@ -79,13 +85,22 @@ class Staircase:
 
     async def __call__(self, thread_id: str, step: int) -> None:
         channel = thread_id.partition(":")[0]
-        if channel not in self._channels:
+        if channel not in self._channels or thread_id in self._calls_left:
             return
         if thread_id not in (threads := self._threads[channel]):
             threads.append(thread_id)
         if step > threads.index(thread_id):
-            _append(self._halted, thread_id)
-            await asyncio.sleep(3600)
+            await self._halt(thread_id)
+
+    async def after_call(self, thread_id: str) -> None:
+        if thread_id in self._calls_left:
+            self._calls_left[thread_id] -= 1
+            if not self._calls_left[thread_id]:
+                await self._halt(thread_id)
+
+    async def _halt(self, thread_id: str) -> None:
+        _append(self._halted, thread_id)
+        await asyncio.sleep(3600)
 
 
 def _record_programs(programs: Path) -> None:
@@ -102,6 +117,20 @@ def _widen_the_shared_pool() -> None:
     from infra.postgres import store
 
     vars(store)["open_database"] = functools.partial(vars(store)["open_database"], size=64)
+
+
+def _follow_calls(after_call: Callable[[str], Awaitable[None]]) -> None:
+    from infra.approvals import executor
+
+    call = vars(executor)["_call"]
+
+    async def followed(*args: Any) -> Any:
+        output = await call(*args)
+        if job := _job.get():
+            await after_call(job[0])
+        return output
+
+    vars(executor)["_call"] = followed
 
 
 def _count_steps(before_step: BeforeStep) -> None:

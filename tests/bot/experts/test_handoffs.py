@@ -57,9 +57,7 @@ async def test_a_hand_off_after_a_rejection_says_so_once(team, slack):
     question, card = await team.card(WIFI)
     await slack.approver.click(card, "Reject")
     await slack.approver.submit()
-    assert (await team.post_with(question, "Answer")).content.count(
-        words(Phrase.REJECTED)
-    ) == 1
+    assert (await team.post_with(question, "Answer")).content.count(words(Phrase.REJECTED)) == 1
 
 
 async def test_the_experts_answer_enters_the_threads_memory(team, slack, model):

@@ -107,7 +107,7 @@ async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path
         scene, slack = Scene(bot, record), bot.slack
         slack.delivery.ack_seconds = 30
 
-        stairs = Staircase({ANSWERS, CARDS}, tmp_path / "first")
+        stairs = Staircase({ANSWERS, CARDS}, tmp_path / "first", calls={})
         await bot.start(1, stairs)
         await asyncio.gather(*map(scene.ask, CHANNELS))
         await scene.kill_on(stairs, {ANSWERS: is_ending, CARDS: is_open_card})
@@ -122,11 +122,13 @@ async def test_a_kill_before_any_step_loses_nothing_and_doubles_nothing(tmp_path
         await bot.kill()
         assert record.tool_calls == []
 
-        stairs = Staircase({SEARCHES, PROGRAMS, TICKETS}, tmp_path / "second")
+        acting = {SEARCHES, PROGRAMS, TICKETS}
+        calls = {scene.asked[channel][-1].thread_id: 1 for channel in acting}
+        stairs = Staircase(acting, tmp_path / "second", calls)
         await bot.start(1, stairs)
         await asyncio.gather(*map(scene.approve, (CARDS, SEARCHES, PROGRAMS)))
         await scene.vote(slack.second_approver)
-        await scene.kill_on(stairs, dict.fromkeys([SEARCHES, PROGRAMS, TICKETS], is_ending))
+        await scene.kill_on(stairs, dict.fromkeys(acting, is_ending))
 
         await bot.start()
         await bot.until_idle()
@@ -193,7 +195,8 @@ async def test_a_kill_before_any_step_of_a_batch_a_grant_or_a_sign_in(tmp_path):
             way_back = await consent(member.modal, "ann", port())
             await bot.kill()
 
-            stairs = Staircase({TICKETS, member.dm}, tmp_path / "halted")
+            calls = {scene.asked[TICKETS][-count].thread_id: count for count in (1, 2, 3)}
+            stairs = Staircase({TICKETS, member.dm}, tmp_path / "halted", calls)
             await bot.start(1, stairs)
             await member.submit(code_on(await come_back(way_back, port())))
             for question in scene.asked[TICKETS]:
