@@ -15,7 +15,7 @@ from infra.conversations.turns import history, inbox
 from infra.conversations.turns.inbox import InboxRow
 from infra.knowledge import corrections
 from infra.knowledge.corrections import Standing
-from infra.knowledge.search.access import references
+from infra.knowledge.store.references import references
 from infra.postgres import queue
 from infra.postgres.database import Queries, Session
 from infra.text.catalogue import mark, tr

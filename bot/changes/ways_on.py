@@ -16,7 +16,8 @@ from infra.conversations.threads import Thread
 from infra.conversations.turns import inbox
 from infra.conversations.turns.inbox import Arrival, InboxRow
 from infra.knowledge import corrections
-from infra.knowledge.search.access import Access, references
+from infra.knowledge.search.access import Access
+from infra.knowledge.store.references import references
 from infra.postgres import queue
 from infra.text.catalogue import mark, speaking
 

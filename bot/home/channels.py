@@ -12,8 +12,8 @@ from infra.conversations.channels import channel_settings, rehearsals, uncalled
 from infra.conversations.channels.channel_settings import ChannelSettings
 from infra.conversations.channels.rehearsals import PastMessage, Rehearsal
 from infra.conversations.threads import Thread
-from infra.knowledge.search.access import without_passages
 from infra.knowledge.sources.source_store import list_sources
+from infra.knowledge.store.references import without_passages
 from infra.text.catalogue import tr
 
 

@@ -16,7 +16,7 @@ from infra.conversations.handoffs import Handoff
 from infra.conversations.people import connections, preferences
 from infra.conversations.threads import Thread
 from infra.knowledge import corrections
-from infra.knowledge.search.access import MEMBERS
+from infra.knowledge.store.references import MEMBERS
 from infra.text.catalogue import tr
 
 

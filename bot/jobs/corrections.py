@@ -5,7 +5,7 @@ from bot.turns.language import of_conversation
 from bot.views import dispute
 from infra.conversations.posts import outbox
 from infra.conversations.turns import inbox
-from infra.knowledge.search.access import references
+from infra.knowledge.store.references import references
 from infra.postgres import queue
 from infra.postgres.database import Session
 from infra.text.catalogue import speaking

@@ -9,7 +9,8 @@ from infra.conversations.threads import Thread
 from infra.conversations.turns import direct
 from infra.knowledge.access import people
 from infra.knowledge.corrections import Standing
-from infra.knowledge.search.access import Access, references
+from infra.knowledge.search.access import Access
+from infra.knowledge.store.references import references
 from infra.knowledge.types import OUTSIDERS, Scope
 from infra.postgres.database import Queries
 

@@ -10,7 +10,8 @@ from infra.conversations import handoffs
 from infra.conversations.threads import Thread
 from infra.knowledge import corrections
 from infra.knowledge.corrections import Standing
-from infra.knowledge.search.access import Access, references
+from infra.knowledge.search.access import Access
+from infra.knowledge.store.references import references
 from infra.postgres import queue
 from infra.postgres.database import Session
 from infra.text.catalogue import mark

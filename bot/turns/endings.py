@@ -21,7 +21,8 @@ from infra.conversations.threads import Thread
 from infra.conversations.turns import direct, inbox
 from infra.conversations.turns.inbox import InboxRow
 from infra.knowledge import corrections
-from infra.knowledge.search.access import Access, without_passages
+from infra.knowledge.search.access import Access
+from infra.knowledge.store.references import without_passages
 from infra.postgres.database import Session
 from infra.telemetry.metrics import TURNS
 from infra.text.catalogue import tr

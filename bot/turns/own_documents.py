@@ -10,7 +10,8 @@ from bot.views import direct as view
 from graphs.conversation import Finished, Paused, Position
 from infra.conversations.turns.inbox import InboxRow
 from infra.errors import VouchError
-from infra.knowledge.search.access import Access, references
+from infra.knowledge.search.access import Access
+from infra.knowledge.store.references import references
 from infra.knowledge.types import Scope
 from infra.postgres.database import DatabaseUnavailable, Session
 

@@ -28,7 +28,7 @@ from graphs.word_rules.rules import is_sensitive
 from infra import limits
 from infra.approvals.results import CODE, LINK, SEARCH
 from infra.approvals.types import Action, Request
-from infra.knowledge.search.access import MEMBERS
+from infra.knowledge.store.references import MEMBERS
 
 _READERS = {SEARCH: ("pages", "verify_pages"), CODE: ("import test, run", "review_run")}
 _NO_LOOKUPS = "No more lookups can be made in this turn."

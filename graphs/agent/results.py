@@ -22,8 +22,8 @@ from graphs.text.links import addresses_in
 from infra.approvals.results import CODE, LINK, SEARCH
 from infra.approvals.types import Outcome, Result
 from infra.conversations.people.connections import account_reference
-from infra.knowledge.search.access import MEMBERS
 from infra.knowledge.search.reading import BYTES_PER_TOKEN
+from infra.knowledge.store.references import MEMBERS
 from infra.llm.models import Models
 from infra.text import shorten, storable
 

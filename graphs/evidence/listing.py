@@ -1,8 +1,8 @@
 """Which documents there are, grouped by folder, as a model reads it."""
 
 from graphs.evidence.library import Library
-from infra.knowledge.search.access import references
 from infra.knowledge.search.inventory import Filter, Inventory, inventory
+from infra.knowledge.store.references import references
 from infra.knowledge.types import Scope
 
 MOST_LISTED = 60

@@ -9,7 +9,7 @@ from graphs.state.turn import Source, SourceKind
 from graphs.text.links import resolved
 from graphs.text.markdown import paragraphs
 from infra.knowledge.corrections import Standing
-from infra.knowledge.search.access import references
+from infra.knowledge.store.references import references
 from infra.knowledge.types import Passage, is_saved_answer
 
 _NOT_FOR_MODELS = {"link", "links", "document_id", "passage_ids"}

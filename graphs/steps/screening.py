@@ -8,7 +8,7 @@ from graphs.state.context import RunContext
 from graphs.state.evidence import Evidence
 from graphs.state.memory import Memory
 from graphs.state.turn import Turn
-from infra.knowledge.search.access import MEMBERS
+from infra.knowledge.store.references import MEMBERS
 
 
 @dataclass(frozen=True)

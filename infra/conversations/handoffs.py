@@ -1,6 +1,6 @@
 """Questions that were handed to a person. A dispute of a passage is one too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -182,6 +182,18 @@ async def note_reply(tx: Session, handoff: Handoff, turn_id: str, by: str) -> No
 async def open_disputes(db: Queries, passage_id: int) -> list[Handoff]:
     query = "SELECT * FROM handoffs WHERE passage_id = %s AND state = 'open' ORDER BY id"
     return await db.all(Handoff, query, [passage_id])
+
+
+async def move_disputes(
+    tx: Session, passage_id: int, twin_id: int, references: Mapping[str, str]
+) -> None:
+    """To the same passage under a new id. `references` gives its document's new ones."""
+    for each in await open_disputes(tx, passage_id):
+        await tx.execute(
+            "UPDATE handoffs SET passage_id = %s, documents = %s, stale = true WHERE id = %s",
+            [twin_id, [references.get(old, old) for old in each.documents], each.id],
+        )
+        await queue.wake(tx, each.thread_id)
 
 
 async def close_outdated_disputes(db: Queries) -> None:

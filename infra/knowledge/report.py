@@ -47,7 +47,7 @@ def timed(progress: OnProgress) -> OnProgress:
     return report
 
 
-class SkippedFile(BaseModel, frozen=True):
+class FileNote(BaseModel, frozen=True):
     name: str
     reason: StoredText
 
@@ -69,7 +69,9 @@ class SourceReport(BaseModel):
     changed: list[str] = []
     removed: list[str] = []
     unchanged: int = 0
-    skipped: list[SkippedFile] = []
+    skipped: list[FileNote] = []
+    warned: list[FileNote] = []
+    """Files that are indexed, with some part left out or in doubt."""
     failure: StoredText | None = None
     """Why the source could not be listed. It then keeps the documents that it had."""
     is_gone: bool = False
@@ -103,8 +105,12 @@ class Report(BaseModel, frozen=True):
         return sum(source.unchanged for source in self.sources)
 
     @property
-    def skipped(self) -> list[SkippedFile]:
+    def skipped(self) -> list[FileNote]:
         return [file for source in self.sources for file in source.skipped]
+
+    @property
+    def warned(self) -> list[FileNote]:
+        return [file for source in self.sources for file in source.warned]
 
     @property
     def failed(self) -> list[SourceReport]:

@@ -17,7 +17,8 @@ from infra.conversations.posts import outbox
 from infra.conversations.posts.outbox import Guard
 from infra.conversations.threads import Thread
 from infra.knowledge import corrections
-from infra.knowledge.search.access import MEMBERS, Access
+from infra.knowledge.search.access import Access
+from infra.knowledge.store.references import MEMBERS
 from infra.knowledge.types import Scope
 from infra.postgres.database import Session
 from infra.text import Language

@@ -1,11 +1,12 @@
 """Sources, progress and reports in words, for Slack and the terminal alike."""
 
 import re
+from collections.abc import Sequence
 
 from bot.views.admin import rights
 from bot.views.kit.blocks import Message, escape, messages, moment, section
 from infra.knowledge.knowledge import Status
-from infra.knowledge.report import Report, SourceReport, SyncProgress
+from infra.knowledge.report import FileNote, Report, SourceReport, SyncProgress
 from infra.knowledge.sources.connectors import service_of
 from infra.knowledge.sources.source_store import Source
 from infra.knowledge.sources.syncs import UNITS
@@ -157,9 +158,8 @@ def report(done: Report, names: int | None = None) -> list[str]:
         lines.append(f"{each.location}: {_totals(each)}")
         lines += [f"  {line}" for line in rights.unmatched(each.unmatched)]
         listed = {
-            mark("skipped {file}"): [
-                f"{file.name}: {translated(file.reason)}" for file in each.skipped
-            ],
+            mark("skipped {file}"): _with_reasons(each.skipped),
+            mark("read in part {file}"): _with_reasons(each.warned),
             mark("added {file}"): each.added,
             mark("changed {file}"): each.changed,
             mark("removed {file}"): each.removed,
@@ -240,6 +240,10 @@ def audience(each: Source) -> str:
 
 def channels(ids: list[str] | None) -> str:
     return tr("all members") if ids is None else ", ".join(f"<#{id}>" for id in ids)
+
+
+def _with_reasons(files: Sequence[FileNote]) -> list[str]:
+    return [f"{file.name}: {translated(file.reason)}" for file in files]
 
 
 def _totals(each: SourceReport) -> str:

@@ -69,6 +69,14 @@ async def citing(db: Queries, passage_ids: Sequence[int], days: int) -> list[Inb
     )
 
 
+async def cite_instead(db: Queries, passage_id: int, twin_id: int) -> None:
+    await db.execute(
+        """UPDATE inbox SET cited = array_replace(cited, %(old)s::bigint, %(new)s::bigint)
+           WHERE cited && ARRAY[%(old)s::bigint]""",
+        {"old": passage_id, "new": twin_id},
+    )
+
+
 async def last_begun(db: Queries, thread_id: str) -> InboxRow | None:
     """The question that the thread is at work on, or else the last that it finished."""
     query = """SELECT * FROM inbox

@@ -8,12 +8,15 @@ from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
 
+from infra.conversations import handoffs
+from infra.conversations.turns import history
 from infra.errors import VouchError
 from infra.knowledge.indexing.passages import NewPassage
 from infra.knowledge.store import erasures
 from infra.knowledge.store.audiences import Channels, Rules
+from infra.knowledge.store.references import moved_references
 from infra.knowledge.store.state import lock_index, raise_version
-from infra.postgres.database import Queries
+from infra.postgres.database import Queries, Session
 from infra.text.catalogue import from_json, to_json
 
 _RECORDS: LiteralString = """
@@ -101,7 +104,8 @@ async def write(
                 "SELECT id FROM knowledge_documents WHERE source_id = %s AND key = ANY(%s)",
                 [source_id, list(removed)],
             )
-            await _pass_on_corrections(transaction, ids)
+            query = "SELECT id FROM knowledge_passages WHERE document_id = ANY(%s::bigint[])"
+            await _pass_on_doubts(transaction, await transaction.values(query, [ids]))
             await transaction.execute(
                 "DELETE FROM knowledge_documents WHERE id = ANY(%s::bigint[])", [ids]
             )
@@ -137,7 +141,7 @@ async def _put_record(db: Queries, source_id: int, record: Record, audience: int
     return id
 
 
-async def _put_passages(db: Queries, id: int, new: Sequence[NewPassage]) -> None:
+async def _put_passages(db: Session, id: int, new: Sequence[NewPassage]) -> None:
     """A passage whose text stays keeps its row, so an edit costs only what it changes."""
     old = defaultdict(list)
     for row in await db.all(
@@ -170,23 +174,32 @@ async def _put_passages(db: Queries, id: int, new: Sequence[NewPassage]) -> None
             [*map(list, zip(*moved, strict=True))],
         )
     if gone := [row["id"] for rows in old.values() for row in rows]:
-        await _pass_on_corrections(db, [id])
+        await _pass_on_doubts(db, gone)
         await db.execute("DELETE FROM knowledge_passages WHERE id = ANY(%s::bigint[])", [gone])
 
 
-async def _pass_on_corrections(db: Queries, document_ids: list[int]) -> None:
+async def _pass_on_doubts(tx: Session, going: list[int]) -> None:
     """Under a new title or file name a passage gets a new row, and is as wrong as it was."""
-    await db.execute(
-        """INSERT INTO corrections (passage_id, text, author_id, author_name, written_at)
-           SELECT twin.id, c.text, c.author_id, c.author_name, c.written_at
-           FROM corrections c
-           JOIN knowledge_passages p ON p.id = c.passage_id
+    for each in await tx.all(
+        dict,
+        """SELECT p.id, twin.id AS twin_id, d.id AS document_id, same.id AS twin_document_id
+           FROM knowledge_passages p
            JOIN knowledge_documents d ON d.id = p.document_id
            JOIN knowledge_documents same ON (same.source_id, same.audience_id, same.checksum)
                                           = (d.source_id, d.audience_id, d.checksum)
            JOIN knowledge_passages twin ON (twin.document_id, twin.place, twin.text)
                                          = (same.id, p.place, p.text)
-           WHERE d.id = ANY(%s::bigint[])
-           ON CONFLICT DO NOTHING""",
-        [document_ids],
-    )
+           WHERE p.id = ANY(%(going)s::bigint[]) AND twin.id <> ALL(%(going)s::bigint[])
+             AND p.id IN (SELECT passage_id FROM corrections
+                          UNION SELECT passage_id FROM handoffs WHERE state = 'open')""",
+        {"going": going},
+    ):
+        await tx.execute(
+            """INSERT INTO corrections (passage_id, text, author_id, author_name, written_at)
+               SELECT %(twin_id)s, text, author_id, author_name, written_at
+               FROM corrections WHERE passage_id = %(id)s ON CONFLICT DO NOTHING""",
+            each,
+        )
+        await history.cite_instead(tx, each["id"], each["twin_id"])
+        renamed = moved_references(each["document_id"], each["twin_document_id"])
+        await handoffs.move_disputes(tx, each["id"], each["twin_id"], renamed)

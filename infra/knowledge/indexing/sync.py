@@ -21,7 +21,7 @@ from infra.knowledge.indexing.documents import Record, Revision, SourceRemoved
 from infra.knowledge.indexing.revising import is_stored, revise
 from infra.knowledge.indexing.stored_vectors import Content
 from infra.knowledge.indexing.throttle import Throttle
-from infra.knowledge.report import OnProgress, SkippedFile, SourceReport, SyncProgress
+from infra.knowledge.report import FileNote, OnProgress, SourceReport, SyncProgress
 from infra.knowledge.sources import connectors, syncs
 from infra.knowledge.sources.changes import (
     Change,
@@ -188,10 +188,10 @@ class Sync:
             self._skip(name, str(error))
             return
         record = revision.record
-        if reason := record.problem or (
-            record.warning and mark("in part: {problem}", problem=record.warning)
-        ):
-            self._skip(name, reason)
+        if record.problem:
+            self._skip(name, record.problem)
+        elif record.warning:
+            self.report.warned.append(_noted(name, record.warning))
         if revision.passages is None and not record.problem:
             self.report.unchanged += 1
         if old and self._is_lookalike(revision):
@@ -297,4 +297,8 @@ class Sync:
         return f"item {key}" if self._source.mirror else name
 
     def _skip(self, name: str, reason: str) -> None:
-        self.report.skipped.append(SkippedFile(name=storable(name), reason=storable(reason)))
+        self.report.skipped.append(_noted(name, reason))
+
+
+def _noted(name: str, reason: str) -> FileNote:
+    return FileNote(name=storable(name), reason=storable(reason))

@@ -1,31 +1,12 @@
-"""Whether a conversation may still see what it was given earlier.
+"""Whether a conversation may still see what it was given earlier."""
 
-Text that draws on documents carries references to them wherever it waits: in a checkpoint, on a
-card, in the outbox. A reference is a string, since all of those can store one.
-"""
-
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from infra.conversations.people.connections import is_account
+from infra.knowledge.store.references import COMPANYS, DOCUMENT, MEMBERS, PASSAGE, ids_in
 from infra.knowledge.types import Scope
 from infra.postgres.database import Queries
-
-# Stands for a document that has no id. Any member may see it.
-MEMBERS = "members"
-_DOCUMENT, _PASSAGE, _COMPANYS = "d", "p", "c"
-
-
-def references(document_id: int | None, passage_ids: Iterable[int] = ()) -> list[str]:
-    """A document's holds while it is visible, and a passage's only until its text changes."""
-    if document_id is None:
-        return [MEMBERS]
-    return [f"{_DOCUMENT}{document_id}", *(f"{_PASSAGE}{id}" for id in passage_ids)]
-
-
-def without_passages(held: Iterable[str]) -> list[str]:
-    """For a text that outlasts an edit of its documents, and that only their audience binds."""
-    return [each for each in held if not (each[0] == _PASSAGE and each[1:].isdigit())]
 
 
 @dataclass(frozen=True)
@@ -54,9 +35,9 @@ class Access:
                WHERE id = ANY(%(companys)s::bigint[])""",
             {
                 **self.scope.model_dump(),
-                "documents": _ids(asked, _DOCUMENT),
-                "passages": _ids(asked, _PASSAGE),
-                "companys": _ids(asked, _COMPANYS),
+                "documents": ids_in(asked, DOCUMENT),
+                "passages": ids_in(asked, PASSAGE),
+                "companys": ids_in(asked, COMPANYS),
             },
         )
         return asked.difference(visible)
@@ -67,7 +48,7 @@ class Access:
             """SELECT DISTINCT unnest(a.channels)
                FROM knowledge_documents d JOIN knowledge_audiences a ON a.id = d.audience_id
                WHERE d.id = ANY(%s::bigint[])""",
-            [_ids(held, _DOCUMENT)],
+            [ids_in(held, DOCUMENT)],
         )
 
     async def personal(self, held: Collection[str]) -> dict[int, str]:
@@ -75,7 +56,7 @@ class Access:
 
         Only a direct message can hold any.
         """
-        if not (self.scope.person and (ids := _ids(held, _DOCUMENT))):
+        if not (self.scope.person and (ids := ids_in(held, DOCUMENT))):
             return {}
         rows = await self.db.all(
             dict,
@@ -95,8 +76,8 @@ class Access:
         """
         if not self.scope.person:
             return [*held]
-        others = {*_ids(held, _DOCUMENT)} - (await self.personal(held)).keys()
-        return sorted({*held, *(f"{_COMPANYS}{id}" for id in others)})
+        others = {*ids_in(held, DOCUMENT)} - (await self.personal(held)).keys()
+        return sorted({*held, *(f"{COMPANYS}{id}" for id in others)})
 
     async def is_wider(self, other: Scope) -> bool:
         """Whether that scope holds a mirror's document that this one lacks."""
@@ -148,7 +129,3 @@ class Access:
                 "texts": [text for _, text in texts],
             },
         )
-
-
-def _ids(held: Iterable[str], prefix: str) -> list[int]:
-    return [int(each[1:]) for each in held if each.startswith(prefix)]

@@ -126,6 +126,31 @@ async def test_a_correction_follows_its_passage_and_no_other(office, slack, chan
     assert ("Osprey" in now, RIGHT in now) == (True, change != "deleted")
 
 
+@pytest.mark.parametrize("change", ["renamed", "retitled"])
+async def test_an_open_dispute_follows_its_passage_too(office, slack, change):
+    wifi, text = office.documents / "wifi.md", NETWORK.replace("\n\n", "\n\n## Name\n\n")
+    wifi.write_text(text)
+    team = await office.start()
+    answer = await answer_to(team)
+    await vote_down(team, answer, slack.colleague)
+    card = await team.post_with(answer, "Write a correction")
+
+    if change == "renamed":
+        wifi.rename(wifi.with_name("network.md"))
+    else:
+        wifi.write_text(text.replace("# Office wifi", "# Wifi at the office"))
+    await reindex(team)
+    await close_stranded(team.bot.services)
+    await team.settle()
+    await slack.expert.click(card, "Write a correction")
+    await slack.expert.submit(RIGHT)
+    await team.settle()
+
+    # The card's ending, and the notice to the member who was given the passage.
+    assert sum(RIGHT in post.content for post in slack.replies(answer)) == 2
+    assert RIGHT in (await answer_to(team)).content
+
+
 async def test_a_down_vote_goes_to_the_owner_who_may_dismiss_it(office, slack):
     owner = slack.people[SECOND_APPROVER].email
     (office.documents / "wifi.md").write_text(f"---\nowner: {owner}\n---\n\n{NETWORK}")

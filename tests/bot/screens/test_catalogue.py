@@ -6,7 +6,7 @@ import re
 from string import Formatter
 
 from infra.errors import VouchError
-from infra.knowledge.report import SkippedFile
+from infra.knowledge.report import FileNote
 from infra.readers.formats import why_unsupported
 from infra.text import language_of
 from infra.text.catalogue import catalogue, joined, mark, speaking, tr, translated, trn
@@ -76,9 +76,9 @@ def test_an_error_is_english_until_it_is_shown_and_peoples_words_are_kept():
 
 
 def test_a_stored_sentence_is_translated_for_a_later_reader():
-    stored = SkippedFile(name="a", reason=why_unsupported("plan.pages")).model_dump_json()
-    new = SkippedFile.model_validate_json(stored)
-    old = SkippedFile.model_validate_json(json.dumps({"name": "a", "reason": new.reason}))
+    stored = FileNote(name="a", reason=why_unsupported("plan.pages")).model_dump_json()
+    new = FileNote.model_validate_json(stored)
+    old = FileNote.model_validate_json(json.dumps({"name": "a", "reason": new.reason}))
     with speaking("ko"):
         assert translated(new.reason) == "지원하지 않는 형식(.pages); .docx 형식으로 저장해 주세요"
         assert translated(old.reason) == "unsupported type (.pages); save it as .docx"

@@ -11,7 +11,7 @@ from infra.approvals.grants import Terms
 from infra.approvals.types import Action, Request
 from infra.conversations import audit
 from infra.conversations.people.connections import account_reference
-from infra.knowledge.search.access import MEMBERS
+from infra.knowledge.store.references import MEMBERS
 from tests.support.ledger import THREAD, Recorder, decide, executor_of, request
 
 SCHEMA = {"type": "object", "properties": {"repo": {}, "page": {}, "force": {}}}

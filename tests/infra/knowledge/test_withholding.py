@@ -7,11 +7,12 @@ import pytest
 from bot.changes.configured import apply_setting
 from infra.config.settings import Settings
 from infra.knowledge.indexing import index
-from infra.knowledge.search.access import Access, references
+from infra.knowledge.search.access import Access
 from infra.knowledge.sources import folder
 from infra.knowledge.sources.changes import Change, Readers
 from infra.knowledge.sources.source_store import add_source, list_sources
 from infra.knowledge.store import withholding
+from infra.knowledge.store.references import references
 from infra.knowledge.types import EVERYONE, Scope
 from infra.readers.document import Document, Section
 from tests.support.knowledge import LEAVE, OFFICE, SALARIES, sources_of

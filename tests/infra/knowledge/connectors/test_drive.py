@@ -49,7 +49,9 @@ async def test_a_shared_drive_with_docs_sheets_slides_and_limited_folders(connec
         "unsupported type (shortcut)",
         RIGHTS_UNKNOWN,
         RESTRICTED,
-        "in part: too large to export whole, so it is read without headings and tables' columns",
+    ]
+    assert [file.reason for file in report.warned] == [
+        "too large to export whole, so it is read without headings and tables' columns",
     ]
 
     drive.restrict("Board")

@@ -114,7 +114,8 @@ async def test_a_file_read_in_part_is_indexed_and_named_in_every_report(library,
 
     for report in await knowledge.reindex(), await knowledge.reindex():
         assert report.added + report.unchanged == 1
-        assert [file.reason for file in report.skipped] == ["in part: 1 of 2 pages are scanned"]
+        assert [file.reason for file in report.warned] == ["1 of 2 pages are scanned"]
+        assert report.skipped == []
 
 
 @pytest.mark.real_reader
