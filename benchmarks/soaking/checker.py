@@ -146,9 +146,10 @@ def _check_cards(slack: LocalSlack) -> Iterator[Violation]:
 def _check_restrictions(slack: LocalSlack, record: Record) -> Iterator[Violation]:
     for restriction in record.restrictions:
         for post in slack.replies(restriction.question):
-            is_late = shown_at(post) > restriction.since
-            if is_late and restriction.text in f"{post.text} {post.blocks}":
-                yield Violation("leaked", post.thread_id, f"{restriction.text} was posted")
+            late = shown_at(post) - restriction.since
+            if late > 0 and restriction.text in f"{post.text} {post.blocks}":
+                detail = f"{restriction.text} was posted {late:.1f} s late: {post.content[:80]}"
+                yield Violation("leaked", post.thread_id, detail)
 
 
 def _check_closed(record: Record) -> Iterator[Violation]:

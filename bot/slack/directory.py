@@ -22,8 +22,9 @@ log = structlog.get_logger()
 
 CACHE_SECONDS = 60
 CACHE_SIZE = 10_000
-# Slack allows fifty lookups of channels a minute. Past so many, a recent one serves several posts.
-BURST_LOOKUPS = 20
+# Slack allows fifty lookups of channels a minute. Past so many, a recent one serves several posts,
+# but only in a channel that has caused a good part of them.
+BURST_LOOKUPS, _BUSY_CHANNEL_LOOKUPS = 20, 5
 BURST_SECONDS = 5
 SPARE_LOOKUPS = 10
 
@@ -73,8 +74,9 @@ class Directory:
         """Have the next lookup of the channel ask Slack, since its readers may have changed."""
         now, recent = time.monotonic(), self._refreshed
         in_burst = len(recent) == BURST_LOOKUPS and now - recent[0][0] < CACHE_SECONDS
-        is_recent = any(id == channel and now - at < BURST_SECONDS for at, id in recent)
-        if not is_direct(channel) and not (sparingly and in_burst and is_recent):
+        own = [at for at, id in recent if id == channel]
+        is_spared = len(own) >= _BUSY_CHANNEL_LOOKUPS and now - own[-1] < BURST_SECONDS
+        if not is_direct(channel) and not (sparingly and in_burst and is_spared):
             recent.append((now, channel))
             self.channel.cache_invalidate(channel)
 

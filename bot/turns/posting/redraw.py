@@ -28,7 +28,12 @@ from infra.text.catalogue import speaking
 async def redraw(services: Services, session: Session, thread_id: str) -> None:
     """The thread's card is in its language, and each copy in its reader's."""
     async with session.transaction():
-        for card in await ledger.take_stale(session, thread_id):
+        cards = await ledger.take_stale(session, thread_id)
+        handed_off = await handoffs.take_stale(session, thread_id)
+        if cards or handed_off:
+            # These come at people's pace, so even a burst can afford to ask who reads the channel.
+            services.directory.refresh(Thread.from_id(thread_id).channel)
+        for card in cards:
             copies = card.lead.copies if card.lead.confirmed else []
             await _take_back_notices(session, card)
             readers = await _languages(services, session, thread_id, copies)
@@ -37,7 +42,7 @@ async def redraw(services: Services, session: Session, thread_id: str) -> None:
                     await _draw_request(
                         session, card, recipient, is_told=bool(recipient or not copies)
                     )
-        for asked in await handoffs.take_stale(session, thread_id):
+        for asked in handed_off:
             copies = asked.copies if asked.shared or not asked.private else []
             readers = await _languages(services, session, thread_id, copies, asked)
             for recipient, read in readers.items():

@@ -5,12 +5,13 @@ import math
 
 import pytest
 
+from bot.slack.directory import BURST_LOOKUPS
 from bot.views import withheld
 from graphs.text.phrases import Phrase
 from infra.knowledge.saved_answers import correct_answer, save_answer
 from infra.knowledge.sources.source_store import list_sources, set_audience
 from infra.knowledge.types import Audience
-from infra.localslack.directory import BOT, EXPERT, PRIVATE
+from infra.localslack.directory import BOT, EXPERT, GENERAL, PRIVATE
 from infra.localslack.faults import HttpError
 from tests.operations.test_stored_data import RELEASES, upgrade
 from tests.support.assistant import program, search
@@ -60,6 +61,42 @@ async def secrets(team, model, tmp_path):
     (folder / "merger.md").write_text(f"# Merger\n\nThe merger is with the company {SECRET}.\n")
     await team.start(openai_base_url=model.url, source_allow=str(tmp_path), experts=EXPERT)
     return Secrets(team, model, folder)
+
+
+def use_up_lookups(team, channel):
+    for _ in range(BURST_LOOKUPS):
+        team.bot.services.directory.refresh(channel)
+
+
+async def test_a_busy_channels_card_is_not_drawn_again_on_an_old_lookup(
+    secrets, team, slack, model
+):
+    channel = await secrets.channel()
+    model.script("chat", PARTLY)
+    await team.start(quorum="search=2", openai_base_url=model.url)
+    use_up_lookups(team, channel)
+    _, card = await team.card(MERGER, channel)
+    await team.settle()
+    await secrets.take_from(channel, "shared")
+    await slack.approver.click(card, "Approve")
+    await team.settle()
+
+    assert not secrets.posted()
+    assert words(withheld.DETAILS) in card.content
+
+
+async def test_a_quiet_channel_is_looked_up_however_busy_the_others(secrets, team, model):
+    channel = await secrets.channel()
+    use_up_lookups(team, GENERAL)
+    team.bot.services.directory.refresh(channel)
+    model.hold("Check")
+    question = await team.mention(MERGER, channel)
+    await model.wait_for("Check")
+    await secrets.take_from(channel, "shared")
+    model.release()
+    await team.settle()
+
+    assert words(withheld.REPLY) in team.slack.replies(question)[-1].content
 
 
 async def test_nothing_that_waits_outlives_its_audience(secrets, team, slack, model):

@@ -57,7 +57,8 @@ async def test_a_space_with_tables_attachments_and_inherited_restrictions(connec
     assert not any(part in text for part in ("Hidden", "Layoffs", "sh\n"))
     assert {p["title"] for p in await source.passages() if "Seoul" in p["text"]} == {"Hotels"}
     reasons = sorted(file.reason for file in report.skipped)
-    assert reasons.pop(0).endswith("an included page")
+    [warned] = report.warned
+    assert warned.reason.endswith("an included page")
     assert reasons == [*[RIGHTS_UNKNOWN] * 2, "larger than 50 MB", "unsupported type (.mp4)"]
 
     # No version changes, and the listing of attachments fails.

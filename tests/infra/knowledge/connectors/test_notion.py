@@ -58,7 +58,7 @@ async def test_a_tree_with_tables_a_database_and_pages_that_search_omits(connect
     report = await (await source.add()).sync()
 
     text = await source.text()
-    assert (len(report.added), [file.name for file in report.skipped]) == (9, ["Travel"])
+    assert (len(report.added), [file.name for file in report.warned]) == (9, ["Travel"])
     for part in (
         "Keep receipts from 2030-03-01.\n\nFirst paragraph.\n\nSecond paragraph, with `<span>`.",
         "Abroad\n\nAsk first.\n\n| City | Limit |\n| --- | --- |\n| Oslo | 180 |",

@@ -95,4 +95,4 @@ async def test_nothing_masked_is_stored_embedded_or_found(library):
         assert secret not in stored + sent
     assert "Sunflower-42" in str(await knowledge.search("wifi password", Scope(members=True)))
     report = await knowledge.reindex()
-    assert [each.reason[-1] for each in report.skipped] == ["2", "2"]
+    assert [each.reason[-1] for each in report.warned] == ["2", "2"]
