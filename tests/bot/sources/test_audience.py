@@ -68,9 +68,7 @@ def use_up_lookups(team, channel):
         team.bot.services.directory.refresh(channel)
 
 
-async def test_a_busy_channels_card_is_not_drawn_again_on_an_old_lookup(
-    secrets, team, slack, model
-):
+async def test_a_busy_channels_card_is_not_redrawn_on_an_old_lookup(secrets, team, slack, model):
     channel = await secrets.channel()
     model.script("chat", PARTLY)
     await team.start(quorum="search=2", openai_base_url=model.url)
