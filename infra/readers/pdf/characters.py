@@ -140,11 +140,11 @@ def words_of(
             text = _written(group, quarters, baseline, size)
             is_level = quarters == upright
             word = Word(text, left, right, baseline if is_level else bottom, size, first.index)
-            middle = left, baseline + 0.1 * size, right, baseline + 0.55 * size
-            on_page = turned(middle, -upright % 4)
-            # A line may lie behind a label, or be so thick that it is the label's ground.
-            if is_level and _is_crossed(word, across) and not is_plain(on_page):
-                word = replace(word, text=struck(text))
+            if is_level and _is_crossed(word, across):
+                # A line may lie behind a label, or be so thick that it is the label's ground.
+                middle = left, baseline + 0.1 * size, right, baseline + 0.55 * size
+                if not is_plain(turned(middle, -upright % 4)):
+                    word = replace(word, text=struck(text))
             yield word
 
 
