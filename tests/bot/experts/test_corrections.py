@@ -102,18 +102,17 @@ async def test_a_wrong_answer_is_disputed_in_words_and_stays_mended(office, slac
     assert events == ["disputed", "refused", "corrected", "answered"]
 
 
-@pytest.mark.parametrize("change", ["renamed", "retitled", "deleted"])
-async def test_a_correction_follows_its_passage_and_no_other(office, slack, change):
-    wifi, text = office.documents / "wifi.md", NETWORK.replace("\n\n", "\n\n## Name\n\n")
-    wifi.write_text(text)
+async def disputed_section(office, slack):
+    (office.documents / "wifi.md").write_text(NETWORK.replace("\n\n", "\n\n## Name\n\n"))
     team = await office.start()
     answer = await answer_to(team)
     await vote_down(team, answer, slack.colleague)
-    card = await team.post_with(answer, "Write a correction")
-    await slack.expert.click(card, "Write a correction")
-    await slack.expert.submit(RIGHT)
-    await team.settle()
+    return team, answer, await team.post_with(answer, "Write a correction")
 
+
+async def change_document(team, change):
+    wifi = team.documents / "wifi.md"
+    text = wifi.read_text()
     if change == "renamed":
         wifi.rename(wifi.with_name("network.md"))
     elif change == "retitled":
@@ -122,24 +121,25 @@ async def test_a_correction_follows_its_passage_and_no_other(office, slack, chan
         wifi.unlink()
         wifi.with_name("seoul.md").write_text(text.replace("# Office wifi", "# Seoul wifi"))
     await reindex(team)
+
+
+@pytest.mark.parametrize("change", ["renamed", "retitled", "deleted"])
+async def test_a_correction_follows_its_passage_and_no_other(office, slack, change):
+    team, _, card = await disputed_section(office, slack)
+    await slack.expert.click(card, "Write a correction")
+    await slack.expert.submit(RIGHT)
+    await team.settle()
+
+    await change_document(team, change)
     now = (await answer_to(team)).content
     assert ("Osprey" in now, RIGHT in now) == (True, change != "deleted")
 
 
 @pytest.mark.parametrize("change", ["renamed", "retitled"])
 async def test_an_open_dispute_follows_its_passage_too(office, slack, change):
-    wifi, text = office.documents / "wifi.md", NETWORK.replace("\n\n", "\n\n## Name\n\n")
-    wifi.write_text(text)
-    team = await office.start()
-    answer = await answer_to(team)
-    await vote_down(team, answer, slack.colleague)
-    card = await team.post_with(answer, "Write a correction")
+    team, answer, card = await disputed_section(office, slack)
 
-    if change == "renamed":
-        wifi.rename(wifi.with_name("network.md"))
-    else:
-        wifi.write_text(text.replace("# Office wifi", "# Wifi at the office"))
-    await reindex(team)
+    await change_document(team, change)
     await close_stranded(team.bot.services)
     await team.settle()
     await slack.expert.click(card, "Write a correction")
